@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(cubisect VERSION 0.1.0 DESCRIPTION "Finds the commit that made a GPU program slower" LANGUAGES C CXX)
+
+option(CUBISECT_CUDA "Build the CUPTI probe; without it cubisect reads results and measures CPU programs" ON)
+option(CUBISECT_TESTS "Build the tests and benchmarks" ON)
+option(CUBISECT_WERROR "Treat warnings as errors" OFF)
+set(CUBISECT_SHARED_DATA "" CACHE PATH "Public sample files; tests that need them are skipped without it")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Targets)
+include(Dependencies)
+
+add_subdirectory(flags)
+add_subdirectory(probes)
+add_subdirectory(db)
+add_subdirectory(harness)
+if(CUBISECT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

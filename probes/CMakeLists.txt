@@ -1,0 +1,2 @@
+cubisect_library(profile)
+cubisect_add_subdirectories()

@@ -1,0 +1,79 @@
+#include "probes/metric_path.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace cubisect::probes {
+namespace {
+
+struct Escape {
+  char character;
+  std::string_view code;
+};
+constexpr std::array<Escape, 3> escapes{{{'/', "%2F"}, {'*', "%2A"}, {'%', "%25"}}};
+
+}  // namespace
+
+std::string encode_segment(std::string_view name) {
+  std::string segment;
+  for (const char character : name) {
+    const auto* escape = std::ranges::find(escapes, character, &Escape::character);
+    segment += escape == escapes.end() ? std::string_view(&character, 1) : escape->code;
+  }
+  return segment;
+}
+
+std::string decode_segment(std::string_view segment) {
+  std::string name;
+  while (!segment.empty()) {
+    const auto* escape = std::ranges::find(escapes, segment.substr(0, 3), &Escape::code);
+    name += escape == escapes.end() ? segment.front() : escape->character;
+    segment.remove_prefix(escape == escapes.end() ? 1 : 3);
+  }
+  return name;
+}
+
+std::vector<std::string_view> segments(std::string_view path) {
+  std::vector<std::string_view> parts;
+  for (auto slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
+    parts.push_back(path.substr(0, slash));
+    path.remove_prefix(slash + 1);
+  }
+  parts.push_back(path);
+  return parts;
+}
+
+std::string kernel_metric(std::string_view kernel, std::string_view leaf) {
+  return "kernel/" + encode_segment(kernel) + "/" + std::string(leaf);
+}
+
+std::optional<std::string> kernel_of(std::string_view path) {
+  const auto parts = segments(path);
+  if (parts.size() < 3 || parts[0] != "kernel") {
+    return std::nullopt;
+  }
+  return decode_segment(parts[1]);
+}
+
+bool glob_matches(std::string_view glob, std::string_view path) {
+  // reached[n]: the glob so far can match the first n characters. No backtracking, so no glob is slow.
+  std::vector<char> reached(path.size() + 1, 0);
+  reached[0] = 1;
+  while (!glob.empty()) {
+    const bool crosses = glob.starts_with("**");
+    if (glob.front() == '*') {
+      for (std::size_t n = 1; n <= path.size(); ++n) {
+        reached[n] = static_cast<char>(reached[n] || (reached[n - 1] && (crosses || path[n - 1] != '/')));
+      }
+    } else {
+      for (std::size_t n = path.size(); n > 0; --n) {
+        reached[n] = static_cast<char>(reached[n - 1] && path[n - 1] == glob.front());
+      }
+      reached[0] = 0;
+    }
+    glob.remove_prefix(crosses ? 2 : 1);
+  }
+  return reached.back() != 0;
+}
+
+}  // namespace cubisect::probes
