@@ -1,0 +1,122 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cubisect::flags {
+
+using Arguments = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
+
+/// One command. Inside a Recipe or a Plan its text still has placeholders: call `fill` before running or showing it.
+struct Step {
+  std::string name;
+  Arguments command;
+  std::string cwd = "{source}";
+  Variables env;                  ///< Added to the environment.
+  std::string stdin_file;         ///< Empty for none.
+  std::optional<double> timeout;  ///< In seconds.
+  Arguments wrapper;              ///< Goes in front of `command`.
+  int retries = 0;                ///< Further tries after a failure.
+  bool shell = false;             ///< The last argument is shell text, so `fill` quotes the paths that it puts there.
+
+  bool operator==(const Step&) const = default;
+};
+
+enum class Profiler { cupti, ncu, none };
+enum class Better { neither, lower, higher };
+
+/// As a recipe spells it.
+[[nodiscard]] std::string to_string(Profiler profiler);
+
+/// What the probe records beside kernels.
+struct Collect {
+  bool copies = false;
+  bool memory = false;
+  bool nvtx = false;
+
+  bool operator==(const Collect&) const = default;
+};
+
+/// Kernels in whose name `regex` is found are shown as one, called `name`. The first group that fits decides.
+struct KernelGroup {
+  std::string name;
+  std::string regex;
+
+  bool operator==(const KernelGroup&) const = default;
+};
+
+/// `output/NAME`: the regex's first group, at its last match in what the program printed.
+struct OutputMetric {
+  std::string name;
+  std::string regex;
+  Better better = Better::neither;
+  std::string unit;
+
+  bool operator==(const OutputMetric&) const = default;
+};
+
+/// A metric that must stay within `absolute + relative * |base|` of the base commit's value.
+struct MetricCheck {
+  std::string metric;  ///< A whole path, such as `output/tracks`.
+  double relative = 0;
+  double absolute = 0;
+
+  bool operator==(const MetricCheck&) const = default;
+};
+
+/// What a correct run looks like.
+struct Checks {
+  std::vector<MetricCheck> metrics;
+  std::vector<std::string> must_appear;  ///< Plain text, looked for in what the program printed.
+  std::vector<std::string> must_not_appear;
+
+  bool operator==(const Checks&) const = default;
+};
+
+struct NcuOptions {
+  Arguments wrapper;  ///< Goes in front of ncu itself, such as `sudo`.
+  Arguments args;     ///< Further options for ncu.
+
+  bool operator==(const NcuOptions&) const = default;
+};
+
+/// A step that is measured, and how to read it. Every regex is valid RE2.
+struct Benchmark {
+  Step step;  ///< Its name is the benchmark's.
+  Profiler profiler = Profiler::cupti;
+  int warmup = 1;            ///< Discarded runs after a build.
+  std::string event_marker;  ///< The kernel that starts an event; empty for none.
+  int skip_events = 0;       ///< Leave out the first so many events.
+  std::string nvtx_range;    ///< Leave out all outside this range; empty for no limit.
+  Collect collect;
+  bool counters = false;  ///< Also measure achieved occupancy.
+  std::vector<KernelGroup> kernel_groups;
+  std::vector<OutputMetric> metrics;
+  std::vector<std::string> watch;  ///< Metric globs; empty for the default set.
+  Checks checks;
+  std::string workload;  ///< A regex: the text that it catches must match across a pair. Empty for none.
+  NcuOptions ncu;
+
+  bool operator==(const Benchmark&) const = default;
+};
+
+/// A file or folder from outside the repository, linked into the slot.
+struct Input {
+  std::string path;    ///< Where the link goes: relative, and inside `{source}`.
+  std::string origin;  ///< What it points to; absolute after `fill`.
+
+  bool operator==(const Input&) const = default;
+};
+
+struct Patch {
+  std::string rule;
+  std::string path;  ///< As the recipe wrote it.
+  std::string content;
+
+  bool operator==(const Patch&) const = default;
+};
+
+}  // namespace cubisect::flags
