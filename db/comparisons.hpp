@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/records.hpp"
+#include "db/store.hpp"
+
+namespace cubisect::db {
+
+/// One invocation of a search, such as a bisect, with those that went on from it after an interruption.
+struct Search {
+  std::string id;
+  UnixTime started = 0;
+  bool resumed = false;
+};
+
+/// Takes up the unfinished search with this key, or else starts one.
+[[nodiscard]] Search begin_search(Store& store, const std::string& key, UnixTime now);
+void finish_search(Store& store, const std::string& id, UnixTime now);
+
+struct ComparedSide {
+  std::string commit;
+  std::string key;  ///< The measurement's.
+
+  bool operator==(const ComparedSide&) const = default;
+};
+
+/// Interleaved runs of two sides, in one sitting on one card.
+struct Comparison {
+  Series series;
+  std::string key;     ///< The caller's, to find it by.
+  std::string search;  ///< The id of the search that asked for it, or empty.
+  ComparedSide base;
+  ComparedSide head;
+  Environment environment;
+  std::string host;
+  std::string gpu;
+  UnixTime started = 0;
+  bool finished = false;
+  std::string id;  ///< Unique across databases, and made up where empty.
+
+  bool operator==(const Comparison&) const = default;
+};
+
+/// Returns the id for its runs' `Pairing`.
+[[nodiscard]] std::string begin_comparison(Store& store, const Comparison& comparison);
+void finish_comparison(Store& store, const std::string& id);
+
+/// Newest first; with `search`, only those of that search.
+[[nodiscard]] std::vector<Comparison> find_comparisons(const Store& store, const Series& series, const std::string& key,
+                                                       const std::optional<std::string>& search = std::nullopt);
+
+/// In the order of their `Pairing`.
+[[nodiscard]] std::vector<Run> comparison_runs(const Store& store, const std::string& id);
+
+}  // namespace cubisect::db

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "db/records.hpp"
+#include "db/store.hpp"
+
+namespace cubisect::db {
+
+/// Stores a run with all that it is filed under, brings the medians up to date, makes this the commit's newest
+/// measurement, and clears its earlier failures. Returns the run's id.
+std::string add_run(Store& store, const Measurement& measurement, const Run& run);
+
+/// Adds metrics from a run under counters, such as achieved occupancy. Pass no times. It does not count as a run.
+void add_counters(Store& store, const Measurement& measurement, const probes::Metrics& metrics, UnixTime started);
+
+void add_failure(Store& store, const Measurement& measurement, const Failure& failure);
+
+/// What a sweep needs in order to skip.
+struct Stored {
+  int runs = 0;  ///< In all environments, disturbed ones included.
+  bool has_counters = false;
+  std::optional<Failure> failure;  ///< The newest, unless a run has succeeded since.
+};
+
+/// What is stored for this series, key and content, from whichever commit. Reads only.
+[[nodiscard]] Stored find_stored(const Store& store, const Measurement& measurement);
+
+/// Shows what `find_stored` finds as this commit's own in the views. Call it for each commit that is skipped: it may
+/// share another commit's measurement, or have come back to an earlier Plan. Writes only if that changes something.
+void adopt_stored(Store& store, const Measurement& measurement);
+
+/// The runs of one file for one commit. Imports with equal series, commit, environment and key pool their runs.
+struct Import {
+  Measurement measurement;
+  std::string content_hash;  ///< Of the file, or of this commit's part of it.
+  std::string file;
+  UnixTime time = 0;
+  std::vector<probes::Profile> runs;
+};
+
+/// Stores all or none, leaving out what that series and commit already have. Returns the number of new runs.
+int add_imports(Store& store, std::span<const Import> imports);
+
+struct BuildStep {
+  std::string name;
+  double seconds = 0;
+  std::string log;  ///< A path.
+  bool succeeded = true;
+};
+
+struct Build {
+  Commit commit;
+  std::string key;  ///< Of the build's Plan and toolchain.
+  std::string host;
+  UnixTime started = 0;
+  std::vector<BuildStep> steps;
+};
+
+void add_build(Store& store, const Build& build);
+
+/// The mean time of the last few builds that succeeded, for an estimate of the time left.
+[[nodiscard]] std::optional<double> recent_build_seconds(const Store& store);
+
+}  // namespace cubisect::db
