@@ -1,0 +1,26 @@
+#include <exception>
+
+#include "harness/cli/parser.hpp"
+#include "harness/error.hpp"
+#include "harness/process/process.hpp"
+
+int main(int count, char** arguments) {
+  using namespace cubisect;
+  const auto fail = [](const std::exception& error, cli::ExitStatus status) {
+    cli::tell(std::string("error: ") + error.what());
+    return static_cast<int>(status);
+  };
+  process::handle_signals();
+  try {
+    const auto invocation = cli::parse(count, arguments);
+    return invocation ? static_cast<int>(invocation->command->run(invocation->common)) : 0;
+  } catch (const Interrupted& interruption) {
+    cli::tell("interrupted; finished runs are stored, and the same command goes on from them");
+    return 128 + interruption.signal;
+  } catch (const SiteError& error) {
+    return fail(error, cli::ExitStatus::undecided);
+  } catch (const std::exception& error) {
+    // Every library's own error is about the user's command line, recipe, repository or files.
+    return fail(error, cli::ExitStatus::usage);
+  }
+}

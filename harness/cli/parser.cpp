@@ -1,0 +1,166 @@
+#include "harness/cli/parser.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "harness/error.hpp"
+
+namespace cubisect::cli {
+namespace {
+
+/// The order of `cubisect --help`, which is the order in which a newcomer needs them.
+constexpr std::array<std::string_view, 15> help_order{"init",   "doctor", "profile", "sweep",   "compare",
+                                                      "bisect", "show",   "history", "changes", "query",
+                                                      "report", "flags",  "import",  "export",  "device"};
+
+const std::map<std::string, std::string> group_summaries{
+    {"flags", "Explain, verify and extend the flag table"},
+    {"device", "The GPU's own health and bandwidth"},
+};
+
+const std::map<std::string, report::Format> formats{{"table", report::Format::table},
+                                                    {"json", report::Format::json},
+                                                    {"csv", report::Format::csv},
+                                                    {"markdown", report::Format::markdown}};
+
+std::vector<Option> common_options(workflows::ProjectOptions& project, std::string& format) {
+  return {
+      {"--repo", "DIR", "The repository (default: the one that holds this folder)", &project.repository},
+      {"--recipe", "FILE", "The recipe (default: cubisect.json at the repository's root)", &project.recipe},
+      {"--build", "SHELL", "In place of a recipe: how to build", &project.build_shell},
+      {"--run", "SHELL", "In place of a recipe: what to measure", &project.run_shell},
+      {"--db", "FILE", "The database (default: $CUBISECT_DB, or $XDG_DATA_HOME/cubisect/NAME.db)", &project.database},
+      {"--work-dir", "DIR", "For builds and logs (default: $CUBISECT_WORK_DIR, or .cubisect beside the recipe)",
+       &project.work_dir},
+      {"--benchmark", "NAME", "Only this benchmark; may repeat", &project.benchmarks},
+      {"--variant", "NAME=VALUE,...", "Only the variants that have these values; may repeat", &project.variants},
+      {"--set", "NAME=VALUE", "Set one of the recipe's variables; may repeat", &project.settings},
+      {"--machine", "NAME", "The machine's name in the results (default: its GPU and CPU model)", &project.machine},
+      {.names = "--format",
+       .value_name = "FORMAT",
+       .help = "How to print the result",
+       .variable = &format,
+       .choices = {"table", "json", "csv", "markdown"}},
+  };
+}
+
+std::string complain_unless_amount(const std::string& text) {
+  double value = 0;
+  const bool fits = CLI::detail::lexical_cast(text, value) && std::isfinite(value) && value >= 0;
+  return fits ? "" : "\"" + text + "\" is not a number of 0 or more";
+}
+
+struct OptionAdder {
+  CLI::App& app;
+  const Option& option;
+
+  CLI::Option* operator()(bool* flag) const { return app.add_flag(option.names, *flag, option.help); }
+  CLI::Option* operator()(std::string* text) const { return app.add_option(option.names, *text, option.help); }
+  CLI::Option* operator()(std::vector<std::string>* texts) const {
+    // One value for each mention of an option, or it would swallow the arguments after it.
+    return app.add_option(option.names, *texts, option.help)->allow_extra_args(!option.names.starts_with('-'));
+  }
+  template <typename Number>
+  CLI::Option* operator()(Number* number) const {
+    return app.add_option(option.names, *number, option.help)->check(complain_unless_amount);
+  }
+};
+
+CLI::Option* add(CLI::App& app, const Option& option) {
+  CLI::Option* added = std::visit(OptionAdder{app, option}, option.variable)->required(option.required);
+  if (!std::holds_alternative<bool*>(option.variable)) {
+    added->type_name(option.value_name);
+  }
+  if (!option.choices.empty()) {
+    added->check(CLI::IsMember(option.choices));
+  }
+  return added;
+}
+
+CLI::App& add_command(CLI::App& root, const Usage& usage, const std::vector<Option>& common) {
+  CLI::App* parent = &root;
+  const auto space = usage.name.find(' ');
+  if (space != std::string::npos) {
+    const std::string group = usage.name.substr(0, space);
+    const auto known = root.get_subcommands([&](const CLI::App* app) { return app->get_name() == group; });
+    parent = known.empty() ? root.add_subcommand(group, group_summaries.at(group)) : known.front();
+  }
+  CLI::App& app = *parent->add_subcommand(usage.name.substr(space + 1), usage.summary);
+  for (const Option& option : usage.options) {
+    add(app, option);
+  }
+  for (const Option& option : common) {
+    if (app.get_option_no_throw(option.names) == nullptr) {
+      add(app, option)->group("Common options");
+    }
+  }
+  std::string footer = "Examples:";
+  for (const std::string& example : usage.examples) {
+    footer += "\n  " + example;
+  }
+  app.footer(footer);
+  return app;
+}
+
+std::vector<std::pair<Usage, Command*>> usages_in_help_order() {
+  std::vector<std::pair<Usage, Command*>> usages;
+  for (const auto& command : commands()) {
+    usages.emplace_back(command->usage(), command.get());
+  }
+  std::ranges::sort(usages, {}, [](const auto& entry) {
+    const std::string& name = entry.first.name;
+    return std::pair(std::ranges::find(help_order, name.substr(0, name.find(' '))), name);
+  });
+  return usages;
+}
+
+/// The innermost command or group on the command line, and the words that lead to it.
+std::pair<const CLI::App*, std::string> chosen(const CLI::App& root) {
+  const CLI::App* app = &root;
+  std::string words = root.get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    words += " " + app->get_name();
+  }
+  return {app, words};
+}
+
+}  // namespace
+
+std::optional<Invocation> parse(int count, const char* const* arguments) {
+  Invocation invocation;
+  std::string format = "table";
+  const auto common = common_options(invocation.common.project, format);
+
+  CLI::App root("Finds the commit that made a GPU program slower.", "cubisect");
+  root.set_version_flag("--version", "cubisect " CUBISECT_VERSION);
+  root.require_subcommand(0, 1);
+  for (const Option& option : common) {
+    add(root, option)->group("");
+  }
+  std::map<const CLI::App*, Command*> by_app;
+  for (const auto& [usage, command] : usages_in_help_order()) {
+    by_app[&add_command(root, usage, common)] = command;
+  }
+  root.footer("`cubisect COMMAND --help` gives a command's options and examples.");
+
+  try {
+    root.parse(count, arguments);
+  } catch (const CLI::Success& request) {
+    root.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what(), "see `" + chosen(root).second + " --help`");
+  }
+  const auto [app, words] = chosen(root);
+  if (!by_app.contains(app)) {
+    throw UsageError("`" + words + "` needs a command", "`" + words + " --help` lists them");
+  }
+  invocation.command = by_app.at(app);
+  invocation.common.format = formats.at(format);
+  return invocation;
+}
+
+}  // namespace cubisect::cli

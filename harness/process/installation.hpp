@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+namespace cubisect::process {
+
+/// The folder above the running program's. A build folder, a bundle and an installation are laid out alike.
+[[nodiscard]] inline std::filesystem::path installation_root() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+/// Holds the probe and the helper programs.
+[[nodiscard]] inline std::filesystem::path library_dir() { return installation_root() / "lib/cubisect"; }
+
+/// Holds the presets, the recipe's schema and the demo.
+[[nodiscard]] inline std::filesystem::path share_dir() { return installation_root() / "share/cubisect"; }
+
+}  // namespace cubisect::process

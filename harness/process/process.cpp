@@ -1,0 +1,216 @@
+#include "harness/process/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include "harness/error.hpp"
+#include "harness/process/descriptor.hpp"
+#include "harness/process/guard/protocol.hpp"
+#include "harness/process/installation.hpp"
+
+namespace cubisect::process {
+namespace {
+
+std::atomic<int> running_commands{0};
+std::atomic<int> received_signal{0};
+int signal_event = -1;
+
+void on_signal(int number) {
+  // Between commands there is nothing to tidy: every write is a transaction, or has its stamp written last.
+  if (running_commands == 0) {
+    _exit(128 + number);
+  }
+  received_signal = number;
+  eventfd_write(signal_event, 1);
+}
+
+struct CountedAsRunning {
+  CountedAsRunning() { ++running_commands; }
+  CountedAsRunning(const CountedAsRunning&) = delete;
+  CountedAsRunning& operator=(const CountedAsRunning&) = delete;
+  ~CountedAsRunning() { --running_commands; }
+};
+
+std::vector<char*> c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (auto& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+pid_t spawn_guard(const Request& request, Descriptor channel) {
+  std::vector<std::string> arguments{library_dir() / "cubisect-guard", request.cwd, request.input, request.output};
+  arguments.insert(arguments.end(), request.command.begin(), request.command.end());
+  std::vector<std::string> variables;
+  variables.reserve(request.environment.size());
+  for (const auto& [name, value] : request.environment) {
+    variables.push_back(fmt::format("{}={}", name, value));
+  }
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, channel.get(), guard::channel);
+  // A group of its own, so that a SIGKILL sent to ours leaves the guard alive to clean up.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, arguments[0].c_str(), &actions, &attributes, c_strings(arguments).data(),
+                                c_strings(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw SiteError(fmt::format("cannot start {}: {}", arguments[0], std::strerror(error)),
+                    "keep cubisect's bin/ and lib/ folders together, or install it again");
+  }
+  return pid;
+}
+
+/// Returns whether the time ran out before the guard answered or a signal came.
+bool wait_for_answer(int channel, std::optional<double> timeout_seconds) {
+  const auto begin = std::chrono::steady_clock::now();
+  for (;;) {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - begin;
+    const double left = timeout_seconds ? *timeout_seconds - spent.count() : 3600;
+    if (left <= 0) {
+      return true;
+    }
+    std::array<pollfd, 2> events{{{.fd = channel, .events = POLLIN}, {.fd = signal_event, .events = POLLIN}}};
+    if (poll(events.data(), events.size(), static_cast<int>(std::min(left, 3600.0) * 1000) + 1) > 0) {
+      return false;
+    }
+  }
+}
+
+std::string describe_fault(const Request& request, const guard::Report& report) {
+  const char* cause = std::strerror(report.error);
+  switch (report.fault) {
+    case guard::StartFault::input:
+      return fmt::format("could not read its standard input {}: {}", request.input.string(), cause);
+    case guard::StartFault::output:
+      throw SiteError(fmt::format("cannot write the log {}: {}", request.output.string(), cause),
+                      "free some space there, or choose another --work-dir");
+    case guard::StartFault::cwd:
+      return fmt::format("could not enter its working folder {}: {}", request.cwd.string(), cause);
+    default:
+      return fmt::format("could not start {}: {}", request.command.front(), cause);
+  }
+}
+
+Outcome outcome_of(const Request& request, const guard::Report& report, bool timed_out) {
+  Outcome outcome{.wall = std::chrono::nanoseconds(report.wall_ns),
+                  .cpu = std::chrono::nanoseconds(report.cpu_ns),
+                  .max_rss_bytes = report.max_rss_bytes};
+  if (report.fault != guard::StartFault::none) {
+    outcome.description = describe_fault(request, report);
+  } else if (timed_out) {
+    outcome.ending = Ending::timed_out;
+    outcome.description = fmt::format("timed out after {:g} s", request.timeout_seconds.value_or(0));
+  } else if (WIFEXITED(report.wait_status)) {
+    outcome.ending = Ending::exited;
+    outcome.code = WEXITSTATUS(report.wait_status);
+    outcome.description = fmt::format("exited with status {}", outcome.code);
+  } else {
+    outcome.ending = Ending::signalled;
+    outcome.code = WTERMSIG(report.wait_status);
+    outcome.description = fmt::format("was ended by signal {} ({})", outcome.code, strsignal(outcome.code));
+  }
+  return outcome;
+}
+
+std::string last_bytes(const std::filesystem::path& path, std::streamoff limit) {
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  if (!file) {
+    return {};
+  }
+  file.seekg(-std::min<std::streamoff>(file.tellg(), limit), std::ios::end);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+}  // namespace
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (const char* equals = std::strchr(*entry, '=')) {
+      environment.emplace(std::string(*entry, equals - *entry), equals + 1);
+    }
+  }
+  return environment;
+}
+
+Outcome run(const Request& request) {
+  if (request.command.empty()) {
+    return {.description = "has an empty command"};
+  }
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw SiteError(fmt::format("cannot start a process: {}", std::strerror(errno)), "raise `ulimit -n`");
+  }
+  const Descriptor channel(ends[0]);
+  guard::Report report;
+  bool timed_out = false;
+  bool answered = false;
+  {
+    const CountedAsRunning counted;
+    const pid_t pid = spawn_guard(request, Descriptor(ends[1]));
+    timed_out = wait_for_answer(channel.get(), request.timeout_seconds);
+    shutdown(channel.get(), SHUT_WR);
+    answered = recv(channel.get(), &report, sizeof report, MSG_WAITALL) == static_cast<ssize_t>(sizeof report);
+    waitpid(pid, nullptr, 0);
+  }
+  if (received_signal != 0) {
+    throw Interrupted(received_signal);
+  }
+  if (!answered) {
+    throw SiteError(fmt::format("the process that watched {} was killed", request.command.front()),
+                    "check that the machine has memory to spare, and run the same command again");
+  }
+  return outcome_of(request, report, timed_out);
+}
+
+Captured capture(Request request) {
+  const Descriptor memory(memfd_create("output", MFD_CLOEXEC));
+  request.output = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
+  Outcome outcome = run(request);
+  return {.outcome = std::move(outcome), .output = last_bytes(request.output, 16 << 20)};
+}
+
+std::string log_tail(const std::filesystem::path& log, int lines) {
+  std::string text = last_bytes(log, 8 << 10);
+  text.erase(text.find_last_not_of("\r\n") + 1);
+  for (std::size_t n = text.size(); n > 0; --n) {
+    if (text[n - 1] == '\n' && --lines == 0) {
+      return text.substr(n);
+    }
+  }
+  return text;
+}
+
+void handle_signals() {
+  signal_event = eventfd(0, EFD_CLOEXEC);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    // nohup asks us to ignore SIGHUP.
+    if (std::signal(number, on_signal) == SIG_IGN && number == SIGHUP) {
+      std::signal(number, SIG_IGN);
+    }
+  }
+}
+
+}  // namespace cubisect::process

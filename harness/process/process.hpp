@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cubisect::process {
+
+using Environment = std::map<std::string, std::string>;
+
+[[nodiscard]] Environment current_environment();
+
+struct Request {
+  std::vector<std::string> command;  ///< Looked up in the PATH of `environment`, from `cwd`. No shell sees it.
+  std::filesystem::path cwd = ".";
+  Environment environment = current_environment();
+  std::filesystem::path input = "/dev/null";  ///< Empty: our own standard input.
+  std::filesystem::path output;  ///< Standard output and error are appended here. Empty: our standard error.
+  std::optional<double> timeout_seconds;
+};
+
+enum class Ending { exited, signalled, timed_out, not_started };
+
+struct Outcome {
+  Ending ending = Ending::not_started;
+  int code = 0;  ///< The exit status or the signal.
+  std::chrono::nanoseconds wall{};
+  std::chrono::nanoseconds cpu{};
+  long max_rss_bytes = 0;
+  std::string description;  ///< Follows the program's name: "exited with status 2", "timed out after 5 s".
+
+  [[nodiscard]] bool succeeded() const { return ending == Ending::exited && code == 0; }
+};
+
+/// Runs a command to its end. Nothing that it started outlives it, nor outlives us, however we end.
+/// Throws Interrupted if we get a signal meanwhile.
+[[nodiscard]] Outcome run(const Request& request);
+
+struct Captured {
+  Outcome outcome;
+  std::string output;
+};
+
+/// For commands that print little: runs one, and returns its standard output and error in place of `request.output`.
+[[nodiscard]] Captured capture(Request request);
+
+/// The last lines of a log, however large it is.
+[[nodiscard]] std::string log_tail(const std::filesystem::path& log, int lines = 30);
+
+/// Makes SIGINT, SIGTERM and SIGHUP end the running commands first, and then us with 128 plus their number.
+void handle_signals();
+
+}  // namespace cubisect::process

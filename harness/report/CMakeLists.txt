@@ -1,0 +1,1 @@
+cubisect_library(report cubisect_profile PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,65 @@
+#include "harness/report/quantity.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <initializer_list>
+
+#include "probes/profile.hpp"
+
+namespace cubisect::report {
+namespace {
+
+std::string four_digits(double value) {
+  const double size = std::abs(value);
+  if (size >= 1e7 || size < 1) {
+    return fmt::format("{:.4g}", value);
+  }
+  return fmt::format("{:.{}f}", value, std::max(0, 3 - static_cast<int>(std::log10(size))));
+}
+
+std::string scaled(double value, double step, std::initializer_list<const char*> units) {
+  const auto* unit = units.begin();
+  for (; std::abs(value) >= step && unit + 1 != units.end(); ++unit) {
+    value /= step;
+  }
+  const bool whole = unit == units.begin() && value == std::round(value);
+  return fmt::format("{} {}", whole ? fmt::format("{:.0f}", value) : four_digits(value), *unit);
+}
+
+}  // namespace
+
+std::string quantity(double value, std::string_view unit) {
+  if (unit == probes::unit::nanoseconds) {
+    return scaled(value, 1000, {"ns", "µs", "ms", "s"});
+  }
+  if (unit == probes::unit::bytes) {
+    return scaled(value, 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
+  }
+  if (unit == probes::unit::percent) {
+    return fmt::format("{:.1f}%", value);
+  }
+  const bool whole = value == std::round(value) && std::abs(value) < 1e12;
+  const std::string number = whole ? fmt::format("{:.0f}", value) : four_digits(value);
+  if (unit.empty() || unit == probes::unit::count) {
+    return number;
+  }
+  return unit == probes::unit::per_second ? number + "/s" : fmt::format("{} {}", number, unit);
+}
+
+Cell quantity_cell(double value, std::string_view unit) { return {quantity(value, unit), value}; }
+
+std::string change(double ratio) { return fmt::format("{:+.1f}%", (ratio - 1) * 100); }
+
+std::string rough_duration(double seconds) {
+  if (seconds < 90) {
+    return fmt::format("{:.0f} s", std::ceil(seconds));
+  }
+  return seconds < 90 * 60 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace cubisect::report

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cubisect::report {
+
+enum class Format { table, json, csv, markdown };
+
+/// One value, as people read it and as programs do.
+struct Cell {
+  Cell() = default;
+  Cell(std::string plain) : text(std::move(plain)) {}
+  Cell(const char* plain) : text(plain) {}
+  /// CSV gets the number in full; the other formats get the text, aligned to the right.
+  Cell(std::string scaled, double exact) : text(std::move(scaled)), number(exact) {}
+
+  std::string text;
+  std::optional<double> number;
+};
+
+struct Table {
+  std::vector<std::string> headings;
+  std::vector<std::vector<Cell>> rows;  ///< Each as long as the headings.
+};
+
+/// Aligned columns, CSV or Markdown; each result has a JSON shape of its own. Whatever a cell holds stays text.
+[[nodiscard]] std::string render(const Table& table, Format format);
+
+}  // namespace cubisect::report

@@ -1,0 +1,102 @@
+#include "harness/report/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+namespace cubisect::report {
+namespace {
+
+bool is_one_of(char character, std::string_view set) { return set.find(character) != std::string_view::npos; }
+
+bool is_alphanumeric(char character) { return std::isalnum(static_cast<unsigned char>(character)) != 0; }
+
+std::string quoted(std::string_view text, char quote, std::string_view escaped_quote) {
+  std::string result(1, quote);
+  for (const char& character : text) {
+    result += character == quote ? escaped_quote : std::string_view(&character, 1);
+  }
+  return result + quote;
+}
+
+}  // namespace
+
+std::string terminal_text(std::string_view text) {
+  std::string safe;
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    const bool ends_c1_control = byte >= 0x80 && byte < 0xA0 && safe.ends_with('\xC2');
+    if (ends_c1_control) {
+      safe.back() = '?';
+    } else if (character != '\r') {
+      safe += (byte < 0x20 && !is_one_of(character, "\n\t")) || byte == 0x7F ? '?' : character;
+    }
+  }
+  return safe;
+}
+
+std::string terminal_line(std::string_view text) {
+  std::string line = terminal_text(text);
+  std::ranges::replace_if(line, [](char character) { return is_one_of(character, "\n\t"); }, ' ');
+  return line;
+}
+
+std::string markdown_text(std::string_view text) {
+  const std::string line = terminal_line(text);
+  std::string safe;
+  for (std::size_t n = 0; n < line.size(); ++n) {
+    // An underscore inside a word is no emphasis, and most kernel names have one.
+    const bool inside_word =
+        n > 0 && n + 1 < line.size() && is_alphanumeric(line[n - 1]) && is_alphanumeric(line[n + 1]);
+    if (is_one_of(line[n], "\\`*[]|~#$") || (line[n] == '_' && !inside_word)) {
+      safe += {'\\', line[n]};
+    } else if (line[n] == '<') {
+      safe += "&lt;";
+    } else if (line[n] == '>') {
+      safe += "&gt;";
+    } else if (line[n] == '&') {
+      safe += "&amp;";
+    } else if (line[n] == '@') {
+      safe += "@&#8203;";  // GitHub and GitLab notify whoever is named, even after a backslash.
+    } else {
+      safe += line[n];
+    }
+  }
+  return safe;
+}
+
+std::string markdown_block(std::string_view text) {
+  const std::string safe = terminal_text(text);
+  std::string fence = "```";
+  while (safe.find(fence) != std::string::npos) {
+    fence += '`';
+  }
+  return fence + "text\n" + safe + (safe.ends_with('\n') ? "" : "\n") + fence + "\n";
+}
+
+std::string csv_field(std::string_view text) {
+  const bool reads_as_formula = !text.empty() && is_one_of(text.front(), "=+-@\t\r");
+  const std::string field = (reads_as_formula ? "'" : "") + std::string(text);
+  return field.find_first_of(",;\"\r\n") == std::string::npos ? field : quoted(field, '"', "\"\"");
+}
+
+std::string shell_word(std::string_view text) {
+  const bool plain = !text.empty() && std::ranges::all_of(text, [](char character) {
+    return is_alphanumeric(character) || is_one_of(character, "_-+=.,:/@%");
+  });
+  return plain ? std::string(text) : quoted(text, '\'', "'\\''");
+}
+
+std::string json_text(const nlohmann::ordered_json& document) {
+  return document.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+}
+
+std::string paragraph(std::string_view text, Format format) {
+  return format == Format::markdown ? markdown_text(text) + "\n\n" : terminal_line(text) + "\n";
+}
+
+std::size_t display_width(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; });
+}
+
+}  // namespace cubisect::report

@@ -1,0 +1,2 @@
+add_library(cubisect_workflows INTERFACE)
+target_link_libraries(cubisect_workflows INTERFACE cubisect_process cubisect_report)
