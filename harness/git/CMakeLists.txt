@@ -1,0 +1,1 @@
+cubisect_library(git cubisect_profile PkgConfig::git2)

@@ -1,0 +1,1 @@
+cubisect_library(workspace cubisect_flags cubisect_git PkgConfig::xxhash)

@@ -1,0 +1,98 @@
+#include "harness/workspace/fingerprint.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <cstdint>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "flags/places.hpp"
+#include "harness/error.hpp"
+
+namespace cubisect::workspace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t largest_read = 64U << 20U;
+
+std::string of_file(const fs::path& path) {
+  const std::uintmax_t size = fs::file_size(path);
+  if (size > largest_read) {
+    return fmt::format("{} {}", size, fs::last_write_time(path).time_since_epoch().count());
+  }
+  std::ostringstream content;
+  content << std::ifstream(path, std::ios::binary).rdbuf();
+  return digest(content.view());
+}
+
+/// Links are followed, as the program would; `above` holds the folders that we are in, so that a loop ends.
+std::string of_tree(const fs::path& path, std::set<fs::path> above) {
+  std::error_code unreadable;
+  const fs::file_status status = fs::status(path, unreadable);
+  if (fs::is_regular_file(status)) {
+    return of_file(path);
+  }
+  if (!fs::is_directory(status) || !above.insert(fs::canonical(path)).second) {
+    return "none";
+  }
+  std::string listing;
+  for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(path, unreadable), {})) {
+    if (entry.filename() != ".git") {
+      listing += fmt::format("{}/{}\n", entry.filename().string(), of_tree(entry, above));
+    }
+  }
+  return digest(listing);
+}
+
+}  // namespace
+
+std::string digest(std::string_view text) { return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size())); }
+
+OutsideFiles::OutsideFiles(const fs::path& recipe_dir) : recipe_dir_(fs::absolute(recipe_dir)) {}
+
+std::string OutsideFiles::of_measurement(const flags::Plan& plan) {
+  const std::string parts = of_build(plan) + of_stdin(plan.benchmark.step);
+  return parts.empty() ? parts : digest(parts);
+}
+
+std::string OutsideFiles::of_build(const flags::Plan& plan) {
+  std::string parts;
+  for (const flags::Patch& patch : plan.patches) {
+    parts += digest(patch.content);
+  }
+  for (const flags::Input& written : plan.inputs) {
+    const flags::Input input = flags::fill(written, {.recipe_dir = recipe_dir_});
+    // One in {cache}, say, is the build's own work.
+    if (!input.origin.starts_with('/') || input.origin.find("{cache}") != std::string::npos) {
+      continue;
+    }
+    if (!fs::exists(input.origin)) {
+      throw UsageError(fmt::format("input \"{}\" comes from {}, which does not exist", input.path, input.origin),
+                       "put it there, or correct `inputs` in the recipe");
+    }
+    parts += input.path + of_path(input.origin);
+  }
+  for (const flags::Step& step : plan.build) {
+    parts += of_stdin(step);
+  }
+  return parts.empty() ? parts : digest(parts);
+}
+
+std::string OutsideFiles::of_stdin(const flags::Step& step) {
+  // The slot's own folders are left as placeholders, so only an outside file has an absolute path.
+  const std::string path = flags::fill(step, {.recipe_dir = recipe_dir_}).stdin_file;
+  return path.starts_with('/') ? of_path(path) : "";
+}
+
+const std::string& OutsideFiles::of_path(const std::string& path) {
+  auto found = known_.find(path);
+  if (found == known_.end()) {
+    found = known_.emplace(path, of_tree(path, {})).first;
+  }
+  return found->second;
+}
+
+}  // namespace cubisect::workspace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "flags/plan.hpp"
+
+namespace cubisect::workspace {
+
+/// 16 hexadecimal digits.
+[[nodiscard]] std::string digest(std::string_view text);
+
+/// Fingerprints what a Plan takes from outside the repository. It needs no build and no workspace, and reads each
+/// file once. Files count by content; those above 64 MiB by size and time of change.
+class OutsideFiles {
+ public:
+  explicit OutsideFiles(const std::filesystem::path& recipe_dir);
+
+  /// Of the patches, the `inputs` and every `stdin` outside the slot; empty if there are none.
+  /// An input that does not exist is a UsageError.
+  [[nodiscard]] std::string of_measurement(const flags::Plan& plan);
+  /// The same without the benchmark's `stdin`.
+  [[nodiscard]] std::string of_build(const flags::Plan& plan);
+
+ private:
+  std::string of_stdin(const flags::Step& step);
+  const std::string& of_path(const std::string& path);
+
+  std::string recipe_dir_;
+  std::map<std::string, std::string> known_;
+};
+
+}  // namespace cubisect::workspace
