@@ -1,2 +1,1 @@
-add_library(cubisect_workflows INTERFACE)
-target_link_libraries(cubisect_workflows INTERFACE cubisect_process cubisect_report)
+cubisect_library(workflows cubisect_db cubisect_flags cubisect_git cubisect_process cubisect_report)

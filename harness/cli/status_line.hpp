@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "harness/measure/progress.hpp"
+
+namespace cubisect::cli {
+
+/// Progress on standard error: one line that is redrawn on a terminal, and otherwise a line for each stage.
+class StatusLine : public measure::Progress {
+ public:
+  StatusLine();
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() override { clear(); }
+
+  void note(const std::string& text) override;
+  void stage(const std::string& text) override;
+  void activity(const std::string& text) override;
+  void expect(double builds, double runs) override;
+  void built(double seconds) override { builds_.add(seconds); }
+  void ran(double seconds) override { runs_.add(seconds); }
+
+  /// Makes room for a result.
+  void clear() const;
+
+ private:
+  struct Work {
+    double left = 0;
+    double seconds = 0;
+    int done = 0;
+
+    void add(double spent);
+    [[nodiscard]] double seconds_left() const { return done == 0 ? 0 : left * seconds / done; }
+  };
+
+  [[nodiscard]] std::string line() const;
+  void draw() const;
+
+  bool redraws_;
+  std::string stage_;
+  std::string activity_;
+  Work builds_;
+  Work runs_;
+};
+
+}  // namespace cubisect::cli

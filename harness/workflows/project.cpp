@@ -1,0 +1,177 @@
+#include "harness/workflows/project.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "harness/error.hpp"
+#include "harness/process/installation.hpp"
+
+namespace cubisect::workflows {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::optional<fs::path> chosen_path(const std::string& option, const char* variable_name) {
+  const std::string text = option.empty() ? variable(variable_name) : option;
+  return text.empty() ? std::nullopt : std::optional(fs::absolute(text));
+}
+
+std::optional<std::string> read_file(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file || fs::is_directory(path)) {
+    return std::nullopt;
+  }
+  return std::string(std::istreambuf_iterator<char>(file), {});
+}
+
+flags::Files recipe_files() {
+  flags::Files files{.read = read_file, .preset_dir = process::share_dir() / "presets"};
+  std::error_code no_presets;
+  for (const auto& entry : fs::directory_iterator(files.preset_dir, no_presets)) {
+    files.presets.push_back(entry.path().stem());
+  }
+  std::ranges::sort(files.presets);
+  return files;
+}
+
+bool has_shell_recipe(const ProjectOptions& options) {
+  return !options.build_shell.empty() || !options.run_shell.empty();
+}
+
+flags::Recipe load_recipe(const Project& project) {
+  const ProjectOptions& options = project.options();
+  if (has_shell_recipe(options)) {
+    if (!options.recipe.empty()) {
+      throw UsageError("--build and --run stand in for a recipe, but --recipe names one too", "leave out one of them");
+    }
+    return flags::shell_recipe(project.repository().name(), unless_empty(options.build_shell),
+                               unless_empty(options.run_shell));
+  }
+  const fs::path path = project.recipe_path();
+  const auto text = read_file(path);
+  if (!text) {
+    throw UsageError(fmt::format("cannot read the recipe {}: {}", path.string(),
+                                 fs::exists(path) ? "it is not a readable file" : "there is no such file"),
+                     "write one with `cubisect init`, name one with --recipe, or give --build and --run");
+  }
+  return flags::load_recipe(*text, path, recipe_files());
+}
+
+}  // namespace
+
+const git::Repository& Project::repository() const {
+  if (!repository_) {
+    repository_.emplace(options_.repository.empty() ? fs::current_path() : fs::path(options_.repository));
+  }
+  return *repository_;
+}
+
+bool Project::has_repository() const {
+  try {
+    return !repository().root().empty();
+  } catch (const UsageError&) {
+    if (!options_.repository.empty()) {
+      throw;
+    }
+    return false;
+  }
+}
+
+const flags::Recipe& Project::recipe() const {
+  if (!recipe_) {
+    recipe_ = load_recipe(*this);
+  }
+  return *recipe_;
+}
+
+bool Project::has_recipe() const {
+  return has_shell_recipe(options_) || !options_.recipe.empty() || (has_repository() && fs::exists(recipe_path()));
+}
+
+fs::path Project::recipe_path() const {
+  return options_.recipe.empty() ? repository().root() / "cubisect.json"
+                                 : fs::absolute(options_.recipe).lexically_normal();
+}
+
+std::string Project::name() const { return has_recipe() ? recipe().name : flags::safe_name(repository().name()); }
+
+fs::path Project::database_path() const {
+  if (const auto path = chosen_path(options_.database, "CUBISECT_DB")) {
+    return *path;
+  }
+  if (!has_recipe() && !has_repository()) {
+    throw UsageError(fmt::format("{} is in no git repository, so it has no database", fs::current_path().string()),
+                     "run cubisect inside your repository, or give --repo DIR or --db FILE");
+  }
+  const auto data = chosen_path("", "XDG_DATA_HOME");
+  const auto home = chosen_path("", "HOME");
+  if (!data && !home) {
+    throw UsageError("the database has no default place, as neither XDG_DATA_HOME nor HOME is set", "give --db FILE");
+  }
+  return (data ? *data : *home / ".local/share") / "cubisect" / (name() + ".db");
+}
+
+fs::path Project::work_dir() const {
+  const auto path = chosen_path(options_.work_dir, "CUBISECT_WORK_DIR");
+  return path ? *path : recipe_dir() / ".cubisect";
+}
+
+std::vector<flags::Target> Project::targets() const {
+  flags::check_settings(recipe(), settings());
+  return flags::select_targets(recipe(), options_.benchmarks, options_.variants, settings());
+}
+
+const std::map<std::string, std::string>& Project::rule_commits() const {
+  if (!rule_commits_) {
+    std::map<std::string, std::string> commits;
+    for (const auto& [rule, revision] : flags::named_revisions(recipe())) {
+      const auto commit = repository().try_resolve(revision);
+      if (!commit) {
+        const bool shallow = repository().is_shallow();
+        throw UsageError(
+            fmt::format("rule \"{}\" names {}, which this {} does not have", rule, revision,
+                        shallow ? "shallow clone" : "repository"),
+            shallow ? "run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`"
+                    : "fetch the branch that has it; after a rebase, name the new commit or use `file_contains`");
+      }
+      commits[revision] = *commit;
+    }
+    rule_commits_ = std::move(commits);
+  }
+  return *rule_commits_;
+}
+
+flags::Plan Project::plan(const std::string& commit, const flags::Target& target,
+                          const flags::Settings& settings) const {
+  return flags::plan(recipe(), RepositoryFacts(repository(), rule_commits(), commit), target.benchmark, target.variant,
+                     settings);
+}
+
+db::Commit Project::commit_record(const std::string& commit) const {
+  if (!tags_) {
+    tags_.emplace();
+    for (const git::Tag& tag : repository().tags()) {
+      tags_->emplace(tag.commit, tag.name);
+    }
+  }
+  git::CommitInfo info = repository().info(commit);
+  db::Commit record{.hash = commit, .parents = std::move(info.parents), .date = info.time, .subject = info.subject};
+  for (auto [tag, end] = tags_->equal_range(commit); tag != end; ++tag) {
+    record.tags.push_back(tag->second);
+  }
+  return record;
+}
+
+}  // namespace cubisect::workflows
