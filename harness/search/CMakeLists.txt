@@ -1,0 +1,1 @@
+cubisect_library(search cubisect_stats)

@@ -1,0 +1,1 @@
+cubisect_library(stats cubisect_profile Boost::headers PkgConfig::xxhash)

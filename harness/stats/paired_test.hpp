@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/stats/comparison.hpp"
+#include "harness/stats/request.hpp"
+#include "probes/profile.hpp"
+
+namespace cubisect::stats {
+
+enum class Turn { base, head };
+
+/// One comparison, as a state machine that depends only on its request and the runs that it is told:
+///
+///     PairedTest test(request);
+///     while (const auto turn = test.next()) {
+///       test.record(run(*turn == Turn::base ? request.base : request.head));
+///     }
+///     return test.result();
+class PairedTest {
+ public:
+  explicit PairedTest(Request request);
+
+  /// The side to run now; none once the answer is settled or the runs are used up.
+  [[nodiscard]] std::optional<Turn> next() const;
+
+  /// Takes a run of the side that `next` named.
+  void record(const probes::Metrics& metrics, bool disturbed = false);
+
+  /// Whether the last run still waits for its partner.
+  [[nodiscard]] bool mid_pair() const { return runs_ % 2 == 1; }
+
+  /// Forgets a run that waits for its partner. Call it after replaying stored runs, so no pair spans an interruption.
+  void drop_half_pair();
+
+  /// What the whole pairs so far say. To stop early, just ask for it.
+  [[nodiscard]] Comparison result() const;
+
+ private:
+  /// One metric's values in the whole pairs.
+  struct Samples {
+    std::string unit;
+    probes::Better better = probes::Better::neither;
+    std::vector<double> base;
+    std::vector<double> head;
+    std::vector<std::pair<double, double>> pairs;  ///< Base and head, where both runs had the metric.
+  };
+
+  [[nodiscard]] Turn turn_of(int run) const;
+  void add_pair(const probes::Metrics& base, const probes::Metrics& head);
+  [[nodiscard]] int pairs_for_verdict() const;
+  [[nodiscard]] bool settled() const;
+
+  Request request_;
+  std::string key_;
+  std::map<std::string, Samples, std::less<>> samples_;
+  probes::Metrics waiting_;
+  bool waiting_disturbed_ = false;
+  int runs_ = 0;
+  int disturbed_runs_ = 0;
+  bool settled_ = false;
+};
+
+}  // namespace cubisect::stats
