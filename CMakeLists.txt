@@ -4,6 +4,7 @@ project(cubisect VERSION 0.1.0 DESCRIPTION "Finds the commit that made a GPU pro
 option(CUBISECT_CUDA "Build the CUPTI probe; without it cubisect reads results and measures CPU programs" ON)
 option(CUBISECT_TESTS "Build the tests and benchmarks" ON)
 option(CUBISECT_WERROR "Treat warnings as errors" OFF)
+option(CUBISECT_PRECOMPILE "Precompile the common headers, for a faster clean build" OFF)
 set(CUBISECT_SHARED_DATA "" CACHE PATH "Public sample files; tests that need them are skipped without it")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
@@ -18,3 +19,8 @@ if(CUBISECT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(CUBISECT_PRECOMPILE)
+  include(Precompile)
+endif()
+include(Install)

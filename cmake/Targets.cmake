@@ -29,6 +29,7 @@ function(cubisect_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(cubisect_${name} STATIC ${sources})
   target_link_libraries(cubisect_${name} PUBLIC cubisect_options fmt::fmt ${ARGN})
+  set_target_properties(cubisect_${name} PROPERTIES CUBISECT_HEADERS library_headers)
 endfunction()
 
 # Adds each folder below the current one that has a CMakeLists.txt.
@@ -47,6 +48,7 @@ function(cubisect_unit_tests name)
   target_link_libraries(${name}_test PRIVATE cubisect_options GTest::gmock_main rapidcheck ${ARGN})
   # Optimising test code costs more build time than it saves in running.
   target_compile_options(${name}_test PRIVATE -O0)
+  set_target_properties(${name}_test PROPERTIES CUBISECT_HEADERS test_headers)
   gtest_discover_tests(${name}_test
     DISCOVERY_MODE PRE_TEST
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests"

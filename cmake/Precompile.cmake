@@ -1,0 +1,42 @@
+# Most of a small file's compile time goes into the same standard, fmt and test headers, so they are parsed once.
+# Off by default: clang-tidy cannot read g++'s precompiled headers, and ccache does not cache their users.
+
+# Makes a target whose only product is the given headers, precompiled.
+function(cubisect_precompiled_headers target)
+  set(source "${PROJECT_BINARY_DIR}/${target}.cpp")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "")
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL "${source}")
+  target_link_libraries(${target} PRIVATE cubisect_options fmt::fmt)
+  target_precompile_headers(${target} PRIVATE ${ARGN})
+endfunction()
+
+# Lets each target below FOLDER use the precompiled headers that its CUBISECT_HEADERS property names.
+function(cubisect_reuse_headers folder)
+  get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(headers ${target} CUBISECT_HEADERS)
+    get_target_property(position_independent ${target} POSITION_INDEPENDENT_CODE)
+    if(headers AND NOT position_independent)
+      target_precompile_headers(${target} REUSE_FROM ${headers})
+      # Where a target's flags do not suit them, the compiler reads the headers themselves.
+      target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+    endif()
+  endforeach()
+  get_directory_property(folders DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(below IN LISTS folders)
+    cubisect_reuse_headers("${below}")
+  endforeach()
+endfunction()
+
+set(common_headers
+  <algorithm> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <optional> <set> <span> <sstream>
+  <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h>)
+cubisect_precompiled_headers(library_headers ${common_headers})
+
+if(CUBISECT_TESTS)
+  cubisect_precompiled_headers(test_headers ${common_headers} <gmock/gmock.h> <gtest/gtest.h> <rapidcheck.h>)
+  target_link_libraries(test_headers PRIVATE GTest::gmock_main rapidcheck)
+  target_compile_options(test_headers PRIVATE -O0)
+endif()
+
+cubisect_reuse_headers("${PROJECT_SOURCE_DIR}")

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Configures and builds with what packages.sh and cuda.sh provide.
+
+build=${root:?}/build
+jobs=${CUBISECT_JOBS:-$(nproc)}
+
+# provide_build ON|OFF: all that a build needs, with or without the tests.
+provide_build() {
+  provide build
+  if [[ $1 == ON ]]; then provide_toolchain toolchain testlibs; else provide_toolchain toolchain; fi
+  provide_cuda
+}
+
+# configure FOLDER CMAKE_ARGUMENT...
+configure() {
+  local folder=$1 fresh=()
+  shift
+  # The programs in these prefixes bring libraries of their own, which must not be mistaken for the toolchain's.
+  local toolchain=(-G Ninja "-DCMAKE_IGNORE_PREFIX_PATH=${deps:?}/tools;$deps/lint")
+  if has_private_toolchain; then toolchain+=("-DCMAKE_PREFIX_PATH=$deps/toolchain"); fi
+  if [[ -n ${cuda:-} ]]; then
+    toolchain+=(-DCUBISECT_CUDA=ON "-DCUDAToolkit_ROOT=$cuda")
+  else
+    toolchain+=(-DCUBISECT_CUDA=OFF)
+  fi
+  # CMake's cache would go on naming the last toolchain's files.
+  local stamp="${CXX:-} ${toolchain[*]}"
+  grep -qsxF -- "$stamp" "$folder/toolchain.txt" || fresh=(--fresh)
+  cmake "${fresh[@]}" -S "$root" -B "$folder" --log-level=WARNING "${toolchain[@]}" \
+    "-DCUBISECT_WERROR=${CUBISECT_WERROR:-OFF}" "-DCUBISECT_SHARED_DATA=${CUBISECT_SHARED_DATA:-}" "$@" >&2
+  echo "$stamp" >"$folder/toolchain.txt"
+}
+
+# build_project ON|OFF: builds into build/, with or without the tests.
+build_project() {
+  if [[ -n ${CUBISECT_SHARED_DATA:-} ]]; then
+    CUBISECT_SHARED_DATA=$(realpath -e -- "$CUBISECT_SHARED_DATA") ||
+      fail "CUBISECT_SHARED_DATA names no folder" "correct it, or unset it to skip the tests that read public samples"
+  fi
+  provide_build "$1"
+  configure "$build" "-DCUBISECT_TESTS=$1" -DCUBISECT_PRECOMPILE=ON
+  cmake --build "$build" --parallel "$jobs" >&2
+  [[ -n $cuda ]] || report_missing_cuda
+}

@@ -1,0 +1,1 @@
+cubisect_add_subdirectories()
