@@ -37,6 +37,7 @@ struct BenchmarkEntry {
   std::vector<Variant> variants{Variant{}};       ///< Its own matrix times the recipe's; never empty.
 
   [[nodiscard]] const std::string& name() const { return benchmark.step.name; }
+  [[nodiscard]] bool requires_step(std::string_view step) const;
 };
 
 /// A recipe with its includes merged in, checked, and with no rule applied yet.
