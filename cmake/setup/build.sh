@@ -13,22 +13,25 @@ provide_build() {
 
 # configure FOLDER CMAKE_ARGUMENT...
 configure() {
-  local folder=$1 fresh=()
+  local folder=$1 compiler=${CXX:-c++} toolkit=${cuda:-none} options=(-G Ninja)
   shift
-  # The programs in these prefixes bring libraries of their own, which must not be mistaken for the toolchain's.
-  local toolchain=(-G Ninja "-DCMAKE_IGNORE_PREFIX_PATH=${deps:?}/tools;$deps/lint")
-  if has_private_toolchain; then toolchain+=("-DCMAKE_PREFIX_PATH=$deps/toolchain"); fi
-  if [[ -n ${cuda:-} ]]; then
-    toolchain+=(-DCUBISECT_CUDA=ON "-DCUDAToolkit_ROOT=$cuda")
-  else
-    toolchain+=(-DCUBISECT_CUDA=OFF)
+  # CMake's cache would go on naming the files of the last compiler or toolkit, and the last probe would stay.
+  grep -qsxF -- "compiler $compiler" "$folder/toolchain.txt" || options+=(--fresh)
+  if ! grep -qsxF -- "cuda $toolkit" "$folder/toolchain.txt"; then
+    options+=(-U 'CUDA*')
+    rm -rf -- "$folder/lib/cubisect"
   fi
-  # CMake's cache would go on naming the last toolchain's files.
-  local stamp="${CXX:-} ${toolchain[*]}"
-  grep -qsxF -- "$stamp" "$folder/toolchain.txt" || fresh=(--fresh)
-  cmake "${fresh[@]}" -S "$root" -B "$folder" --log-level=WARNING "${toolchain[@]}" \
+  if [[ $toolkit == none ]]; then
+    options+=(-DCUBISECT_CUDA=OFF)
+  else
+    options+=(-DCUBISECT_CUDA=ON "-DCUDAToolkit_ROOT=$toolkit")
+  fi
+  if has_private_toolchain; then options+=("-DCMAKE_PREFIX_PATH=${deps:?}/toolchain"); fi
+  # The programs in this prefix bring libraries of their own, which must not be mistaken for the toolchain's.
+  options+=("-DCMAKE_IGNORE_PREFIX_PATH=$deps/tools")
+  cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" \
     "-DCUBISECT_WERROR=${CUBISECT_WERROR:-OFF}" "-DCUBISECT_SHARED_DATA=${CUBISECT_SHARED_DATA:-}" "$@" >&2
-  echo "$stamp" >"$folder/toolchain.txt"
+  printf 'compiler %s\ncuda %s\n' "$compiler" "$toolkit" >"$folder/toolchain.txt"
 }
 
 # build_project ON|OFF: builds into build/, with or without the tests.

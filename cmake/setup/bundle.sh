@@ -59,7 +59,7 @@ make_bundle() {
   rm -rf -- "$output"
   mkdir -p "$output"/{bin,lib/cubisect,share/cubisect}
   echo "Made by ./setup bundle, which replaces this whole folder when it runs again." >"$output/$bundle_mark"
-  cmake --install "$from" --prefix "$output" >/dev/null
+  cmake --install "$from" --component as_built --prefix "$output" >/dev/null
   mapfile -d '' files < <(find "$output/bin" "$output/lib" -type f -print0)
   ((${#files[@]})) || fail "nothing is built in $from" "build it first, or leave out --from"
   for file in "${files[@]}"; do
