@@ -1,10 +1,14 @@
-find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 find_package(Threads REQUIRED)
+
+# conda-forge ships Boost's headers without its CMake package.
+find_path(Boost_INCLUDE_DIR boost/math/distributions.hpp REQUIRED)
+add_library(Boost::headers INTERFACE IMPORTED)
+target_include_directories(Boost::headers INTERFACE "${Boost_INCLUDE_DIR}")
 
 # Debian ships no CMake package for these three.
 find_package(PkgConfig REQUIRED)
