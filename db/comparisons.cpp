@@ -1,0 +1,73 @@
+#include "db/comparisons.hpp"
+
+#include "db/runs.hpp"
+
+namespace cubisect::db {
+
+Search begin_search(Store& store, const std::string& key, UnixTime now) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  if (Rows row = connection.rows("SELECT uid, started FROM searches WHERE key = ? AND finished IS NULL", {key});
+      row.next()) {
+    return {.id = row.text(), .started = row.integer(), .resumed = true};
+  }
+  Search search{.id = random_uid(connection), .started = now};
+  connection.run("INSERT INTO searches VALUES (?, ?, ?, NULL)", {search.id, key, now});
+  transaction.commit();
+  return search;
+}
+
+void finish_search(Store& store, const std::string& id, UnixTime now) {
+  store.for_writing().run("UPDATE searches SET finished = ? WHERE uid = ?", {now, id});
+}
+
+std::string begin_comparison(Store& store, const Comparison& comparison) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  std::string uid = comparison.id.empty() ? random_uid(connection) : comparison.id;
+  connection.run("INSERT OR IGNORE INTO comparisons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 {uid, store_series(connection, comparison.series), comparison.key, comparison.search,
+                  comparison.base.commit, comparison.base.key, comparison.head.commit, comparison.head.key,
+                  store_environment(connection, comparison.environment), comparison.host, comparison.gpu,
+                  comparison.started, comparison.finished});
+  transaction.commit();
+  return uid;
+}
+
+void finish_comparison(Store& store, const std::string& id) {
+  store.for_writing().run("UPDATE comparisons SET finished = 1 WHERE uid = ?", {id});
+}
+
+std::vector<Comparison> find_comparisons(const Store& store, const Series& series, const std::string& key,
+                                         const std::optional<std::string>& search) {
+  Connection& connection = store.for_reading();
+  std::vector<Comparison> found;
+  Rows row = connection.rows(R"(
+    SELECT search_uid, base_sha, base_key, head_sha, head_key, e.hash, host, gpu, started, finished, uid
+    FROM comparisons c JOIN environment_hashes e ON e.id = environment_id
+    WHERE series_id = ?1 AND key = ?2 AND (?3 IS NULL OR search_uid = ?3) ORDER BY started DESC, c.id DESC)",
+                             {find_series(connection, series), key, search});
+  while (row.next()) {
+    found.push_back({.series = series,
+                     .key = key,
+                     .search = row.text(),
+                     .base = {row.text(), row.text()},
+                     .head = {row.text(), row.text()},
+                     .environment = load_environment(connection, row.text()),
+                     .host = row.text(),
+                     .gpu = row.text(),
+                     .started = row.integer(),
+                     .finished = row.boolean(),
+                     .id = row.text()});
+  }
+  return found;
+}
+
+std::vector<Run> comparison_runs(const Store& store, const std::string& id) {
+  return load_runs(
+      store.for_reading(),
+      "SELECT r.id FROM comparisons c JOIN run_log r ON comparison_id = c.id WHERE c.uid = ? ORDER BY turn, r.id",
+      {id});
+}
+
+}  // namespace cubisect::db

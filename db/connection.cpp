@@ -1,0 +1,159 @@
+#include "db/connection.hpp"
+
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Statement.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <utility>
+
+namespace cubisect::db {
+namespace {
+
+// Long enough for somebody's slow query to end: a run that cannot be stored is a lost build.
+constexpr int busy_timeout_ms = 120'000;
+
+const char* remedy_for(int code) {
+  switch (code & 0xff) {
+    case SQLITE_BUSY:
+      return "another program holds it; end its query or transaction, and run the same command again";
+    case SQLITE_FULL:
+      return "free some space and run the same command again; finished runs are kept";
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      return "restore a snapshot (`cubisect export db`), or try `.recover` in sqlite3; a copy of a database in use "
+             "needs its -journal file";
+    case SQLITE_IOERR:
+    case SQLITE_PROTOCOL:
+      return "check the disk and your quota; if this file system has no working locks, give --db a local path";
+    case SQLITE_READONLY:
+    case SQLITE_CANTOPEN:
+    case SQLITE_PERM:
+      return "check the rights to the file and its folder, or give another with --db";
+    default:
+      return "if its tables were not edited by hand, this is a bug in cubisect: please report it";
+  }
+}
+
+[[noreturn]] void raise(const std::filesystem::path& path, const char* message, int code) {
+  throw Error(fmt::format("database {}: {} (SQLite code {})", path.string(), message, code), remedy_for(code));
+}
+
+struct Binder {
+  SQLite::Statement& statement;
+  int index;
+
+  void operator()(std::monostate) const { statement.bind(index); }
+  void operator()(std::int64_t number) const { statement.bind(index, number); }
+  void operator()(double number) const { statement.bind(index, number); }
+  void operator()(std::string_view text) const { statement.bind(index, std::string(text)); }
+};
+
+}  // namespace
+
+Rows::~Rows() { statement_.tryReset(); }
+
+bool Rows::next() {
+  column_ = 0;
+  const int code = statement_.tryExecuteStep();
+  if (code != SQLITE_ROW && code != SQLITE_DONE) {
+    connection_.fail();
+  }
+  return code == SQLITE_ROW;
+}
+
+std::string Rows::text() { return statement_.getColumn(column_++).getString(); }
+std::int64_t Rows::integer() { return statement_.getColumn(column_++).getInt64(); }
+double Rows::real() { return statement_.getColumn(column_++).getDouble(); }
+
+std::optional<std::int64_t> Rows::optional_integer() {
+  const auto column = statement_.getColumn(column_++);
+  return column.isNull() ? std::nullopt : std::optional(column.getInt64());
+}
+
+std::optional<double> Rows::optional_real() {
+  const auto column = statement_.getColumn(column_++);
+  return column.isNull() ? std::nullopt : std::optional(column.getDouble());
+}
+
+Connection::Connection(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
+  // An absolute path cannot be taken for ":memory:" or a URI.
+  const std::string name = mode == Mode::memory ? ":memory:" : std::filesystem::absolute(path_).string();
+  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == Mode::existing ? 0 : SQLITE_OPEN_CREATE);
+  try {
+    database_ = std::make_unique<SQLite::Database>(name, flags, busy_timeout_ms);
+  } catch (const SQLite::Exception& error) {
+    raise(path_, error.what(), error.getErrorCode());
+  }
+  script("PRAGMA foreign_keys = ON");
+}
+
+Connection::~Connection() = default;
+
+Rows Connection::rows(std::string_view sql, Parameters parameters) {
+  try {
+    auto found = statements_.find(sql);
+    if (found == statements_.end()) {
+      found = statements_.emplace(sql, std::make_unique<SQLite::Statement>(*database_, std::string(sql))).first;
+    }
+    int index = 0;
+    for (const Parameter& parameter : parameters) {
+      std::visit(Binder{*found->second, ++index}, parameter.value);
+    }
+    return {*this, *found->second};
+  } catch (const SQLite::Exception& error) {
+    raise(path_, error.what(), error.getExtendedErrorCode());
+  }
+}
+
+int Connection::run(std::string_view sql, Parameters parameters) {
+  (void)rows(sql, parameters).next();
+  return database_->getChanges();
+}
+
+std::int64_t Connection::insert(std::string_view sql, Parameters parameters) {
+  run(sql, parameters);
+  return database_->getLastInsertRowid();
+}
+
+std::optional<std::int64_t> Connection::integer(std::string_view sql, Parameters parameters) {
+  Rows row = rows(sql, parameters);
+  return row.next() ? row.optional_integer() : std::nullopt;
+}
+
+std::int64_t Connection::intern(std::string_view table, std::string_view columns, Parameters values) {
+  std::string marks = "?";
+  for (std::size_t count = 1; count < values.size(); ++count) {
+    marks += ", ?";
+  }
+  if (const auto id = integer(fmt::format("SELECT id FROM {} WHERE ({}) = ({})", table, columns, marks), values)) {
+    return *id;
+  }
+  return insert(fmt::format("INSERT INTO {} ({}) VALUES ({})", table, columns, marks), values);
+}
+
+void Connection::script(const std::string& sql) {
+  if (database_->tryExec(sql) != SQLITE_OK) {
+    fail();
+  }
+}
+
+void Connection::fail() const { raise(path_, database_->getErrorMsg(), database_->getExtendedErrorCode()); }
+
+sqlite3* Connection::handle() const { return database_->getHandle(); }
+
+// IMMEDIATE, because SQLite does not wait for a lock when a reader turns into a writer.
+Transaction::Transaction(Connection& connection, Kind kind) : connection_(connection) {
+  connection_.run(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+Transaction::~Transaction() {
+  // After a commit, and after some faults such as a full disk, nothing is left to roll back.
+  if (sqlite3_get_autocommit(connection_.handle()) == 0) {
+    sqlite3_exec(connection_.handle(), "ROLLBACK", nullptr, nullptr, nullptr);
+  }
+}
+
+void Transaction::commit() { connection_.run("COMMIT"); }
+
+}  // namespace cubisect::db

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "db/error.hpp"
+
+struct sqlite3;
+
+namespace SQLite {
+class Database;
+class Statement;
+}  // namespace SQLite
+
+// For this folder's own use: SQLiteCpp, with statements prepared once and faults turned into our Error.
+namespace cubisect::db {
+
+/// A value for a `?`. Text is borrowed until the call returns.
+struct Parameter {
+  Parameter(std::nullopt_t) {}
+  Parameter(std::integral auto number) : value(static_cast<std::int64_t>(number)) {}
+  Parameter(double number) : value(number) {}
+  Parameter(const char* text) : value(std::string_view(text)) {}
+  Parameter(std::string_view text) : value(text) {}
+  Parameter(const std::string& text) : value(std::string_view(text)) {}
+  template <typename T>
+  Parameter(const std::optional<T>& maybe) : Parameter(maybe ? Parameter(*maybe) : Parameter(std::nullopt)) {}
+
+  std::variant<std::monostate, std::int64_t, double, std::string_view> value;
+};
+
+using Parameters = std::initializer_list<Parameter>;
+
+class Connection;
+
+/// Walks a statement's rows. Each call of `text`, `integer` and the like takes the next column.
+class Rows {
+ public:
+  Rows(const Connection& connection, SQLite::Statement& statement) : connection_(connection), statement_(statement) {}
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
+  ~Rows();
+
+  [[nodiscard]] bool next();
+
+  std::string text();
+  std::int64_t integer();
+  double real();
+  bool boolean() { return integer() != 0; }
+  std::optional<std::int64_t> optional_integer();
+  std::optional<double> optional_real();
+
+ private:
+  const Connection& connection_;
+  SQLite::Statement& statement_;
+  int column_ = 0;
+};
+
+class Connection {
+ public:
+  enum class Mode { existing, create, memory };
+
+  /// Opens for writing where the file allows it, since even a reader may have to roll back a killed writer's journal.
+  Connection(std::filesystem::path path, Mode mode);
+  ~Connection();
+
+  /// The same text must not be walked twice at once.
+  [[nodiscard]] Rows rows(std::string_view sql, Parameters parameters = {});
+  /// Returns the number of rows changed.
+  int run(std::string_view sql, Parameters parameters = {});
+  /// Returns the new row's id.
+  std::int64_t insert(std::string_view sql, Parameters parameters);
+  /// The first column of the first row, if there is one and it is not NULL.
+  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view sql, Parameters parameters = {});
+  /// The id of the row with these values in these columns, which is added if need be.
+  std::int64_t intern(std::string_view table, std::string_view columns, Parameters values);
+  /// Several statements.
+  void script(const std::string& sql);
+
+  /// Throws the Error for the connection's last fault.
+  [[noreturn]] void fail() const;
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] sqlite3* handle() const;
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<SQLite::Database> database_;
+  std::map<std::string, std::unique_ptr<SQLite::Statement>, std::less<>> statements_;
+};
+
+/// Rolls back unless committed. For reading, it makes several statements see one state.
+class Transaction {
+ public:
+  enum class Kind { read, write };
+
+  Transaction(Connection& connection, Kind kind);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit();
+
+ private:
+  Connection& connection_;
+};
+
+}  // namespace cubisect::db

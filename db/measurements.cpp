@@ -1,0 +1,197 @@
+#include "db/measurements.hpp"
+
+#include "db/runs.hpp"
+
+namespace cubisect::db {
+namespace {
+
+const std::string& content_of(const Measurement& measurement) {
+  return measurement.content_key.empty() ? measurement.commit.hash : measurement.content_key;
+}
+
+Id store_plan(Connection& connection, const std::string& json) {
+  const std::string hash = derived_uid({json});
+  connection.run("INSERT OR IGNORE INTO plans (hash, json) VALUES (?, ?)", {hash, json});
+  return connection.integer("SELECT id FROM plans WHERE hash = ?", {hash}).value();
+}
+
+Filing file_under(Connection& connection, const Measurement& measurement) {
+  Filing filing{.series = store_series(connection, measurement.series),
+                .commit = store_commit(connection, measurement.commit),
+                .environment = store_environment(connection, measurement.environment),
+                .trial = measurement.trial};
+  const std::string& content = content_of(measurement);
+  const auto known =
+      connection.integer("SELECT id FROM measurements WHERE (series_id, content, key, environment_id) = (?, ?, ?, ?)",
+                         {filing.series, content, measurement.key, filing.environment});
+  filing.measurement = known ? *known
+                             : connection.insert("INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                                                 {filing.series, content, measurement.key, filing.environment,
+                                                  store_plan(connection, measurement.plan_json), measurement.plan_key,
+                                                  measurement.workload_key});
+  return filing;
+}
+
+/// A failure under another Plan no longer describes a commit that has a result. It still stops that Plan being tried.
+void hide_other_failures(Connection& connection, Id series, Id commit, const std::string& key) {
+  connection.run("UPDATE failure_log SET shown = 0 WHERE commit_id = ? AND series_id = ? AND key != ? AND shown",
+                 {commit, series, key});
+}
+
+void note_success(Connection& connection, const Measurement& measurement, const Filing& filing, UnixTime time) {
+  refresh_medians(connection, filing.measurement);
+  connection.run("DELETE FROM failure_log WHERE (series_id, content, key) = (?, ?, ?)",
+                 {filing.series, content_of(measurement), measurement.key});
+  if (!measurement.trial) {
+    connection.run("REPLACE INTO points VALUES (?, ?, ?, ?, ?)",
+                   {filing.series, filing.commit, filing.environment, filing.measurement, time});
+    hide_other_failures(connection, filing.series, filing.commit, measurement.key);
+  }
+}
+
+void adopt_results(Connection& connection, const Measurement& measurement, Id series, Id commit) {
+  connection.run(R"(
+    INSERT INTO points
+    SELECT series_id, ?4, environment_id, m.id, max(started)
+    FROM measurements m JOIN run_log ON measurement_id = m.id
+    WHERE (series_id, content, key) = (?1, ?2, ?3) AND NOT counters GROUP BY m.id
+    ON CONFLICT DO UPDATE SET measurement_id = excluded.measurement_id, time = excluded.time
+    WHERE measurement_id != excluded.measurement_id)",
+                 {series, content_of(measurement), measurement.key, commit});
+  hide_other_failures(connection, series, commit, measurement.key);
+}
+
+void adopt_failure(Connection& connection, const Measurement& measurement, Id series, Id commit) {
+  const Parameters parameters{series, content_of(measurement), measurement.key, commit};
+  connection.run(
+      "UPDATE failure_log SET shown = 1 WHERE (series_id, content, key, commit_id) = (?, ?, ?, ?) AND NOT shown",
+      parameters);
+  connection.run(R"(
+    INSERT INTO failure_log
+    SELECT NULL, series_id, content, key, ?4, environment_id, 1, time, stage, message, log_tail FROM failure_log
+    WHERE (series_id, content, key) = (?1, ?2, ?3)
+      AND NOT EXISTS (SELECT 1 FROM failure_log WHERE (series_id, content, key, commit_id) = (?1, ?2, ?3, ?4))
+    ORDER BY id DESC LIMIT 1)",
+                 parameters);
+}
+
+/// The same in every database, so that a file imported into two of them is still stored once when they are merged.
+std::string imported_run_uid(const Import& import, std::size_t index) {
+  const Series& series = import.measurement.series;
+  return derived_uid({series.benchmark, series.variant, series.profiler, series.machine, series.config,
+                      import.measurement.commit.hash, import.content_hash, std::to_string(index)});
+}
+
+}  // namespace
+
+std::string add_run(Store& store, const Measurement& measurement, const Run& run) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  std::string uid = run.id.empty() ? random_uid(connection) : run.id;
+  if (!has_run(connection, uid)) {
+    const Filing filing = file_under(connection, measurement);
+    insert_run(connection, filing, uid, run);
+    note_success(connection, measurement, filing, run.started);
+    transaction.commit();
+  }
+  return uid;
+}
+
+void add_counters(Store& store, const Measurement& measurement, const probes::Metrics& metrics, UnixTime started) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  const Filing filing = file_under(connection, measurement);
+  insert_run(connection, filing, random_uid(connection), {.profile = {.metrics = metrics}, .started = started},
+             {.counters = true});
+  refresh_medians(connection, filing.measurement);
+  transaction.commit();
+}
+
+void add_failure(Store& store, const Measurement& measurement, const Failure& failure) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  connection.run("INSERT INTO failure_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 {store_series(connection, measurement.series), content_of(measurement), measurement.key,
+                  store_commit(connection, measurement.commit), store_environment(connection, measurement.environment),
+                  !measurement.trial, failure.time, failure.stage, failure.message, failure.log_tail});
+  transaction.commit();
+}
+
+Stored find_stored(const Store& store, const Measurement& measurement) {
+  Connection& connection = store.for_reading();
+  const Transaction transaction(connection, Transaction::Kind::read);
+  const Parameters parameters{find_series(connection, measurement.series), content_of(measurement), measurement.key};
+  Rows counts = connection.rows(R"(
+    SELECT sum(NOT counters), sum(counters) FROM measurements m JOIN run_log ON measurement_id = m.id
+    WHERE (series_id, content, key) = (?, ?, ?))",
+                                parameters);
+  (void)counts.next();
+  Stored stored{.runs = static_cast<int>(counts.integer()), .has_counters = counts.boolean()};
+  if (Rows row = connection.rows(R"(
+        SELECT stage, message, log_tail, time FROM failure_log
+        WHERE (series_id, content, key) = (?, ?, ?) ORDER BY id DESC LIMIT 1)",
+                                 parameters);
+      row.next()) {
+    stored.failure = take_failure(row);
+  }
+  return stored;
+}
+
+void adopt_stored(Store& store, const Measurement& measurement) {
+  const Stored stored = find_stored(store, measurement);
+  if (measurement.trial || (stored.runs == 0 && !stored.failure)) {
+    return;
+  }
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  const Id series = store_series(connection, measurement.series);
+  const Id commit = store_commit(connection, measurement.commit);
+  if (stored.runs > 0) {
+    adopt_results(connection, measurement, series, commit);
+  }
+  if (stored.failure) {
+    adopt_failure(connection, measurement, series, commit);
+  }
+  transaction.commit();
+}
+
+int add_imports(Store& store, std::span<const Import> imports) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  int added = 0;
+  for (const Import& import : imports) {
+    if (import.runs.empty() || has_run(connection, imported_run_uid(import, 0))) {
+      continue;
+    }
+    const Filing filing = file_under(connection, import.measurement);
+    for (std::size_t index = 0; index < import.runs.size(); ++index, ++added) {
+      insert_run(connection, filing, imported_run_uid(import, index),
+                 {.profile = import.runs[index], .started = import.time}, {.file = import.file});
+    }
+    note_success(connection, import.measurement, filing, import.time);
+  }
+  transaction.commit();
+  return added;
+}
+
+void add_build(Store& store, const Build& build) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Kind::write);
+  const Id id = connection.insert("INSERT INTO build_log VALUES (NULL, ?, ?, ?, ?)",
+                                  {store_commit(connection, build.commit), build.key, build.host, build.started});
+  int ordinal = 0;
+  for (const BuildStep& step : build.steps) {
+    connection.run("INSERT INTO build_log_steps VALUES (?, ?, ?, ?, ?, ?)",
+                   {id, ordinal++, step.name, step.seconds, step.log, step.succeeded});
+  }
+  transaction.commit();
+}
+
+std::optional<double> recent_build_seconds(const Store& store) {
+  Rows row = store.for_reading().rows(R"(
+    SELECT avg(seconds) FROM (SELECT sum(seconds) AS seconds FROM build_log_steps
+                              GROUP BY build_id HAVING min(succeeded) ORDER BY build_id DESC LIMIT 5))");
+  return row.next() ? row.optional_real() : std::nullopt;
+}
+
+}  // namespace cubisect::db

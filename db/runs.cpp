@@ -1,0 +1,213 @@
+#include "db/runs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+#include "probes/metric_path.hpp"
+
+namespace cubisect::db {
+namespace {
+
+Id store_metric(Connection& connection, Id series, const std::string& path, const probes::Metric& metric) {
+  if (Rows row = connection.rows("SELECT id, unit FROM metrics WHERE series_id = ? AND path = ?", {series, path});
+      row.next()) {
+    const Id id = row.integer();
+    if (const std::string unit = row.text(); unit != metric.unit) {
+      throw Error(fmt::format(R"(metric {} is in "{}", but its series holds it in "{}")", path, metric.unit, unit),
+                  "store it under another benchmark's name, so that the two are never compared");
+    }
+    return id;
+  }
+  std::optional<Id> kernel;
+  std::optional<std::string_view> leaf;
+  if (const auto segments = probes::segments(path); segments.size() == 3 && segments[0] == "kernel") {
+    kernel = connection.intern("kernels", "series_id, name", {series, probes::decode_segment(segments[1])});
+    leaf = segments[2];
+  }
+  return connection.insert(
+      "INSERT INTO metrics (series_id, path, unit, better, kernel_id, leaf) VALUES (?, ?, ?, ?, ?, ?)",
+      {series, path, metric.unit, name_of(metric.better), kernel, leaf});
+}
+
+void insert_values(Connection& connection, Id series, Id run, const probes::Metrics& metrics) {
+  // In the order of the key, which fills each page before starting the next.
+  std::map<Id, double> values;
+  for (const auto& [path, metric] : metrics) {
+    if (!std::isfinite(metric.value)) {
+      throw std::invalid_argument(fmt::format("metric {} is {}, which is no result", path, metric.value));
+    }
+    values.emplace(store_metric(connection, series, path, metric), metric.value);
+  }
+  for (const auto& [metric, value] : values) {
+    connection.run("INSERT INTO run_values VALUES (?, ?, ?)", {run, metric, value});
+  }
+}
+
+void insert_instances(Connection& connection, Id run, const std::vector<probes::KernelInstance>& kernels) {
+  int ordinal = 0;
+  for (const probes::KernelInstance& kernel : kernels) {
+    const Id name = connection.intern("instance_names", "name, full_name", {kernel.name, kernel.full_name});
+    const Id shape = connection.intern(
+        "instance_shapes",
+        "name_id, code_hash, block_x, block_y, block_z, registers, shared_bytes, local_bytes, limiter",
+        {name, kernel.code_hash, kernel.block[0], kernel.block[1], kernel.block[2], kernel.registers,
+         kernel.shared_bytes, kernel.local_bytes, kernel.limiter});
+    connection.run("INSERT INTO run_instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   {run, ordinal++, shape, kernel.launches, kernel.time_ns, kernel.grid[0], kernel.grid[1],
+                    kernel.grid[2], kernel.occupancy});
+  }
+}
+
+void insert_notes(Connection& connection, Id run, const char* kind, const std::vector<std::string>& notes) {
+  int ordinal = 0;
+  for (const std::string& note : notes) {
+    connection.run("INSERT INTO run_notes VALUES (?, ?, ?, ?)", {run, kind, ordinal++, note});
+  }
+}
+
+probes::Metrics load_values(Connection& connection, Id run) {
+  probes::Metrics metrics;
+  for (Rows row = connection.rows(
+           "SELECT path, value, unit, better FROM run_values CROSS JOIN metrics ON id = metric_id WHERE run_id = ?",
+           {run});
+       row.next();) {
+    std::string path = row.text();
+    metrics.emplace(std::move(path), probes::Metric{row.real(), row.text(), better_named(row.text())});
+  }
+  return metrics;
+}
+
+std::vector<probes::KernelInstance> load_instances(Connection& connection, Id run) {
+  std::vector<probes::KernelInstance> kernels;
+  Rows row = connection.rows(R"(
+    SELECT name, full_name, launches, time_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+           registers, shared_bytes, local_bytes, occupancy, limiter, code_hash
+    FROM run_instances JOIN instance_shapes h ON h.id = shape_id JOIN instance_names n ON n.id = name_id
+    WHERE run_id = ? ORDER BY ordinal)",
+                             {run});
+  const auto wide = [&] { return static_cast<std::uint64_t>(row.integer()); };
+  const auto narrow = [&] { return static_cast<std::uint32_t>(row.integer()); };
+  while (row.next()) {
+    kernels.push_back({.name = row.text(),
+                       .full_name = row.text(),
+                       .launches = wide(),
+                       .time_ns = wide(),
+                       .grid = {narrow(), narrow(), narrow()},
+                       .block = {narrow(), narrow(), narrow()},
+                       .registers = narrow(),
+                       .shared_bytes = narrow(),
+                       .local_bytes = narrow(),
+                       .occupancy = row.optional_real(),
+                       .limiter = row.text(),
+                       .code_hash = row.text()});
+  }
+  return kernels;
+}
+
+std::vector<std::string> load_notes(Connection& connection, Id run, const char* kind) {
+  std::vector<std::string> notes;
+  for (Rows row =
+           connection.rows("SELECT text FROM run_notes WHERE run_id = ? AND kind = ? ORDER BY ordinal", {run, kind});
+       row.next();) {
+    notes.push_back(row.text());
+  }
+  return notes;
+}
+
+}  // namespace
+
+bool has_run(Connection& connection, const std::string& uid) {
+  return connection.integer("SELECT 1 FROM run_log WHERE uid = ?", {uid}).has_value();
+}
+
+void insert_run(Connection& connection, const Filing& filing, const std::string& uid, const Run& run,
+                const Origin& origin) {
+  std::optional<Id> comparison;
+  std::optional<std::string_view> side;
+  std::optional<int> turn;
+  if (run.pairing) {
+    comparison = connection.integer("SELECT id FROM comparisons WHERE uid = ?", {run.pairing->comparison});
+    if (!comparison) {
+      throw std::invalid_argument("a run names a comparison that was never begun");
+    }
+    side = run.pairing->side == Side::base ? "base" : "head";
+    turn = run.pairing->order;
+  }
+  const Id id = connection.insert(R"(
+    INSERT INTO run_log (uid, measurement_id, commit_id, counters, trial, disturbed, started, host, workload, file,
+                         comparison_id, side, turn)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                                  {uid, filing.measurement, filing.commit, origin.counters, filing.trial, run.disturbed,
+                                   run.started, run.host, run.workload, origin.file, comparison, side, turn});
+  insert_values(connection, filing.series, id, run.profile.metrics);
+  insert_instances(connection, id, run.profile.kernels);
+  insert_notes(connection, id, "warning", run.profile.warnings);
+  insert_notes(connection, id, "failed_check", run.failed_checks);
+}
+
+void refresh_medians(Connection& connection, Id measurement) {
+  struct Values {
+    std::vector<double> quiet;
+    std::vector<double> disturbed;
+  };
+  std::map<Id, Values> by_metric;
+  for (Rows row =
+           connection.rows("SELECT metric_id, disturbed, value FROM run_log CROSS JOIN run_values ON run_id = id "
+                           "WHERE measurement_id = ?",
+                           {measurement});
+       row.next();) {
+    Values& values = by_metric[row.integer()];
+    std::vector<double>& list = row.boolean() ? values.disturbed : values.quiet;
+    list.push_back(row.real());
+  }
+  for (auto& [metric, all] : by_metric) {
+    std::vector<double>& values = all.quiet.empty() ? all.disturbed : all.quiet;
+    std::sort(values.begin(), values.end());
+    const double median = std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+    connection.run(R"(
+      INSERT INTO medians VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+      ON CONFLICT DO UPDATE SET runs = ?4, disturbed = ?5, median = ?6, min = ?7, max = ?8)",
+                   {measurement / block_size, metric, measurement, values.size(), all.quiet.empty(), median,
+                    values.front(), values.back()});
+  }
+}
+
+Run load_run(Connection& connection, Id run) {
+  Rows row = connection.rows(R"(
+    SELECT r.started, r.host, disturbed, workload, r.uid, e.hash, c.uid, side = 'head', turn
+    FROM run_log r
+    JOIN measurements m ON m.id = measurement_id
+    JOIN environment_hashes e ON e.id = m.environment_id
+    LEFT JOIN comparisons c ON c.id = comparison_id
+    WHERE r.id = ?)",
+                             {run});
+  (void)row.next();
+  Run result{.started = row.integer(),
+             .host = row.text(),
+             .disturbed = row.boolean(),
+             .workload = row.text(),
+             .failed_checks = load_notes(connection, run, "failed_check"),
+             .id = row.text()};
+  result.profile = {.metrics = load_values(connection, run),
+                    .kernels = load_instances(connection, run),
+                    .environment = load_environment(connection, row.text()),
+                    .warnings = load_notes(connection, run, "warning")};
+  if (std::string comparison = row.text(); !comparison.empty()) {
+    result.pairing = {std::move(comparison), row.boolean() ? Side::head : Side::base, static_cast<int>(row.integer())};
+  }
+  return result;
+}
+
+std::vector<Run> load_runs(Connection& connection, std::string_view sql, Parameters parameters) {
+  std::vector<Run> runs;
+  for (Rows row = connection.rows(sql, parameters); row.next();) {
+    runs.push_back(load_run(connection, row.integer()));
+  }
+  return runs;
+}
+
+}  // namespace cubisect::db

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/tables.hpp"
+
+// For this folder's own use: a Run to rows and back, inside the caller's transaction.
+namespace cubisect::db {
+
+/// The rows that a run is filed under.
+struct Filing {
+  Id series = 0;
+  Id commit = 0;
+  Id environment = 0;
+  Id measurement = 0;
+  bool trial = false;
+};
+
+/// How a run came to be, where it was not measured in the plain way.
+struct Origin {
+  bool counters = false;
+  std::string file;
+};
+
+[[nodiscard]] bool has_run(Connection& connection, const std::string& uid);
+
+/// Leaves the medians to `refresh_medians`.
+void insert_run(Connection& connection, const Filing& filing, const std::string& uid, const Run& run,
+                const Origin& origin = {});
+
+void refresh_medians(Connection& connection, Id measurement);
+
+[[nodiscard]] Run load_run(Connection& connection, Id run);
+
+/// The runs whose ids a query gives.
+[[nodiscard]] std::vector<Run> load_runs(Connection& connection, std::string_view sql, Parameters parameters);
+
+}  // namespace cubisect::db

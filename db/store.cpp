@@ -1,0 +1,127 @@
+#include "db/store.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "db/connection.hpp"
+#include "db/schema.hpp"
+
+namespace cubisect::db {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse_writing(const fs::path& path, const fs::path& obstacle, const std::string& cause) {
+  throw Error(fmt::format("database {} cannot be written: {}: {}", path.string(), obstacle.string(), cause),
+              "check the rights to the file and its folder, or choose another place");
+}
+
+// The first write may come after an hour of building, which is too late to learn this. The journal needs the folder.
+void require_writable(const fs::path& path) {
+  std::error_code ignored;
+  fs::path folder = fs::absolute(path).parent_path();
+  while (!fs::exists(folder, ignored) && folder.has_relative_path()) {
+    folder = folder.parent_path();
+  }
+  if (!fs::is_directory(folder, ignored)) {
+    refuse_writing(path, folder, "not a folder");
+  }
+  for (const fs::path& part : {folder, path}) {
+    if (fs::exists(part, ignored) && access(part.c_str(), W_OK) != 0) {
+      refuse_writing(path, part, std::generic_category().message(errno));
+    }
+  }
+}
+
+void create_folder_of(const fs::path& path) {
+  const fs::path folder = fs::absolute(path).parent_path();
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    refuse_writing(path, folder, error.message());
+  }
+}
+
+std::unique_ptr<Connection> connect(const fs::path& path, Connection::Mode mode) {
+  auto connection = std::make_unique<Connection>(path, mode);
+  migrate(*connection);
+  return connection;
+}
+
+}  // namespace
+
+Store::Store(fs::path path, Access access) : path_(std::move(path)), access_(access) {
+  if (!path_.has_filename()) {
+    throw Error(fmt::format("database \"{}\" is not a file", path_.string()), "give --db a file, such as results.db");
+  }
+  (void)exists();
+  if (access_ == Access::write) {
+    require_writable(path_);
+  }
+}
+
+Store::Store(Store&&) noexcept = default;
+Store& Store::operator=(Store&&) noexcept = default;
+Store::~Store() = default;
+
+bool Store::exists() const {
+  if (!file_ && holds_database(path_)) {
+    file_ = connect(path_, Connection::Mode::existing);
+  }
+  return file_ != nullptr;
+}
+
+Connection& Store::for_reading() const {
+  if (exists()) {
+    return *file_;
+  }
+  if (!stand_in_) {
+    stand_in_ = connect(path_, Connection::Mode::memory);
+  }
+  return *stand_in_;
+}
+
+Connection& Store::for_writing() {
+  if (access_ != Access::write) {
+    throw std::logic_error("a write to a Store that was opened for reading");
+  }
+  if (!exists()) {
+    create_folder_of(path_);
+    file_ = connect(path_, Connection::Mode::create);
+  }
+  return *file_;
+}
+
+void set_fact(Store& store, const std::string& name, const std::string& value) {
+  if (find_fact(store, name) != value) {
+    store.for_writing().run("REPLACE INTO facts VALUES (?, ?)", {name, value});
+  }
+}
+
+std::optional<std::string> find_fact(const Store& store, const std::string& name) {
+  Rows row = store.for_reading().rows("SELECT value FROM facts WHERE name = ?", {name});
+  return row.next() ? std::optional(row.text()) : std::nullopt;
+}
+
+void write_snapshot(const Store& store, const fs::path& target) {
+  std::error_code ignored;
+  if (fs::equivalent(store.path(), target, ignored)) {
+    throw Error(fmt::format("{} is the database itself", target.string()), "choose another file for the snapshot");
+  }
+  // SQLite would roll an old journal back into the new file.
+  if (fs::exists(target.string() + "-journal", ignored)) {
+    throw Error(fmt::format("{} is in use, or was when its program was killed", target.string()),
+                "choose another file for the snapshot, or remove it together with its -journal file");
+  }
+  if (fs::exists(target, ignored) && !fs::is_regular_file(target, ignored)) {
+    throw Error(fmt::format("{} is not a file", target.string()), "name a file for the snapshot, such as snapshot.db");
+  }
+  require_writable(target);
+  create_folder_of(target);
+  copy_database(store.for_reading(), target);
+}
+
+}  // namespace cubisect::db

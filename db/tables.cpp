@@ -1,0 +1,90 @@
+#include "db/tables.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+namespace cubisect::db {
+namespace {
+
+std::vector<std::string> words(const std::string& text) {
+  std::vector<std::string> result;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(' ', start), text.size());
+    result.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string random_uid(Connection& connection) {
+  Rows row = connection.rows("SELECT lower(hex(randomblob(16)))");
+  (void)row.next();
+  return row.text();
+}
+
+std::string derived_uid(std::initializer_list<std::string_view> parts) {
+  std::string text;
+  for (const std::string_view part : parts) {
+    text += fmt::format("{}:{}", part.size(), part);
+  }
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+Id store_series(Connection& connection, const Series& series) {
+  return connection.intern("series", "benchmark, variant, profiler, machine, config",
+                           {series.benchmark, series.variant, series.profiler, series.machine, series.config});
+}
+
+Id store_commit(Connection& connection, const Commit& commit) {
+  connection.run(R"(
+    INSERT INTO known_commits (sha, parents, time, subject, tags) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (sha) DO UPDATE
+    SET parents = excluded.parents, time = excluded.time, subject = excluded.subject, tags = excluded.tags
+    WHERE excluded.time != 0 AND (parents, time, tags) != (excluded.parents, excluded.time, excluded.tags))",
+                 {commit.hash, fmt::to_string(fmt::join(commit.parents, " ")), commit.date, commit.subject,
+                  fmt::to_string(fmt::join(commit.tags, " "))});
+  return connection.integer("SELECT id FROM known_commits WHERE sha = ?", {commit.hash}).value();
+}
+
+Id store_environment(Connection& connection, const Environment& environment) {
+  const Id id = connection.intern("environment_hashes", "hash", {environment_hash(environment)});
+  for (const auto& [name, value] : environment) {
+    connection.run("INSERT OR IGNORE INTO environment_values VALUES (?, ?, ?)", {id, name, value});
+  }
+  return id;
+}
+
+std::optional<Id> find_series(Connection& connection, const Series& series) {
+  return connection.integer(
+      "SELECT id FROM series WHERE (benchmark, variant, profiler, machine, config) = (?, ?, ?, ?, ?)",
+      {series.benchmark, series.variant, series.profiler, series.machine, series.config});
+}
+
+Environment load_environment(Connection& connection, const std::string& hash) {
+  Environment environment;
+  for (Rows row = connection.rows("SELECT name, value FROM environments WHERE environment = ?", {hash}); row.next();) {
+    std::string name = row.text();
+    environment.emplace(std::move(name), row.text());
+  }
+  return environment;
+}
+
+// The elements of a braced list are evaluated in order.
+Series take_series(Rows& row) { return {row.text(), row.text(), row.text(), row.text(), row.text()}; }
+Commit take_commit(Rows& row) { return {row.text(), words(row.text()), row.integer(), row.text(), words(row.text())}; }
+Failure take_failure(Rows& row) { return {row.text(), row.text(), row.text(), row.integer()}; }
+
+const char* name_of(probes::Better better) {
+  return better == probes::Better::lower ? "lower" : better == probes::Better::higher ? "higher" : "neither";
+}
+
+probes::Better better_named(std::string_view name) {
+  return name == "lower" ? probes::Better::lower : name == "higher" ? probes::Better::higher : probes::Better::neither;
+}
+
+}  // namespace cubisect::db

@@ -1,0 +1,249 @@
+#include <cmath>
+
+#include "db/commits.hpp"
+#include "db/comparisons.hpp"
+#include "db/results.hpp"
+#include "tests/unit/db/fixture.hpp"
+
+namespace cubisect::db {
+namespace {
+
+using Runs = StoreTest;
+using Failures = StoreTest;
+using Branch = StoreTest;
+using Histories = StoreTest;
+using testing::ElementsAre;
+
+std::vector<std::string> line(std::string_view letters) {
+  std::vector<std::string> hashes;
+  for (const char letter : letters) {
+    hashes.emplace_back(1, letter);
+  }
+  return hashes;
+}
+
+TEST_F(Runs, GiveMediansThatLeaveOutDisturbedRunsWhereThereAreOthers) {
+  const char* sql = "SELECT runs, median, min, max, disturbed FROM results";
+  add_run(store, at("a"), timed(900, true));
+  EXPECT_EQ(ask(sql), "1 900 900 900 1");
+  add_run(store, at("a"), timed(30));
+  add_run(store, at("a"), timed(11));
+  EXPECT_EQ(ask(sql), "2 20.5 11 30 0");
+  add_run(store, at("a"), timed(12));
+  EXPECT_EQ(ask(sql), "3 12 11 30 0");
+  EXPECT_EQ(ask("SELECT count(DISTINCT run_id), sum(value) FROM samples"), "4 953");
+  EXPECT_EQ(find_stored(store, at("a")).runs, 4);
+}
+
+TEST_F(Runs, NeverPoolAcrossEnvironmentsOrPlans) {
+  add_run(store, at("a", "old", "1"), timed(10));
+  add_run(store, at("a", "old", "2"), timed(20));
+  add_run(store, at("a", "new", "2"), timed(30));
+  const char* sql = "SELECT value, runs, median FROM results JOIN environments USING (environment) ORDER BY 1";
+  EXPECT_EQ(ask(sql), "1 1 10, 2 1 30");
+  EXPECT_EQ(find_stored(store, at("a", "old", "3")).runs, 2);
+  EXPECT_EQ(find_stored(store, at("a", "other")).runs, 0);
+  EXPECT_EQ(find_stored(store, at("b", "old")).runs, 0);
+
+  adopt_stored(store, at("a", "old"));
+  EXPECT_EQ(ask(sql), "1 1 10, 2 1 20");
+}
+
+TEST_F(Runs, OfATrialAreNotTheCommitsResult) {
+  add_run(store, at("a"), timed(10));
+  Measurement trial = at("a", "parent's");
+  trial.trial = true;
+  add_run(store, trial, timed(20));
+  add_failure(store, trial, {"run", "unknown option"});
+  EXPECT_EQ(ask("SELECT median FROM results"), "10");
+  EXPECT_EQ(ask("SELECT value FROM samples WHERE trial"), "20");
+  EXPECT_EQ(ask("SELECT stage FROM failures"), "");
+  EXPECT_TRUE(find_stored(store, trial).failure);
+}
+
+TEST_F(Runs, AndFailuresAreSharedByCommitsOfEqualContent) {
+  const auto holding = [](const char* hash, const char* content) {
+    Measurement measurement = at(hash);
+    measurement.content_key = content;
+    return measurement;
+  };
+  add_run(store, holding("a", "one"), timed(10));
+  add_failure(store, holding("c", "two"), {"compile", "no"});
+  for (const Measurement& other : {holding("b", "one"), holding("d", "two"), holding("e", "three")}) {
+    adopt_stored(store, other);
+    const std::string before = bytes_of(path);
+    adopt_stored(store, other);
+    EXPECT_EQ(bytes_of(path), before);
+  }
+  add_run(store, holding("a", "one"), timed(20));
+  EXPECT_EQ(ask("SELECT commit_sha, time_ns FROM kernel_results ORDER BY 1"), "a 15, b 15");
+  EXPECT_EQ(ask("SELECT commit_sha FROM samples"), "a, a");
+  EXPECT_EQ(ask("SELECT commit_sha FROM failures ORDER BY 1"), "c, d");
+}
+
+TEST_F(Runs, FillKernelResultsAndCountersAddToThem) {
+  add_run(store, at("1234e56"),
+          {.profile = {.metrics = {{"kernel/a%2Fb/time", {5, "ns"}},
+                                   {"kernel/a%2Fb/launches", {3, "count"}},
+                                   {"kernel/a%2Fb/registers", {32, "count"}},
+                                   {"kernel/a%2Fb/occupancy", {62.5, "%"}},
+                                   {"kernel/a%2Fb/instance/a<int>/time", {4, "ns"}},
+                                   {"rank/0/kernel/c/time", {4, "ns"}}}}});
+  add_run(store, at("b"), timed(1));
+  const char* sql =
+      "SELECT kernel, launches, time_ns, occupancy, achieved_occupancy, registers FROM kernel_results "
+      "WHERE commit_sha = '1234e56'";
+  EXPECT_EQ(ask(sql), "a/b 3 5 62.5 NULL 32");
+  EXPECT_FALSE(find_stored(store, at("1234e56")).has_counters);
+  add_counters(store, at("1234e56"), {{"kernel/a%2Fb/achieved_occupancy", {55, "%"}}}, 0);
+  EXPECT_EQ(ask(sql), "a/b 3 5 62.5 55 32");
+  EXPECT_TRUE(find_stored(store, at("1234e56")).has_counters);
+  EXPECT_EQ(find_stored(store, at("1234e56")).runs, 1);
+}
+
+TEST_F(Runs, AreStoredWholeOrNotAtAllAndOnlyOnce) {
+  db::Run run = timed(1);
+  run.id = add_run(store, at("a"), run);
+  add_run(store, at("a"), run);
+  EXPECT_THROW(add_run(store, at("b"), timed(NAN)), std::invalid_argument);
+  EXPECT_THAT([&] { add_run(store, at("b"), {.profile = {.metrics = {{"kernel/fit/time", {1, "s"}}}}}); },
+              ThrowsError("its series holds it in \"ns\""));
+  EXPECT_EQ(ask("SELECT commit_sha, run_id FROM runs"), "a " + run.id);
+}
+
+TEST_F(Runs, OfAComparisonComeBackWholeAndInOrder) {
+  const Search search = begin_search(store, "a..z", 1);
+  Comparison comparison{series, "a b", search.id, {"a", "plan"}, {"b", "plan"}, {{"driver", "1"}}, "node", "GPU-0", 5};
+  comparison.id = begin_comparison(store, comparison);
+  db::Run second{timed(2).profile, 7, "node", true, "fp32", {"it's\nwrong", "too"}, {{comparison.id, Side::base, 1}}};
+  second.profile.kernels = {{"fit", "fit<2>", 3, 1ULL << 40, {4, 5, 6}, {7, 8, 9}, 10, 11, 12, 37.5, "registers", "ab"},
+                            {.name = "fit", .full_name = "fit<1>"}};
+  second.profile.environment = at("a").environment;
+  second.profile.warnings = {"odd"};
+  second.id = add_run(store, at("a"), second);
+  db::Run first{.profile = {.environment = at("b").environment}, .pairing = {{comparison.id, Side::head, 0}}};
+  first.id = add_run(store, at("b"), first);
+  add_run(store, at("a"), timed(3));
+  EXPECT_TRUE(comparison_runs(store, comparison.id) == (std::vector{first, second}));
+
+  Comparison later{.series = series, .key = "a b", .started = 5, .finished = false};
+  later.id = begin_comparison(store, later);
+  finish_comparison(store, later.id);
+  later.finished = true;
+  EXPECT_TRUE(find_comparisons(store, series, "a b") == (std::vector{later, comparison}));
+  EXPECT_TRUE(find_comparisons(store, series, "a b", search.id) == std::vector{comparison});
+  EXPECT_TRUE(find_comparisons(store, {}, "a b").empty());
+}
+
+TEST_F(StoreTest, ResumesOnlyAnUnfinishedSearch) {
+  const Search first = begin_search(store, "a..z", 1);
+  EXPECT_FALSE(first.resumed);
+  EXPECT_FALSE(begin_search(store, "b..z", 2).resumed);
+  const Search again = begin_search(store, "a..z", 3);
+  EXPECT_EQ(std::tuple(again.id, again.started, again.resumed), std::tuple(first.id, 1, true));
+  finish_search(store, first.id, 4);
+  EXPECT_NE(begin_search(store, "a..z", 5).id, first.id);
+}
+
+TEST_F(StoreTest, ImportsAFileOnceAndKeepsItsRunsApart) {
+  std::vector<Import> imports{{at("a"), "hash", "a.csv", 1, {timed(1).profile, timed(3).profile}}};
+  EXPECT_EQ(add_imports(store, imports), 2);
+  imports.push_back({at("a"), "other hash", "b.csv", 1, {timed(8).profile}});
+  EXPECT_EQ(add_imports(store, imports), 1);
+  EXPECT_EQ(add_imports(store, imports), 0);
+  EXPECT_EQ(ask("SELECT runs, median FROM results"), "3 3");
+}
+
+TEST_F(StoreTest, EstimatesBuildsFromThoseThatSucceeded) {
+  EXPECT_FALSE(recent_build_seconds(store));
+  add_build(store, {.commit = {"a"}, .steps = {{"configure", 1, "a.log"}, {"compile", 9, "b.log"}}});
+  add_build(store, {.commit = {"b"}, .steps = {{"configure", 1, "c.log"}, {"compile", 1, "d.log", false}}});
+  EXPECT_EQ(recent_build_seconds(store), 10);
+  EXPECT_EQ(ask("SELECT commit_sha, step, log FROM build_steps WHERE NOT succeeded"), "b compile d.log");
+}
+
+TEST_F(Failures, LastUntilTheCommitHasRun) {
+  const Failure failure{"compile", "exit status 1", "error: no", 9};
+  add_failure(store, at("a"), failure);
+  add_failure(store, at("b"), failure);
+  EXPECT_EQ(find_stored(store, at("a", "plan", "another driver")).failure, failure);
+  EXPECT_EQ(read_failures(store, "b").at(0).failure, failure);
+  EXPECT_EQ(ask("SELECT commit_sha, stage FROM failures"), "a compile, b compile");
+
+  add_run(store, at("a"), timed(1));
+  add_run(store, at("b", "patched"), timed(1));
+  EXPECT_EQ(ask("SELECT commit_sha FROM failures"), "");
+  EXPECT_FALSE(find_stored(store, at("a")).failure);
+  EXPECT_TRUE(find_stored(store, at("b")).failure);
+  adopt_stored(store, at("b"));
+  EXPECT_EQ(ask("SELECT commit_sha FROM failures"), "b");
+}
+
+TEST_F(Branch, FollowsTheSweptLine) {
+  for (const std::string& hash : line("abcdexyz")) {
+    add_commits(store, std::vector<Commit>{{hash}});
+  }
+  EXPECT_FALSE(has_branch(store));
+  const struct {
+    const char* what;
+    const char* line;
+    LineEnd end;
+    const char* expected;
+  } steps[] = {
+      {"shallow", "bc", LineEnd::anywhere, "b0, c1"},
+      {"grown, with a moved graft", "cde", LineEnd::anywhere, "b0, c1, d2, e3"},
+      {"an older part, deepened", "abc", LineEnd::anywhere, "a-1, b0, c1, d2, e3"},
+      {"force-pushed", "abcx", LineEnd::anywhere, "a-1, b0, c1, x2"},
+      {"rewound", "ab", LineEnd::tip, "a-1, b0"},
+      {"another root", "yz", LineEnd::anywhere, "y0, z1"},
+  };
+  for (const auto& step : steps) {
+    set_branch(store, line(step.line), step.end);
+    EXPECT_EQ(ask("SELECT commit_sha || position FROM commits WHERE on_branch ORDER BY position"), step.expected)
+        << step.what;
+  }
+  EXPECT_TRUE(has_branch(store));
+  EXPECT_EQ(ask("SELECT position, on_branch FROM commits WHERE commit_sha = 'a'"), "NULL 0");
+}
+
+TEST_F(Branch, CommitsKeepWhatIsKnownOfThem) {
+  const Commit commit{"abc1", {"p", "q"}, 86400, "'); DROP TABLE branch; --", {"v1", "v1.0"}};
+  add_commits(store, std::vector<Commit>{{"abc1"}, commit, {"abc1"}, {"abd2"}});
+  EXPECT_TRUE(find_commits(store, "ABC") == std::vector{commit});
+  EXPECT_TRUE(find_commits(store, "v1") == std::vector{commit});
+  EXPECT_EQ(find_commits(store, "ab").size(), 2);
+  EXPECT_TRUE(find_commits(store, "v").empty());
+  EXPECT_EQ(ask("SELECT date FROM commits ORDER BY commit_sha"), "1970-01-02T00:00:00Z, NULL");
+}
+
+TEST_F(Histories, AreInBranchOrderWhateverTheOrderOfMeasuring) {
+  const std::vector<std::string> hashes = line("abcdefghijklmnopqrstuvwxyz");
+  add_run(store, at("off"), timed(-1));
+  for (int step = 0; step < 26; ++step) {
+    add_run(store, at(hashes[step * 7 % 26]), timed(step * 7 % 26));
+  }
+  add_run(store, at("c", "plan", "2"), {.profile = {.metrics = {{"gpu/time", {5, "ns"}}}}, .started = 1});
+  set_branch(store, hashes);
+
+  const History history = read_history(store, series, [](const MetricInfo& metric) { return metric.path[0] == 'k'; });
+  ASSERT_EQ(history.metrics.size(), 1);
+  std::string order;
+  for (std::size_t index = 0; index < history.points.size(); ++index) {
+    const Point& point = history.points[index];
+    const Summary& value = history.metrics[0].values[index];
+    order += value.runs > 0 ? point.commit.hash : "_";
+    EXPECT_EQ(value.median, value.runs > 0 ? point.position.value_or(-1) : 0);
+  }
+  EXPECT_EQ(order, "abc_defghijklmnopqrstuvwxyzoff");
+
+  const std::vector<Result> results = commit_results(store, "c");
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_EQ(results[1].environment.at("driver"), "2");
+  EXPECT_EQ(results[1].metrics.at(0).metric.path, "gpu/time");
+  EXPECT_TRUE(point_runs(store, results[0].point) == std::vector{results[0].last_run});
+  EXPECT_THAT(series_metrics(store, series), ElementsAre(testing::Field(&MetricInfo::path, "gpu/time"),
+                                                         testing::Field(&MetricInfo::path, "kernel/fit/time")));
+}
+
+}  // namespace
+}  // namespace cubisect::db
