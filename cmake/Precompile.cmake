@@ -30,7 +30,7 @@ endfunction()
 
 set(common_headers
   <algorithm> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <optional> <set> <span> <sstream>
-  <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h>)
+  <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 cubisect_precompiled_headers(library_headers ${common_headers})
 
 if(CUBISECT_TESTS)

@@ -23,6 +23,8 @@ target_compile_options(cubisect_options INTERFACE
   "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${CUBISECT_WERROR}>>:-Werror>"
   # g++ 12 sees overlapping copies in std::string's operator+ where there are none (GCC bug 105651).
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+# Some dependencies ask for it, and precompiled headers serve only the targets that agree on it.
+target_compile_options(cubisect_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-pthread>)
 
 # Makes cubisect_NAME from the .cpp files of the current folder. The remaining arguments are what it may use.
 function(cubisect_library name)

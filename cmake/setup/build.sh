@@ -29,7 +29,7 @@ configure() {
   if has_private_toolchain; then options+=("-DCMAKE_PREFIX_PATH=${deps:?}/toolchain"); fi
   # The programs in this prefix bring libraries of their own, which must not be mistaken for the toolchain's.
   options+=("-DCMAKE_IGNORE_PREFIX_PATH=$deps/tools")
-  cmake -S "$root" -B "$folder" --log-level=WARNING -Wno-dev "${options[@]}" \
+  cmake -S "$root" -B "$folder" --log-level=WARNING "${options[@]}" \
     "-DCUBISECT_WERROR=${CUBISECT_WERROR:-OFF}" "-DCUBISECT_SHARED_DATA=${CUBISECT_SHARED_DATA:-}" "$@" >&2
   printf 'compiler %s\ncuda %s\n' "$compiler" "$toolkit" >"$folder/toolchain.txt"
 }
