@@ -32,7 +32,7 @@ class Site:
         shutil.copytree(ROOT / "cmake/setup", path / "cmake/setup")
         (path / "cmake/dependencies.txt").write_text(TABLE)
         (path / "bin").mkdir()
-        for tool in ("bash", "sh", "sed", "grep", "cut", "xargs", "echo", "sort", "mkdir", "ln"):
+        for tool in ("bash", "sh", "sed", "grep", "cut", "xargs", "echo", "sort", "mkdir", "ln", "nproc"):
             (path / "bin" / tool).symlink_to(shutil.which(tool))
         for manager in managers:
             (path / "bin" / manager).write_text(MANAGER)
@@ -102,7 +102,7 @@ def test_a_toolkit_must_be_12_or_later_and_have_cupti(tmp_path, release, header,
     (toolkit / "bin/nvcc").chmod(0o755)
     (toolkit / header).mkdir(parents=True, exist_ok=True)
     (toolkit / header / "cupti.h").touch()
-    assert (site.run('is_usable_toolkit "$SITE/toolkit"').returncode == 0) == usable
+    assert site.run('is_usable_toolkit "$SITE/toolkit"').returncode == (0 if usable else 1)
 
 
 def bundle(output):
