@@ -2,16 +2,16 @@
 
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "flags/plan.hpp"
+#include "harness/process/process.hpp"
 
 namespace cubisect::workspace {
 
 /// A whole environment, not additions to ours.
-using Environment = std::map<std::string, std::string>;
+using process::Environment;
 
 struct Toolchain {
   std::string text;         ///< Each `toolchain` command with its output, and the variables that steer compilers.

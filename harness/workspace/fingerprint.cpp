@@ -4,12 +4,11 @@
 #include <xxhash.h>
 
 #include <cstdint>
-#include <fstream>
 #include <set>
-#include <sstream>
 
 #include "flags/places.hpp"
 #include "harness/error.hpp"
+#include "harness/workspace/files.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -23,9 +22,7 @@ std::string of_file(const fs::path& path) {
   if (size > largest_read) {
     return fmt::format("{} {}", size, fs::last_write_time(path).time_since_epoch().count());
   }
-  std::ostringstream content;
-  content << std::ifstream(path, std::ios::binary).rdbuf();
-  return digest(content.view());
+  return digest(read_file(path));
 }
 
 /// Links are followed, as the program would; `above` holds the folders that we are in, so that a loop ends.

@@ -1,0 +1,56 @@
+#include "harness/git/path_filter.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "probes/metric_path.hpp"
+
+namespace cubisect::git {
+namespace {
+
+bool any_matches(const std::vector<std::string>& globs, std::string_view path) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) { return probes::glob_matches(glob, path); });
+}
+
+}  // namespace
+
+PathFilter::PathFilter(const std::vector<std::string>& globs) {
+  for (const std::string& written : globs) {
+    const std::string glob = (std::filesystem::path("/" + written + "/").lexically_normal()).relative_path();
+    add(glob.empty() ? "**" : glob.substr(0, glob.size() - 1), 0);
+  }
+  if (globs.empty()) {
+    add("**", 0);
+  }
+}
+
+void PathFilter::add(const std::string& glob, std::size_t from) {
+  if (const std::size_t at = glob.find("**/", from); at != std::string::npos) {
+    add(glob, at + 3);
+    add(glob.substr(0, at) + glob.substr(at + 3), at);
+    return;
+  }
+  globs_.push_back(glob);
+  const std::size_t crossing = glob.find("**");
+  if (crossing != std::string::npos) {
+    leading_.push_back(glob.substr(0, crossing + 2));
+  }
+  for (std::size_t slash = glob.find('/'); slash < crossing; slash = glob.find('/', slash + 1)) {
+    leading_.push_back(glob.substr(0, slash));
+  }
+}
+
+bool PathFilter::takes(std::string_view path) const {
+  for (std::size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
+    if (any_matches(globs_, path.substr(0, slash))) {
+      return true;
+    }
+  }
+  return any_matches(globs_, path);
+}
+
+bool PathFilter::may_take_below(std::string_view folder) const {
+  return any_matches(leading_, folder) || takes(folder);
+}
+
+}  // namespace cubisect::git

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cubisect::git {
+
+/// Chooses paths by globs that start at the repository's root. `*` stays inside a name and `**` crosses folders;
+/// `**/` may stand for no folder at all. A glob that matches a folder takes all below it. No globs take everything.
+class PathFilter {
+ public:
+  explicit PathFilter(const std::vector<std::string>& globs);
+
+  [[nodiscard]] bool takes(std::string_view path) const;
+  /// False only if nothing below `folder` is taken.
+  [[nodiscard]] bool may_take_below(std::string_view folder) const;
+
+ private:
+  void add(const std::string& glob, std::size_t from);
+
+  std::vector<std::string> globs_;
+  std::vector<std::string> leading_;  ///< Match the folders on the way to what `globs_` match.
+};
+
+}  // namespace cubisect::git

@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <fstream>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "harness/error.hpp"
+#include "harness/git/trees.hpp"
+
+namespace cubisect::git {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// By path. An entry with an empty id is a removal.
+using Edits = std::map<std::string, Entry>;
+
+/// The id of `tree` with the edits made; empty if nothing is left of a folder.
+std::string edit_tree(Objects& store, const std::string& tree, const Edits& edits, bool is_root) {
+  // Keyed in git's order, in which a folder's name ends in a slash.
+  std::map<std::string, Entry> entries;
+  for (const Entry& entry : store.entries(tree)) {
+    entries[entry.name + (entry.is_tree() ? "/" : "")] = entry;
+  }
+  std::map<std::string, Edits> below;
+  for (const auto& [path, entry] : edits) {
+    if (const std::size_t slash = path.find('/'); slash != std::string::npos) {
+      below[path.substr(0, slash)][path.substr(slash + 1)] = entry;
+    } else {
+      entries[path] = {path, entry.mode, entry.id};
+    }
+  }
+  for (const auto& [name, inner] : below) {
+    Entry& folder = entries[name + "/"];
+    folder = {name, GIT_FILEMODE_TREE, edit_tree(store, folder.id, inner, false)};
+  }
+  std::string content;
+  for (const auto& [key, entry] : entries) {
+    if (entry.id.empty()) {
+      continue;
+    }
+    const git_oid id = to_oid(entry.id);
+    content += fmt::format("{:o} {}{}", static_cast<int>(entry.mode), entry.name, '\0');
+    content.append(std::begin(id.id), std::end(id.id));
+  }
+  return content.empty() && !is_root ? "" : store.remember(GIT_OBJECT_TREE, content);
+}
+
+/// Reads one repository's working tree into `store`, and its submodules' into `modules`.
+class Reader {
+ public:
+  Reader(git_repository* repository, Objects& store, Objects& modules)
+      : repository_(repository),
+        root_(git_repository_workdir(repository)),
+        index_(open_index(repository)),
+        store_(store),
+        modules_(modules) {}
+
+  std::string commit(bool even_if_unchanged) {
+    git_oid head_id;
+    check(git_reference_name_to_id(&head_id, repository_, "HEAD"));
+    std::string head = to_hex(head_id);
+    Edits edits;
+    for (const std::string& path : candidates()) {
+      edits[path] = read(path);
+    }
+    const std::string tree = edit_tree(store_, store_.tree_of(head), edits, true);
+    if (tree == store_.tree_of(head) && !even_if_unchanged) {
+      return head;
+    }
+    const std::string signature = fmt::format("cubisect <> {} +0000", git_commit_time(store_.commit(head).get()));
+    return store_.remember(GIT_OBJECT_COMMIT, fmt::format("tree {}\nparent {}\nauthor {}\ncommitter {}\n\n{}\n", tree,
+                                                          head, signature, signature, "Uncommitted changes"));
+  }
+
+ private:
+  static Handle<git_index> open_index(git_repository* repository) {
+    git_index* index = nullptr;
+    if (git_repository_index(&index, repository) < 0) {
+      throw UsageError("WORKTREE needs the index, and libgit2 cannot read a sparse or split one: " + last_fault(),
+                       "run `git sparse-checkout reapply --no-sparse-index` or `git update-index --no-split-index`");
+    }
+    return {index, git_index_free};
+  }
+
+  /// Every path that may differ from HEAD.
+  [[nodiscard]] std::set<std::string> candidates() const {
+    git_status_options options;
+    check(git_status_options_init(&options, GIT_STATUS_OPTIONS_VERSION));
+    options.flags =
+        GIT_STATUS_OPT_INCLUDE_UNTRACKED | GIT_STATUS_OPT_RECURSE_UNTRACKED_DIRS | GIT_STATUS_OPT_EXCLUDE_SUBMODULES;
+    const auto list = acquire(git_status_list_free, git_status_list_new, repository_, &options);
+    std::set<std::string> paths;
+    for (std::size_t i = 0; i < git_status_list_entrycount(list.get()); ++i) {
+      const git_status_entry* status = git_status_byindex(list.get(), i);
+      const std::string path =
+          (status->head_to_index ? status->head_to_index : status->index_to_workdir)->new_file.path;
+      // What ends in a slash is another repository, which git would not add either.
+      if (!path.ends_with('/')) {
+        paths.insert(path);
+      }
+    }
+    for (std::size_t i = 0; i < git_index_entrycount(index_.get()); ++i) {
+      const git_index_entry* entry = git_index_get_byindex(index_.get(), i);
+      if (entry->mode == GIT_FILEMODE_COMMIT) {
+        paths.insert(entry->path);
+      }
+    }
+    return paths;
+  }
+
+  Entry read(const std::string& path) {
+    const fs::path file = root_ / path;
+    const git_index_entry* staged = git_index_get_bypath(index_.get(), path.c_str(), 0);
+    const bool is_submodule = staged != nullptr && staged->mode == GIT_FILEMODE_COMMIT;
+    if (is_submodule && fs::exists(file / ".git")) {
+      const auto module = open_repository(file);
+      return {.mode = GIT_FILEMODE_COMMIT, .id = Reader(module.get(), modules_, modules_).commit(false)};
+    }
+    const fs::file_status status = fs::symlink_status(file);
+    if (fs::is_symlink(status)) {
+      return {.mode = GIT_FILEMODE_LINK, .id = store_.remember(GIT_OBJECT_BLOB, fs::read_symlink(file).native())};
+    }
+    if (fs::is_regular_file(status)) {
+      std::ifstream input(file, std::ios::binary);
+      if (!input) {
+        throw UsageError("WORKTREE holds " + path + ", which cannot be read", "add it to .gitignore");
+      }
+      std::ostringstream content;
+      content << input.rdbuf();
+      const bool runs = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+      return {.mode = runs ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB,
+              .id = store_.remember(GIT_OBJECT_BLOB, content.view())};
+    }
+    // What a sparse checkout leaves out has not been deleted.
+    if (is_submodule || (staged != nullptr && (staged->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE) != 0)) {
+      return {.mode = static_cast<git_filemode_t>(staged->mode), .id = to_hex(staged->id)};
+    }
+    return {};
+  }
+
+  git_repository* repository_;
+  fs::path root_;
+  Handle<git_index> index_;
+  Objects& store_;
+  Objects& modules_;
+};
+
+}  // namespace
+
+std::string commit_working_tree(Objects& objects) {
+  if (git_repository_is_bare(objects.handle()) != 0) {
+    throw UsageError("WORKTREE names the files on disk, and a bare repository has none",
+                     "name a commit, or use a clone with a working tree");
+  }
+  return Reader(objects.handle(), objects, objects.submodules()).commit(true);
+}
+
+}  // namespace cubisect::git

@@ -1,0 +1,167 @@
+#include "harness/workspace/site.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <sstream>
+
+#include "harness/error.hpp"
+#include "harness/workspace/fingerprint.hpp"
+
+namespace cubisect::workspace {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+constexpr double answer_timeout_seconds = 600;
+constexpr std::string_view environment_mark = "\0environment\0"sv;
+constexpr std::string_view print_environment = "\n\n(exit $?) && printf '\\0environment\\0' && command -p env -0";
+
+std::string join(const flags::Arguments& command) {
+  std::string text;
+  for (const std::string& word : command) {
+    text += (text.empty() ? "" : " ") + flags::shell_word(word);
+  }
+  return text;
+}
+
+Environment parse_environment(const std::string& text) {
+  Environment environment;
+  std::istringstream records(text);
+  for (std::string record; std::getline(records, record, '\0');) {
+    const std::size_t equals = record.find('=');
+    if (equals != std::string::npos) {
+      environment[record.substr(0, equals)] = record.substr(equals + 1);
+    }
+  }
+  for (const char* shell_own : {"_", "PWD", "OLDPWD", "SHLVL"}) {
+    environment.erase(shell_own);
+  }
+  return environment;
+}
+
+bool reads_slot(const flags::Plan& plan) {
+  return flags::fill_shell(plan.activate, {.source = "/", .build = "/"}) != flags::fill_shell(plan.activate, {});
+}
+
+}  // namespace
+
+std::string compiler_variables(const Environment& environment) {
+  constexpr std::array names{"CC"sv,        "CXX"sv,       "FC"sv,       "CUDACXX"sv,         "CUDAHOSTCXX"sv,
+                             "CUDAARCHS"sv, "CFLAGS"sv,    "CXXFLAGS"sv, "CPPFLAGS"sv,        "FFLAGS"sv,
+                             "CUDAFLAGS"sv, "NVCCFLAGS"sv, "LDFLAGS"sv,  "CMAKE_BUILD_TYPE"sv};
+  std::string text;
+  for (const auto& [name, value] : environment) {
+    if (name.starts_with("NVCC_") || std::ranges::count(names, name) != 0) {
+      text += fmt::format("{}={}\n", name, value);
+    }
+  }
+  return text;
+}
+
+Site::Site(flags::Places places, std::vector<flags::Arguments> toolchain_commands, const fs::path& work_dir)
+    : places_(std::move(places)),
+      toolchain_commands_(std::move(toolchain_commands)),
+      base_(process::current_environment()) {
+  // Each of these would lead a build back into the user's own folders. A git hook sets the GIT_ ones.
+  for (const char* name : {"PWD", "OLDPWD", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
+                           "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}) {
+    base_.erase(name);
+  }
+  base_["GIT_CEILING_DIRECTORIES"] = work_dir;
+}
+
+const process::Captured& Site::ask(const flags::Arguments& command, const Environment& environment) {
+  auto question = std::pair(command, environment);
+  if (const auto known = answers_.find(question); known != answers_.end()) {
+    return known->second;
+  }
+  process::Request request{.command = command,
+                           .cwd = places_.recipe_dir,
+                           .environment = environment,
+                           .timeout_seconds = answer_timeout_seconds};
+  return answers_.emplace(std::move(question), process::capture(std::move(request))).first->second;
+}
+
+std::variant<Environment, BuildFailure> Site::environment(const flags::Plan& plan, const flags::Places& places) {
+  if (plan.activate.empty()) {
+    return base_;
+  }
+  // Bash, because `module` is a function that it inherits. The commit tells apart what one slot held at two times.
+  const auto& [outcome, output] = ask({"bash", "-c", flags::fill_shell(plan.activate, places).append(print_environment),
+                                       "activate", reads_slot(plan) ? places.commit : ""},
+                                      base_);
+  const std::size_t mark = output.find(environment_mark);
+  if (outcome.succeeded() && mark != std::string::npos) {
+    return parse_environment(output.substr(mark + environment_mark.size()));
+  }
+  const std::string message = "`activate` " + (outcome.succeeded() ? "ended the shell" : outcome.description);
+  const std::string printed = output.substr(0, std::min(mark, output.find_last_not_of('\n') + 1));
+  if (reads_slot(plan)) {
+    return BuildFailure{"activate", message, printed};
+  }
+  throw SiteError(printed.empty() ? message : message + ": " + printed,
+                  fmt::format("try it in bash, from {}: {}", places_.recipe_dir, plan.activate));
+}
+
+std::string Site::describe_tool(const flags::Arguments& command, const flags::Plan& plan,
+                                const Environment& environment) {
+  // A step may see another compiler than we do: in its container, or on its own PATH.
+  std::set<std::string> answers;
+  for (const flags::Step& written : plan.build.empty() ? std::vector<flags::Step>(1) : plan.build) {
+    const flags::Step step = flags::fill(written, places_);
+    Environment seen = environment;
+    if (step.env.contains("PATH")) {
+      seen["PATH"] = step.env.at("PATH");
+    }
+    flags::Arguments wrapped = step.wrapper;
+    wrapped.insert(wrapped.end(), command.begin(), command.end());
+    // A wrapper that is one of the commit's own files cannot start yet.
+    const bool wrapper_starts = ask(wrapped, seen).outcome.ending != process::Ending::not_started;
+    const process::Captured& answer = ask(wrapper_starts ? wrapped : command, seen);
+    if (answer.outcome.succeeded()) {
+      answers.insert(answer.output.substr(0, answer.output.find_last_not_of('\n') + 1));
+    }
+  }
+  std::string text = fmt::format("$ {}\n{}", join(command), answers.empty() ? "absent\n" : "");
+  for (const std::string& answer : answers) {
+    text += answer + '\n';
+  }
+  return text;
+}
+
+Toolchain Site::toolchain(const flags::Plan& plan) {
+  const auto activated = environment(plan, places_);
+  const Environment& seen = std::holds_alternative<Environment>(activated) ? std::get<Environment>(activated) : base_;
+  std::string text;
+  for (const flags::Arguments& command : toolchain_commands_) {
+    text += describe_tool(command, plan, seen);
+  }
+  text += compiler_variables(seen);
+  return {text, digest(text)};
+}
+
+const std::string& Site::cards() {
+  if (cards_) {
+    return *cards_;
+  }
+  const process::Captured& answer = ask({"nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"}, base_);
+  std::istringstream lines(answer.outcome.succeeded() ? answer.output : "");
+  std::set<std::string> kinds;
+  for (std::string line; std::getline(lines, line);) {
+    kinds.insert(line);
+  }
+  std::string text;
+  for (const std::string& kind : kinds) {
+    text += kind + '\n';
+  }
+  if (kinds.size() > 1 && base_.contains("CUDA_VISIBLE_DEVICES")) {
+    text += base_.at("CUDA_VISIBLE_DEVICES");
+  }
+  return cards_.emplace(text);
+}
+
+}  // namespace cubisect::workspace

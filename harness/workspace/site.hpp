@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "flags/places.hpp"
+#include "harness/workspace/build.hpp"
+
+namespace cubisect::workspace {
+
+/// What this machine brings to a build: its environment, compilers and cards. Each question is asked once.
+class Site {
+ public:
+  /// `places` has empty folders for `source` and `build`, to ask in before there is a slot.
+  Site(flags::Places places, std::vector<flags::Arguments> toolchain_commands, const std::filesystem::path& work_dir);
+
+  /// Our environment after the Plan's `activate`. If that fails, it is the commit's fault only when it reads the slot.
+  [[nodiscard]] std::variant<Environment, BuildFailure> environment(const flags::Plan& plan,
+                                                                    const flags::Places& places);
+  [[nodiscard]] Toolchain toolchain(const flags::Plan& plan);
+  /// Differs where `-arch=native` would; empty without a GPU.
+  [[nodiscard]] const std::string& cards();
+
+ private:
+  const process::Captured& ask(const flags::Arguments& command, const Environment& environment);
+  std::string describe_tool(const flags::Arguments& command, const flags::Plan& plan, const Environment& environment);
+
+  flags::Places places_;
+  std::vector<flags::Arguments> toolchain_commands_;
+  Environment base_;
+  std::map<std::pair<flags::Arguments, Environment>, process::Captured> answers_;
+  std::optional<std::string> cards_;
+};
+
+/// A `NAME=VALUE` line for each variable that changes what a compiler makes without showing in a recipe.
+[[nodiscard]] std::string compiler_variables(const Environment& environment);
+
+}  // namespace cubisect::workspace

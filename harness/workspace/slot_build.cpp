@@ -1,0 +1,132 @@
+#include "harness/workspace/slot_build.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/error.hpp"
+#include "harness/git/snapshot.hpp"
+#include "harness/workspace/compiler_cache.hpp"
+#include "harness/workspace/files.hpp"
+#include "harness/workspace/source_tree.hpp"
+
+namespace cubisect::workspace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t least_free_bytes = 1U << 20U;
+
+std::variant<git::Snapshot, BuildFailure> check_out(const SlotBuild& job, const git::Repository& repository) {
+  const flags::Plan& plan = job.request.plan;
+  BuildFailure failure{.stage = "checkout"};
+  try {
+    git::Snapshot snapshot(repository, job.request.commit, plan.checkout, plan.submodules);
+    for (const flags::Patch& patch : plan.patches) {
+      failure = {"patch", fmt::format("patch {} of rule \"{}\" does not apply: ", patch.path, patch.rule)};
+      snapshot.apply_patch(patch.content);
+    }
+    failure = {.stage = "checkout"};
+    for (const flags::Input& written : plan.inputs) {
+      const flags::Input input = flags::fill(written, job.places);
+      snapshot.link(input.path, input.origin);
+    }
+    if (!job.incremental) {
+      remove_tree(job.places.build);
+    }
+    fs::create_directories(job.places.build);
+    lay_out(snapshot, job.places.source, job.slot / "manifest", job.incremental ? Strays::keep : Strays::remove);
+    // Beside {source}, not in it: git finds it from {build} too, and {source} holds only the commit's files.
+    remove_tree(job.slot / ".git");
+    snapshot.write_git_directory(job.slot / ".git", job.places.source);
+    return snapshot;
+  } catch (const git::SnapshotError& error) {
+    failure.message += error.what();
+    return failure;
+  }
+}
+
+/// A step that ran out of room says nothing about its commit.
+void blame_full_disk(const SlotBuild& job, const std::string& step, const std::string& log_tail) {
+  const auto says = [&](const char* words) { return log_tail.find(words) != std::string::npos; };
+  if (says("No space left on device") || says("Disk quota exceeded") ||
+      fs::space(job.slot).available < least_free_bytes) {
+    throw SiteError(fmt::format("the disk was full in step \"{}\"; its log is in {}", step, job.log_dir.string()),
+                    "make room there or in $TMPDIR, lower --slots, or choose another --work-dir");
+  }
+}
+
+process::Outcome run_step(const flags::Step& step, const Environment& environment, const fs::path& log) {
+  process::Request request{.command = step.wrapper,
+                           .cwd = step.cwd,
+                           .environment = environment,
+                           .input = step.stdin_file.empty() ? "/dev/null" : step.stdin_file,
+                           .output = log,
+                           .timeout_seconds = step.timeout};
+  request.command.insert(request.command.end(), step.command.begin(), step.command.end());
+  process::Outcome outcome = process::run(request);
+  for (int retry = 0; retry < step.retries && !outcome.succeeded(); ++retry) {
+    const auto spent = outcome.wall;
+    outcome = process::run(request);
+    outcome.wall += spent;
+  }
+  return outcome;
+}
+
+Environment step_environment(Environment environment, const flags::Step& step) {
+  environment.erase("CUDA_INJECTION64_PATH");
+  environment.erase("NVTX_INJECTION64_PATH");
+  environment["PWD"] = step.cwd;  // A Makefile's $(PWD) is this variable.
+  for (const auto& [name, value] : step.env) {
+    environment[name] = value;
+  }
+  return environment;
+}
+
+}  // namespace
+
+std::variant<std::vector<StepRecord>, BuildFailure> build_in_slot(const SlotBuild& job,
+                                                                  const git::Repository& repository, Site& site,
+                                                                  const OnStep& on_step) {
+  const flags::Plan& plan = job.request.plan;
+  if (on_step) {
+    on_step("checkout");
+  }
+  const auto snapshot = check_out(job, repository);
+  if (const auto* failure = std::get_if<BuildFailure>(&snapshot)) {
+    return *failure;
+  }
+  const auto activated = site.environment(plan, job.places);
+  if (const auto* failure = std::get_if<BuildFailure>(&activated)) {
+    return *failure;
+  }
+
+  const CompilerCache cache(job.slot, std::get<git::Snapshot>(snapshot), site.toolchain(plan).text + site.cards(),
+                            job.request.fresh);
+  const bool unwrapped = std::ranges::all_of(plan.build, [](const flags::Step& step) { return step.wrapper.empty(); });
+  remove_tree(job.log_dir);
+  fs::create_directories(job.log_dir);
+  std::vector<StepRecord> records;
+  for (const flags::Step& written : plan.build) {
+    const flags::Step step = flags::fill(written, job.places);
+    if (on_step) {
+      on_step(step.name);
+    }
+    Environment environment = step_environment(std::get<Environment>(activated), step);
+    cache.configure(environment, unwrapped);
+    const fs::path log = job.log_dir / fmt::format("{}-{:.100}.log", records.size() + 1, flags::safe_name(step.name));
+    const process::Outcome outcome = run_step(step, environment, log);
+    records.push_back({step.name, std::chrono::duration<double>(outcome.wall).count(), log});
+    if (outcome.succeeded()) {
+      continue;
+    }
+    const std::string tail = process::log_tail(log);
+    blame_full_disk(job, step.name, tail);
+    const std::string tries = step.retries > 0 ? fmt::format(", in the last of {} tries", step.retries + 1) : "";
+    return BuildFailure{step.name, fmt::format("step \"{}\" {}{}", step.name, outcome.description, tries), tail,
+                        records};
+  }
+  return records;
+}
+
+}  // namespace cubisect::workspace

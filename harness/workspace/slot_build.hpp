@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <variant>
+#include <vector>
+
+#include "harness/git/repository.hpp"
+#include "harness/workspace/site.hpp"
+
+namespace cubisect::workspace {
+
+/// One try at building a commit, in a slot that was chosen for it.
+struct SlotBuild {
+  const BuildRequest& request;
+  std::filesystem::path slot;
+  flags::Places places;
+  std::filesystem::path log_dir;
+  bool incremental = false;  ///< Keep what the slot's last build left.
+};
+
+/// Lays out the sources and runs the steps. Faults of the disk are std::system_errors or SiteErrors.
+[[nodiscard]] std::variant<std::vector<StepRecord>, BuildFailure> build_in_slot(const SlotBuild& job,
+                                                                                const git::Repository& repository,
+                                                                                Site& site, const OnStep& on_step);
+
+}  // namespace cubisect::workspace

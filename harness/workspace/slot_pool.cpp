@@ -1,0 +1,70 @@
+#include "harness/workspace/slot_pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+#include <tuple>
+
+#include "harness/workspace/files.hpp"
+
+namespace cubisect::workspace {
+
+namespace fs = std::filesystem;
+
+SlotPool::SlotPool(fs::path folder, std::size_t size) : folder_(std::move(folder)) {
+  while (slots_.size() < size) {
+    add_slot();
+  }
+}
+
+Slot& SlotPool::add_slot() {
+  // Paths of one length, since a program's layout, and so its speed, can depend on it.
+  Slot& slot = slots_.emplace_back(Slot{.folder = folder_ / fmt::format("{:04}", slots_.size())});
+  std::istringstream text(read_file(slot.folder / "stamp"));
+  Stamp stamp;
+  if (text >> stamp.key >> stamp.lineage && fs::exists(slot.folder / "source") && fs::exists(slot.folder / "build")) {
+    text >> stamp.content_key;
+    slot.stamp = stamp;
+    slot.last_used = fs::last_write_time(slot.folder / "stamp");
+  }
+  return slot;
+}
+
+Slot* SlotPool::find(const std::string& key) {
+  const auto found = std::ranges::find_if(slots_, [&](const Slot& slot) { return slot.stamp.key == key; });
+  return found != slots_.end() ? &*found : nullptr;
+}
+
+Slot& SlotPool::choose(const Stamp& wanted, bool incremental) {
+  const auto reluctance = [&](const Slot& slot) {
+    const bool kept = !slot.stamp.key.empty() && kept_.contains(slot.stamp.content_key);
+    const bool continues = incremental && slot.stamp.lineage == wanted.lineage;
+    return std::tuple(!slot.pin.expired(), slot.stamp.key != wanted.key, kept, !continues, slot.last_used);
+  };
+  const auto best = std::ranges::min_element(slots_, {}, reluctance);
+  return best != slots_.end() && best->pin.expired() ? *best : add_slot();
+}
+
+void clear_stamp(Slot& slot) {
+  fs::create_directories(slot.folder);
+  fs::remove(slot.folder / "stamp");
+  slot = {.folder = slot.folder};
+}
+
+void write_stamp(Slot& slot, const Stamp& stamp) {
+  write_file(slot.folder / "stamp", fmt::format("{}\n{}\n{}\n", stamp.key, stamp.lineage, stamp.content_key));
+  slot.stamp = stamp;
+}
+
+std::shared_ptr<const void> pin(Slot& slot) {
+  slot.last_used = fs::file_time_type::clock::now();
+  fs::last_write_time(slot.folder / "stamp", slot.last_used);
+  std::shared_ptr<const void> held = slot.pin.lock();
+  if (!held) {
+    slot.pin = held = std::make_shared<char>();
+  }
+  return held;
+}
+
+}  // namespace cubisect::workspace

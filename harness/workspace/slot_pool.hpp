@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string>
+
+namespace cubisect::workspace {
+
+/// What a slot holds. It is written once a build has ended well, and removed before anything in the slot changes.
+struct Stamp {
+  std::string key;      ///< Equal for builds that can stand in for each other. Empty: the slot holds nothing.
+  std::string lineage;  ///< Equal for builds that differ only in their sources.
+  std::string content_key;
+};
+
+struct Slot {
+  std::filesystem::path folder;
+  Stamp stamp;
+  std::filesystem::file_time_type last_used = std::filesystem::file_time_type::min();
+  std::weak_ptr<const void> pin;
+};
+
+/// Decides which slot a build gets, and keeps the slots' stamps on disk.
+class SlotPool {
+ public:
+  SlotPool(std::filesystem::path folder, std::size_t size);
+
+  /// The slot that holds this build, if any.
+  [[nodiscard]] Slot* find(const std::string& key);
+  /// The slot that is cheapest to lose; a new one if all are pinned. An incremental build prefers its own lineage.
+  [[nodiscard]] Slot& choose(const Stamp& wanted, bool incremental);
+  void keep(std::set<std::string> content_keys) { kept_ = std::move(content_keys); }
+
+ private:
+  Slot& add_slot();
+
+  std::filesystem::path folder_;
+  std::deque<Slot> slots_;
+  std::set<std::string> kept_;
+};
+
+void clear_stamp(Slot& slot);
+void write_stamp(Slot& slot, const Stamp& stamp);
+/// Marks the slot as just used, and keeps it from being chosen while the result lives.
+[[nodiscard]] std::shared_ptr<const void> pin(Slot& slot);
+
+}  // namespace cubisect::workspace

@@ -1,0 +1,199 @@
+#include "harness/workspace/workspace.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "harness/error.hpp"
+#include "harness/process/descriptor.hpp"
+#include "harness/workspace/files.hpp"
+#include "harness/workspace/fingerprint.hpp"
+#include "harness/workspace/slot_build.hpp"
+#include "harness/workspace/slot_pool.hpp"
+
+namespace cubisect::workspace {
+namespace {
+
+namespace fs = std::filesystem;
+
+SiteError disk_fault(const fs::path& work_dir, const std::system_error& error) {
+  return {fmt::format("cannot use the work folder {}: {}", work_dir.string(), error.what()),
+          "make room or get the rights there, or choose another with --work-dir"};
+}
+
+fs::path make_work_dir(const git::Repository& repository, const fs::path& wanted) {
+  repository.require_all_files();
+  fs::path folder = (fs::weakly_canonical(fs::absolute(wanted)) / "").parent_path();
+  if (folder == repository.root() || (fs::exists(folder) && !fs::is_directory(folder))) {
+    throw UsageError(fmt::format("the work folder cannot be {}, which is {}", folder.string(),
+                                 fs::is_directory(folder) ? "the repository itself" : "a file"),
+                     "give --work-dir a folder of its own");
+  }
+  for (const char* name : {"cache", "site/source", "site/build"}) {
+    fs::create_directories(folder / name);
+  }
+  if (!fs::exists(folder / ".gitignore")) {
+    write_file(folder / ".gitignore", "*\n");
+  }
+  return folder;
+}
+
+std::string describe_this_process() {
+  utsname system{};
+  ::uname(&system);
+  std::string command = read_file("/proc/self/cmdline");
+  std::ranges::replace(command, '\0', ' ');
+  command.erase(command.find_last_not_of(' ') + 1);
+  return fmt::format("process {} on {} ({})", ::getpid(), system.nodename, command);
+}
+
+process::Descriptor lock(const fs::path& work_dir, const std::function<void(const std::string&)>& on_wait) {
+  const fs::path path = work_dir / "lock";
+  const auto fail = [&] { throw std::system_error(errno, std::generic_category(), "cannot lock it"); };
+  process::Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (file.get() < 0) {
+    fail();
+  }
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) {
+      fail();
+    }
+    const std::string holder = read_file(path);
+    if (on_wait) {
+      on_wait(holder.empty() ? "another cubisect" : holder);
+    }
+    while (::flock(file.get(), LOCK_EX) != 0) {
+      if (errno != EINTR) {
+        fail();
+      }
+    }
+  }
+  const std::string self = describe_this_process();
+  if (::ftruncate(file.get(), 0) != 0 || ::write(file.get(), self.data(), self.size()) < 0) {
+    fail();
+  }
+  return file;
+}
+
+}  // namespace
+
+struct Workspace::State {
+  State(const git::Repository& repository, Options given)
+      : repository(repository),
+        options(std::move(given)),
+        work_dir(make_work_dir(repository, options.work_dir)),
+        held(lock(work_dir, options.on_wait)),
+        outside(options.recipe_dir),
+        site(places_in(work_dir / "site"), options.toolchain, work_dir),
+        pool(work_dir / "slots", options.slots) {}
+
+  [[nodiscard]] flags::Places places_in(const fs::path& slot, const BuildRequest& request = {}) const {
+    flags::Places places{.source = slot / "source",
+                         .build = slot / "build",
+                         .cache = work_dir / "cache",
+                         .jobs = std::to_string(options.jobs),
+                         .recipe_dir = fs::absolute(options.recipe_dir.empty() ? "." : options.recipe_dir)};
+    if (!request.commit.empty()) {
+      places.commit = request.commit;
+    }
+    if (!request.gpu_arch.empty()) {
+      places.gpu_arch = request.gpu_arch;
+    }
+    return places;
+  }
+
+  Stamp stamp_for(const BuildRequest& request) {
+    // The work folder counts because a build that was moved would load libraries from where it used to be.
+    const std::string setting = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", site.toolchain(request.plan).fingerprint,
+                                            site.cards(), outside.of_build(request.plan), work_dir.string(),
+                                            places_in(work_dir).recipe_dir, options.incremental);
+    return {
+        .key = digest(setting + flags::build_key(request.plan, request.commit, request.gpu_arch) + request.content_key),
+        .lineage = digest(setting + flags::build_key(request.plan, "", request.gpu_arch)),
+        .content_key = request.content_key};
+  }
+
+  std::variant<BuiltSlot, BuildFailure> build(const BuildRequest& request, const OnStep& on_step) {
+    const Stamp stamp = stamp_for(request);
+    if (Slot* ready = request.fresh ? nullptr : pool.find(stamp.key)) {
+      return hand_out(*ready, request, std::nullopt);
+    }
+
+    Slot& slot = pool.choose(stamp, options.incremental);
+    SlotBuild job{.request = request,
+                  .slot = slot.folder,
+                  .places = places_in(slot.folder, request),
+                  .log_dir = work_dir / "logs" / fmt::format("{:.12}-{:.8}", request.commit, stamp.key),
+                  .incremental = options.incremental && !request.fresh && slot.stamp.lineage == stamp.lineage};
+    clear_stamp(slot);
+    auto result = build_in_slot(job, repository, site, on_step);
+    if (const auto* failure = std::get_if<BuildFailure>(&result);
+        failure && job.incremental && !failure->steps.empty()) {
+      job.incremental = false;
+      result = build_in_slot(job, repository, site, on_step);
+    }
+    if (const auto* failure = std::get_if<BuildFailure>(&result)) {
+      return *failure;
+    }
+    write_stamp(slot, stamp);
+    return hand_out(slot, request, std::get<std::vector<StepRecord>>(result));
+  }
+
+  std::variant<BuiltSlot, BuildFailure> hand_out(Slot& slot, const BuildRequest& request,
+                                                 const std::optional<std::vector<StepRecord>>& steps) {
+    const flags::Places places = places_in(slot.folder, request);
+    const auto activated = site.environment(request.plan, places);
+    if (const auto* failure = std::get_if<BuildFailure>(&activated)) {
+      return *failure;
+    }
+    return BuiltSlot{.places = places,
+                     .environment = std::get<Environment>(activated),
+                     .toolchain = site.toolchain(request.plan),
+                     .built_now = steps.has_value(),
+                     .steps = steps.value_or(std::vector<StepRecord>{}),
+                     .pin = pin(slot)};
+  }
+
+  const git::Repository& repository;
+  Options options;
+  fs::path work_dir;
+  process::Descriptor held;
+  OutsideFiles outside;
+  Site site;
+  SlotPool pool;
+};
+
+Workspace::Workspace(const git::Repository& repository, Options options) {
+  const fs::path work_dir = options.work_dir;
+  try {
+    state_ = std::make_unique<State>(repository, std::move(options));
+  } catch (const std::system_error& error) {
+    throw disk_fault(work_dir, error);
+  }
+}
+
+Workspace::~Workspace() = default;
+
+std::variant<BuiltSlot, BuildFailure> Workspace::build(const BuildRequest& request, const OnStep& on_step) {
+  try {
+    return state_->build(request, on_step);
+  } catch (const std::system_error& error) {
+    throw disk_fault(state_->work_dir, error);
+  }
+}
+
+bool Workspace::has(const BuildRequest& request) {
+  return state_->pool.find(state_->stamp_for(request).key) != nullptr;
+}
+
+void Workspace::keep(std::set<std::string> content_keys) { state_->pool.keep(std::move(content_keys)); }
+
+Toolchain Workspace::toolchain(const flags::Plan& plan) { return state_->site.toolchain(plan); }
+
+const fs::path& Workspace::directory() const { return state_->work_dir; }
+
+}  // namespace cubisect::workspace
