@@ -11,6 +11,7 @@
 namespace cubisect::search {
 
 struct Evidence;
+class Lab;
 class Lines;
 
 /// Chooses what to measure next, for one benchmark. Knows nothing of git, processes or time.
@@ -38,6 +39,8 @@ class Bisection {
   [[nodiscard]] Verdict verdict_so_far() const;
 
  private:
+  [[nodiscard]] Verdict replay(Lab& lab) const;
+
   Commit start_;
   Commit bad_;
   Options options_;

@@ -51,7 +51,8 @@ class PairedTest {
 
   [[nodiscard]] Turn turn_of(int run) const;
   void add_pair(const probes::Metrics& base, const probes::Metrics& head);
-  [[nodiscard]] int pairs_for_verdict() const;
+  [[nodiscard]] std::size_t pairs_for_verdict() const;
+  [[nodiscard]] Comparison judged(bool unwatched_too) const;
   [[nodiscard]] bool settled() const;
 
   Request request_;

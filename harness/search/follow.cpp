@@ -1,0 +1,126 @@
+#include "harness/search/follow.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "harness/search/blame.hpp"
+#include "harness/search/findings.hpp"
+#include "harness/search/halving.hpp"
+#include "harness/search/steps.hpp"
+#include "harness/stats/watch.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::search {
+namespace {
+
+using stats::Change;
+using stats::MetricResult;
+
+/// The first metric to find a commit gives the verdict its words. So kernels go first, as they are quiet and say the
+/// most, and totals last; among equals, the one that moved most.
+std::vector<const MetricResult*> metrics_to_follow(const Lab& lab, const stats::Comparison& ends) {
+  std::vector<const MetricResult*> followed;
+  for (const auto& result : ends.metrics) {
+    if (result.watched && result.verdict == lab.sought()) {
+      followed.push_back(&result);
+    }
+  }
+  std::ranges::stable_sort(followed, {}, [](const MetricResult* result) {
+    return std::tuple(!result->metric.starts_with("kernel/"), stats::is_total(result->metric),
+                      result->metric == "gpu/span", result->unit, -std::abs(*result->head - *result->base));
+  });
+  return followed;
+}
+
+Range range_of(const Lab& lab, const Stretch& stretch, const Climb& climb, const MetricResult& ends, Why why) {
+  Range range{ends.metric, stretch.line.suspects(climb.low, climb.high), why,
+              stretch.line.candidates[climb.high].merge};
+  if (climb.low == stretch.low && climb.high == stretch.high && climb.rise == 0) {
+    range.ratio = ends.ratio;
+    range.interval = ends.interval;
+  } else if (*ends.base > 0 && *ends.head > 0) {
+    range.ratio = std::exp(lab.direction() * (ends.better == probes::Better::higher ? -climb.rise : climb.rise));
+  }
+  return range;
+}
+
+/// An undecided metric leaves nothing open if its doubt is only about how far it went the other way.
+bool may_have_moved(const Lab& lab, const MetricResult& result) {
+  if (!result.interval || *result.base <= 0) {
+    return true;
+  }
+  const bool ratio_rises = (lab.sought() == Change::slower) != (result.better == probes::Better::higher);
+  return ratio_rises ? result.interval->high >= 1 + result.threshold : result.interval->low <= 1 - result.threshold;
+}
+
+}  // namespace
+
+Followed follow_metrics(Lab& lab, Lines& lines, const Stretch& stretch, const stats::Comparison& ends) {
+  std::map<Position, Verdict> by_position;
+  Verdict ranges;
+  for (const MetricResult* result : metrics_to_follow(lab, ends)) {
+    const Target target{result->metric, result->threshold};
+    const Steps found = find_steps(lab, lines, stretch, target);
+    if (found.other_workload) {
+      return {.other_workload = found.other_workload};
+    }
+    for (const Step& step : found.steps) {
+      absorb(by_position[step.high], blame(lab, lines, stretch.line, step, target));
+    }
+    for (const Climb& slope : found.slopes) {
+      absorb(ranges, {.ranges = {range_of(lab, stretch, slope, *result, Why::slope)}});
+    }
+    for (const Climb& open : found.unfinished) {
+      absorb(ranges, {.ranges = {range_of(lab, stretch, open, *result, Why::unfinished)}});
+    }
+  }
+  for (const auto& result : ends.metrics) {
+    if (result.watched && result.verdict == Change::undecided && may_have_moved(lab, result)) {
+      absorb(ranges, {.ranges = {range_of(lab, stretch, {stretch.low, stretch.high}, result, Why::unfinished)}});
+    }
+  }
+
+  Followed followed;
+  for (auto& [position, findings] : by_position) {
+    sort_by(findings, lines.brought_by(stretch.line.candidates[position]));
+    absorb(followed.findings, std::move(findings));
+  }
+  absorb(followed.findings, std::move(ranges));
+  return followed;
+}
+
+Verdict other_changes(Lab& lab, const Stretch& stretch, const stats::Comparison& ends) {
+  const bool nothing_to_compare = std::ranges::none_of(
+      ends.metrics, [](const MetricResult& result) { return result.watched && result.base && result.head; });
+  Verdict findings;
+  for (const auto& glob : ends.unmatched) {
+    if (nothing_to_compare || glob.find('*') == std::string::npos) {
+      findings.unmatched.push_back(glob);
+    }
+  }
+  for (const auto& result : ends.metrics) {
+    const bool added = result.verdict == Change::added;
+    if (result.verdict == Change::slower || result.verdict == Change::faster) {
+      if (!result.watched || result.verdict != lab.sought()) {
+        findings.moved.push_back(result);
+      }
+    } else if (result.watched && (added || result.verdict == Change::removed)) {
+      const auto kernel = probes::kernel_of(result.metric);
+      if (kernel && result.metric == probes::kernel_metric(*kernel, "time")) {
+        (added ? findings.kernels.added : findings.kernels.removed).push_back(*kernel);
+      }
+      if (ends.names(result.metric) || (nothing_to_compare && findings.vanished.empty())) {
+        const Boundary boundary = find_boundary(lab, stretch, [&](const Answer& answer) {
+          const auto* there = answer.result != nullptr ? answer.result->find(result.metric) : nullptr;
+          return (there != nullptr && there->head) == added;
+        });
+        findings.vanished.push_back({result.metric, stretch.line.suspects(boundary.before, boundary.after), added});
+      }
+    }
+  }
+  return findings;
+}
+
+}  // namespace cubisect::search

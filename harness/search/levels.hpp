@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "harness/search/lab.hpp"
+#include "harness/search/staircase.hpp"
+
+namespace cubisect::search {
+
+/// Two candidates with nothing measurable between them, compared directly.
+struct Link {
+  Position low = 0;
+  const stats::Comparison* comparison = nullptr;
+  bool explained = false;  ///< Some metric has a step here, so what this one does here is no part of a slope.
+};
+
+/// By the later candidate.
+using Links = std::map<Position, Link>;
+
+/// A gap between measured candidates, where the metric seems to go the sought way by about the threshold or more.
+struct Riser {
+  Position low = 0;
+  Position high = 0;
+  stats::Estimate below;
+  stats::Estimate above;
+  std::size_t point = 0;  ///< The index of `high` among the points.
+  double penalty = 0;     ///< Of the fit that showed it.
+};
+
+/// More runs that would show whether a riser is real, and in the right place.
+struct Doubt {
+  Position position = 0;
+  int pairs = 0;
+};
+
+/// A part of a stretch over which the metric rises.
+struct Climb {
+  Position low = 0;
+  Position high = 0;
+  double rise = 0;
+};
+
+/// What the runs so far say of one metric along a stretch: each measured candidate's level against the first,
+/// and the staircase through them. The sought direction is up.
+class Levels {
+ public:
+  Levels(const Lab& lab, const Stretch& stretch, const Target& target, const Links& links);
+
+  /// The clear risers or, if there are none, the faint ones. The steepest comes first.
+  [[nodiscard]] std::vector<Riser> risers() const;
+
+  /// None if the riser is sure enough to spend a build on, or more runs would not help.
+  [[nodiscard]] std::optional<Doubt> doubt_about(const Riser& riser) const;
+
+  /// The riser, widened over the neighbours that could lie on either side of it.
+  [[nodiscard]] Climb bracket(const Riser& riser) const;
+
+  /// What rises by the threshold between the steps.
+  [[nodiscard]] std::vector<Climb> slopes() const;
+
+  /// How far two builds of like code may differ, as a variance. No number of runs averages it away.
+  [[nodiscard]] double build_variance() const { return build_variance_; }
+
+ private:
+  struct Measured {
+    Position position = 0;
+    std::size_t pairs = 0;
+    double run_variance = 0;  ///< The part of the level's variance that more runs would shrink.
+    bool can_run_again = false;
+    bool ends_step = false;
+  };
+
+  [[nodiscard]] std::vector<Riser> risers_at(double penalty) const;
+  [[nodiscard]] std::optional<Doubt> odd_point(const Staircase& fit, std::size_t index) const;
+  [[nodiscard]] bool level_with(std::size_t one, std::size_t other) const;
+
+  double threshold_;
+  double build_variance_;
+  stats::Noise noise_;
+  std::vector<Measured> measured_;
+  std::vector<Point> points_;  ///< In step with `measured_`.
+};
+
+}  // namespace cubisect::search

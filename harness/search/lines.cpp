@@ -1,0 +1,119 @@
+#include "harness/search/lines.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+namespace cubisect::search {
+namespace {
+
+template <typename Cache, typename Compute>
+const typename Cache::mapped_type& remembered(Cache& cache, const typename Cache::key_type& key, Compute compute) {
+  const auto found = cache.find(key);
+  return found != cache.end() ? found->second : cache.emplace(key, compute()).first->second;
+}
+
+}  // namespace
+
+std::vector<Commit> Line::suspects(Position low, Position high) const {
+  std::vector<Commit> suspects;
+  for (Position position = low + 1; position <= high; ++position) {
+    suspects.push_back(candidates[position].commit);
+  }
+  return suspects;
+}
+
+std::vector<Candidate> Lines::path(const Commit& start, const Commit& tip) const {
+  if (start == tip) {
+    return {};
+  }
+  const auto descends = [&](const Commit& commit) { return history_.merge_base(start, commit) == start; };
+  const auto chain = history_.first_parent_line(start, tip);
+  auto joined = chain.begin();
+  std::vector<Candidate> steps;
+  if (const auto parents = history_.parents(chain.front()); parents.empty() || parents.front() != start) {
+    // The first parents pass `start` by, so the way to it leads through the merge that brought it in.
+    joined = std::ranges::partition_point(chain, std::not_fn(descends));
+    const auto merged = history_.parents(*joined);
+    steps = path(start, *std::ranges::find_if(merged, descends));
+    for (auto& step : steps) {
+      step.merge = *joined;
+    }
+  }
+  for (; joined != chain.end(); ++joined) {
+    steps.push_back({*joined, steps.empty() ? start : steps.back().commit, history_.facts(*joined)});
+  }
+  return steps;
+}
+
+const Line& Lines::between(const Commit& start, const Commit& tip) {
+  return remembered(lines_, {start, tip}, [&] {
+    Line line{.candidates = {{.commit = start, .facts = history_.facts(start)}}, .positions = {{start, 0}}};
+    for (auto& step : path(start, tip)) {
+      line.commits.push_back(step.commit);
+      if (step.facts != line.candidates.back().facts) {
+        line.positions.emplace(step.commit, line.candidates.size());
+        line.candidates.push_back(std::move(step));
+      }
+    }
+    return line;
+  });
+}
+
+const std::vector<const Line*>& Lines::branches(const Candidate& candidate) {
+  return remembered(branches_, {candidate.parent, candidate.commit}, [&] {
+    std::vector<const Line*> branches;
+    for (const auto& tip : history_.parents(candidate.commit)) {
+      const auto base = tip == candidate.parent ? std::nullopt : history_.merge_base(candidate.parent, tip);
+      if (base) {
+        branches.push_back(&between(*base, tip));
+      }
+    }
+    return branches;
+  });
+}
+
+bool Lines::merges_into_line(const Candidate& candidate) const {
+  return history_.parents(candidate.commit).front() == candidate.parent;
+}
+
+std::vector<Commit> Lines::brought_by(const Candidate& candidate) {
+  std::vector<Commit> commits;
+  for (const Line* branch : branches(candidate)) {
+    for (Position position = 1; position < branch->candidates.size(); ++position) {
+      std::ranges::move(brought_by(branch->candidates[position]), std::back_inserter(commits));
+    }
+  }
+  commits.push_back(candidate.commit);
+  return commits;
+}
+
+const std::vector<Revert>& Lines::reverts_of(const Line& line, Position position) {
+  return remembered(reverts_, {&line, position}, [&] {
+    const auto brought = brought_by(line.candidates[position]);
+    const std::set<Commit> wanted(brought.begin(), brought.end());
+    std::vector<Revert> reverts;
+    for (Position later = position + 1; later < line.candidates.size(); ++later) {
+      for (const auto& commit : brought_by(line.candidates[later])) {
+        for (const auto& reverted : history_.reverts(commit)) {
+          if (wanted.contains(reverted)) {
+            reverts.push_back({reverted, commit, later});
+          }
+        }
+      }
+    }
+    return reverts;
+  });
+}
+
+const std::vector<double>& Lines::hints(const Line& line, const std::string& metric) {
+  return remembered(hints_, {&line, metric}, [&] {
+    auto weights = history_.hints(metric, line.suspects(0, line.candidates.size() - 1));
+    if (!weights.empty()) {
+      weights.insert(weights.begin(), 0.0);
+    }
+    return weights;
+  });
+}
+
+}  // namespace cubisect::search

@@ -1,0 +1,250 @@
+#include "harness/search/steps.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "harness/search/halving.hpp"
+
+namespace cubisect::search {
+namespace {
+
+using stats::Change;
+using stats::Goal;
+
+/// Fits a staircase to the levels, and takes its steepest riser: if that is in doubt it runs the commits beside it
+/// again, or else it builds the commit halfway up, or if there is none it compares the two directly. Then it fits anew,
+/// so that a wrong turn is undone as soon as the runs speak against it.
+class StepSearch {
+ public:
+  StepSearch(Lab& lab, Lines& lines, const Stretch& stretch, const Target& target)
+      : lab_(lab), lines_(lines), stretch_(stretch), line_(stretch.line), target_(target) {}
+
+  Steps run() {
+    visit_steps_of_other_metrics();
+    climb();
+    // The ends differed, so an empty answer needs new runs that say they do not.
+    if (!halted_ && nothing_explains_the_ends() && ends_still_differ()) {
+      climb();
+      if (!halted_ && nothing_explains_the_ends()) {
+        found_.slopes.push_back({stretch_.low, stretch_.high});
+        return found_;
+      }
+    }
+    return halted_ ? what_remains() : finished();
+  }
+
+ private:
+  [[nodiscard]] Levels levels() const { return {lab_, stretch_, target_, links_}; }
+
+  [[nodiscard]] bool usable(Position position) const {
+    return lab_.measurable(line_, position) && !lacking_metric_.contains(position);
+  }
+
+  [[nodiscard]] std::optional<Position> middle_of(Position low, Position high) const {
+    return halfway(low, high, lines_.hints(line_, target_.metric), [this](Position at) { return usable(at); });
+  }
+
+  void climb() {
+    // On a steep slope every gap is a riser, and following them all would build every commit.
+    const int patience = 3 * halvings(stretch_.low, stretch_.high) + 4;
+    while (!halted_ && builds_since_step_ <= patience) {
+      const Levels now = levels();
+      const auto risers = now.risers();
+      if (risers.empty()) {
+        return;
+      }
+      const Riser& riser = risers.front();
+      const auto middle = middle_of(riser.low, riser.high);
+      lab_.expect(outlook(risers, middle));
+      if (const auto doubt = now.doubt_about(riser)) {
+        auto request = against_first(doubt->position, Goal::sample);
+        request.min_pairs = doubt->pairs;
+        measure(doubt->position, request);
+      } else if (middle) {
+        place(*middle, riser, now.build_variance());
+      } else {
+        examine(riser.low, riser.high);
+      }
+    }
+  }
+
+  [[nodiscard]] Work outlook(const std::vector<Riser>& risers, std::optional<Position> middle) const {
+    Work work{.keep = {line_.side(stretch_.low)}, .builds_left = middle ? -1 : 0};
+    const auto keep = [&](Position position) {
+      if (std::ranges::find(work.keep, line_.side(position)) == work.keep.end()) {
+        work.keep.push_back(line_.side(position));
+      }
+    };
+    for (const Riser& riser : risers) {
+      keep(riser.low);
+      keep(riser.high);
+      work.builds_left += halvings(riser.low, riser.high);
+    }
+    if (middle) {
+      for (const auto next : {middle_of(risers.front().low, *middle), middle_of(*middle, risers.front().high)}) {
+        if (next) {
+          work.likely_builds.push_back(line_.side(*next));
+        }
+      }
+    }
+    return work;
+  }
+
+  [[nodiscard]] stats::Request against_first(Position position, Goal goal) const {
+    return lab_.request(line_.side(stretch_.low), line_.side(position), target_, goal);
+  }
+
+  void place(Position position, const Riser& riser, double build_variance) {
+    const auto expected = [&](const stats::Estimate& level) {
+      return stats::Estimate{lab_.direction() * level.value, level.variance + build_variance};
+    };
+    auto request = against_first(position, Goal::place);
+    request.alternatives = {expected(riser.below), expected(riser.above)};
+    measure(position, request);
+    builds_since_step_ += usable(position) ? 1 : 0;
+  }
+
+  Answer measure(Position position, const stats::Request& request) {
+    halted_ = !usable(stretch_.low) || !usable(position);
+    const Answer answer = halted_ ? Answer{} : lab_.ask(request);
+    if (answer.kind == Answer::Kind::workload_differs) {
+      found_.other_workload = position;
+    }
+    if (answer.result != nullptr && answer.result->runs > 0) {
+      const auto* result = answer.result->find(target_.metric);
+      if (result == nullptr || result->changes.empty()) {
+        lacking_metric_.insert(position);
+      }
+    } else if (answer.kind != Answer::Kind::failed) {
+      halted_ = true;
+    }
+    return answer;
+  }
+
+  /// Compares two candidates directly. Null if that gave no verdict; unless the search has halted, one of them failed.
+  const stats::MetricResult* link(Position low, Position high) {
+    halted_ = !usable(low) || !usable(high);
+    const Answer answer = halted_ ? Answer{} : lab_.confirm(line_.side(low), line_.side(high), target_);
+    const Change verdict = verdict_on(answer, target_.metric);
+    if (verdict != Change::slower && verdict != Change::faster && verdict != Change::same) {
+      halted_ = answer.kind != Answer::Kind::failed;
+      return nullptr;
+    }
+    links_[high] = {low, answer.result};
+    return answer.result->find(target_.metric);
+  }
+
+  void examine(Position low, Position high) {
+    const auto* result = link(low, high);
+    if (result == nullptr || result->verdict != lab_.sought()) {
+      return;
+    }
+    builds_since_step_ = 0;
+    Step step{low, high, links_[high].comparison};
+    for (const Revert& revert : lines_.reverts_of(line_, high)) {
+      const auto* back = revert.position <= stretch_.high && !halted_ ? link_around(revert.position) : nullptr;
+      if (back != nullptr && back->verdict != Change::same && back->verdict != lab_.sought()) {
+        step.undoings.push_back({revert, -rise_of(lab_, *back)});
+      }
+    }
+    // A step whose revert is still to be checked is not yet an answer.
+    if (halted_) {
+      links_.erase(high);
+    } else {
+      found_.steps.push_back(std::move(step));
+    }
+  }
+
+  const stats::MetricResult* link_around(Position position) {
+    const stats::MetricResult* result = nullptr;
+    while (result == nullptr && !halted_) {
+      Position low = position - 1;
+      Position high = position;
+      while (low > stretch_.low && !usable(low)) {
+        --low;
+      }
+      while (high < stretch_.high && !usable(high)) {
+        ++high;
+      }
+      result = link(low, high);
+    }
+    return result;
+  }
+
+  /// A commit that slows one metric often slows others, and its confirmation has measured them all.
+  void visit_steps_of_other_metrics() {
+    std::set<std::pair<Position, Position>> gaps;
+    for (const auto* comparison : lab_.answered()) {
+      const auto& request = comparison->request;
+      const auto low = line_.positions.find(request.base.commit);
+      const auto high = line_.positions.find(request.head.commit);
+      const auto* result = comparison->find(target_.metric);
+      if (request.goal == Goal::confirm && comparison->outcome == lab_.sought() && !request.base.borrows_flags() &&
+          !request.head.borrows_flags() && low != line_.positions.end() && high != line_.positions.end() &&
+          low->second >= stretch_.low && high->second <= stretch_.high && result != nullptr &&
+          !result->changes.empty() && usable(low->second) && usable(high->second) &&
+          !middle_of(low->second, high->second)) {
+        gaps.emplace(low->second, high->second);
+      }
+    }
+    for (const auto& [low, high] : gaps) {
+      if (!halted_) {
+        examine(low, high);
+      }
+      if (const auto made = links_.find(high); made != links_.end()) {
+        made->second.explained = true;
+      }
+    }
+  }
+
+  [[nodiscard]] bool nothing_explains_the_ends() const {
+    return found_.steps.empty() && levels().slopes().empty() &&
+           std::ranges::none_of(links_, [](const auto& entry) { return entry.second.explained; });
+  }
+
+  bool ends_still_differ() {
+    const Change verdict =
+        verdict_on(measure(stretch_.high, against_first(stretch_.high, Goal::detect)), target_.metric);
+    halted_ = verdict == Change::undecided;
+    return verdict == lab_.sought();
+  }
+
+  Steps finished() {
+    found_.slopes = levels().slopes();
+    return found_;
+  }
+
+  Steps what_remains() {
+    const Levels now = levels();
+    for (const Riser& riser : now.risers()) {
+      found_.unfinished.push_back(now.bracket(riser));
+    }
+    if (found_.unfinished.empty()) {
+      found_.unfinished.push_back({stretch_.low, stretch_.high});
+    }
+    return found_;
+  }
+
+  Lab& lab_;
+  Lines& lines_;
+  const Stretch& stretch_;
+  const Line& line_;
+  const Target& target_;
+  Links links_;
+  std::set<Position> lacking_metric_;
+  Steps found_;
+  int builds_since_step_ = 0;
+  bool halted_ = false;  ///< An answer is pending or undecided, or a commit that the search stands on has failed.
+};
+
+}  // namespace
+
+Steps find_steps(Lab& lab, Lines& lines, const Stretch& stretch, const Target& target) {
+  return StepSearch(lab, lines, stretch, target).run();
+}
+
+double rise_of(const Lab& lab, const stats::MetricResult& result) {
+  return lab.direction() * stats::summarise(result.changes).centre;
+}
+
+}  // namespace cubisect::search

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/search/lab.hpp"
+#include "harness/search/levels.hpp"
+
+namespace cubisect::search {
+
+/// A revert that did move the metric back.
+struct Undoing {
+  Revert revert;
+  double drop = 0;  ///< In the units of `MetricResult::changes`.
+};
+
+/// A confirmed change between two candidates with nothing measurable between them.
+struct Step {
+  Position low = 0;
+  Position high = 0;
+  const stats::Comparison* confirmation = nullptr;
+  std::vector<Undoing> undoings;
+};
+
+struct Steps {
+  std::vector<Step> steps;
+  std::vector<Climb> slopes;
+  std::vector<Climb> unfinished;
+  /// A candidate whose workload proved to differ from the first one's. The stretch must be split, and searched anew.
+  std::optional<Position> other_workload;
+};
+
+/// Finds where one metric moves the sought way, in a stretch whose ends have been compared and differ in it.
+[[nodiscard]] Steps find_steps(Lab& lab, Lines& lines, const Stretch& stretch, const Target& target);
+
+/// The size of a metric's change in the sought direction, in the units of `MetricResult::changes`.
+[[nodiscard]] double rise_of(const Lab& lab, const stats::MetricResult& result);
+
+}  // namespace cubisect::search

@@ -1,0 +1,110 @@
+#include "harness/stats/judge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cubisect::stats {
+namespace {
+
+// How often an interval may miss at one look. A comparison looks after every pair, so these lie well below the 5%
+// that it claims over all its looks; the simulation benchmark measures what they come to.
+constexpr double miss_for_same = 0.02;
+constexpr double miss_for_suspected_change = 0.004;
+constexpr double miss_for_new_change = 0.001;
+
+/// So that 100 against 102 reaches a threshold of 2%.
+constexpr double rounding = 1e-12;
+
+/// Turns pairs into changes, and a change back into a ratio.
+class Scale {
+ public:
+  Scale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs)
+      : worse_(result.better == probes::Better::higher ? -1 : 1), base_(*result.base), size_(std::abs(base_)) {
+    for (const auto& [base, head] : pairs) {
+      logarithmic_ = logarithmic_ && base > 0 && head > 0;
+      if (base_ == 0) {
+        size_ = std::max({size_, std::abs(base), std::abs(head)});
+      }
+    }
+  }
+
+  [[nodiscard]] double change(double base, double head) const {
+    if (base == head) {
+      return 0;
+    }
+    return worse_ * (logarithmic_ ? std::log(head) - std::log(base) : (head - base) / size_);
+  }
+
+  /// The fraction by which the metric got worse.
+  [[nodiscard]] double worsening(double change) const {
+    return logarithmic_ ? worse_ * std::expm1(worse_ * change) : change;
+  }
+
+  [[nodiscard]] bool has_ratio() const { return base_ != 0 || size_ == 0; }
+  [[nodiscard]] double ratio(double change) const { return 1 + (base_ < 0 ? -worse_ : worse_) * worsening(change); }
+
+ private:
+  double worse_;
+  double base_;
+  double size_;
+  bool logarithmic_ = true;
+};
+
+}  // namespace
+
+void judge(MetricResult& result, const std::vector<std::pair<double, double>>& pairs, const Standard& standard) {
+  if (!result.base || !result.head) {
+    result.verdict = result.head ? Change::added : Change::removed;
+    return;
+  }
+  if (pairs.empty()) {
+    return;
+  }
+  const Scale scale(result, pairs);
+  result.changes.reserve(pairs.size());
+  for (const auto& [base, head] : pairs) {
+    result.changes.push_back(scale.change(base, head));
+  }
+  const Summary summary = summarise(result.changes, standard.prior);
+  if (scale.has_ratio()) {
+    result.ratio = scale.ratio(summary.centre);
+  }
+  if (pairs.size() < standard.min_pairs) {
+    return;
+  }
+
+  // Any one of many metrics can raise an alarm, so they share the risk. All must agree on `same`, so that needs no
+  // share.
+  const bool large = std::abs(scale.worsening(summary.centre)) >= std::max(result.threshold - rounding, rounding);
+  const double alarm = standard.suspected ? miss_for_suspected_change : miss_for_new_change;
+  const double reach = half_width(summary, large ? alarm / static_cast<double>(standard.rivals) : miss_for_same);
+  const double low = summary.centre - reach;
+  const double high = summary.centre + reach;
+  if (scale.has_ratio()) {
+    result.interval = {std::min(scale.ratio(low), scale.ratio(high)), std::max(scale.ratio(low), scale.ratio(high))};
+  }
+  if (large && (low > 0 || high < 0)) {
+    result.verdict = low > 0 ? Change::slower : Change::faster;
+  } else if (!large && std::max(-scale.worsening(low), scale.worsening(high)) <= 2 * result.threshold) {
+    result.verdict = Change::same;
+  }
+}
+
+bool placed(const std::vector<double>& changes, const Noise& prior, const Alternatives& alternatives) {
+  constexpr double decisive_lead = 8;  // In chi-square: odds of 55 to 1.
+  constexpr double worst_fit = 9;
+  constexpr double errors_between_alternatives = 7;
+  constexpr std::size_t pairs_to_stand_alone = 4;
+
+  const Estimate estimate = summarise(changes, prior).estimate();
+  const double to_one = chi_square(estimate, alternatives.one);
+  const double to_other = chi_square(estimate, alternatives.other);
+  if (std::abs(to_one - to_other) >= decisive_lead && std::min(to_one, to_other) <= worst_fit) {
+    return true;
+  }
+  const double distance = std::abs(alternatives.one.value - alternatives.other.value);
+  return changes.size() >= pairs_to_stand_alone &&
+         errors_between_alternatives * std::sqrt(estimate.variance) <= distance;
+}
+
+}  // namespace cubisect::stats

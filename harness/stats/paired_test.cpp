@@ -1,0 +1,139 @@
+#include "harness/stats/paired_test.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "harness/stats/judge.hpp"
+#include "harness/stats/watch.hpp"
+
+namespace cubisect::stats {
+namespace {
+
+constexpr int fewest_pairs = 3;
+/// A disturbed machine tends to have two speeds, and then a few pairs can agree by luck.
+constexpr int extra_pairs_if_disturbed = 2;
+
+Change outcome_of(const Comparison& comparison) {
+  const auto any_watched = [&](Change change) {
+    return std::ranges::any_of(comparison.metrics,
+                               [&](const MetricResult& result) { return result.watched && result.verdict == change; });
+  };
+  const bool named_is_missing = std::ranges::any_of(comparison.request.watch, [&](const std::string& glob) {
+    const auto* result = comparison.find(glob);
+    return glob.find('*') == std::string::npos && (result == nullptr || !result->base || !result->head);
+  });
+  if (any_watched(Change::slower)) {
+    return Change::slower;
+  }
+  if (named_is_missing || any_watched(Change::undecided)) {
+    return Change::undecided;
+  }
+  if (any_watched(Change::faster)) {
+    return Change::faster;
+  }
+  return any_watched(Change::same) ? Change::same : Change::undecided;
+}
+
+}  // namespace
+
+PairedTest::PairedTest(Request request) : request_(std::move(request)), key_(request_.key()) {}
+
+std::optional<Turn> PairedTest::next() const {
+  if (settled_ || runs_ / 2 >= request_.max_runs / 2) {
+    return std::nullopt;
+  }
+  return turn_of(runs_);
+}
+
+/// Each four runs are ABBA or BAAB, which cancels a steady drift; the draw keeps any rhythm from favouring a side.
+Turn PairedTest::turn_of(int run) const {
+  const bool base_outside = (XXH3_64bits_withSeed(key_.data(), key_.size(), run / 4) & 1U) == 0;
+  const bool outside = run % 4 == 0 || run % 4 == 3;
+  return outside == base_outside ? Turn::base : Turn::head;
+}
+
+void PairedTest::record(const probes::Metrics& metrics, bool disturbed) {
+  const bool completes_pair = mid_pair();
+  const Turn turn = turn_of(runs_++);
+  if (!completes_pair) {
+    waiting_ = metrics;
+    waiting_disturbed_ = disturbed;
+    return;
+  }
+  disturbed_runs_ += static_cast<int>(disturbed) + static_cast<int>(waiting_disturbed_);
+  add_pair(turn == Turn::base ? metrics : waiting_, turn == Turn::base ? waiting_ : metrics);
+  settled_ = settled();
+}
+
+void PairedTest::drop_half_pair() { runs_ -= runs_ % 2; }
+
+void PairedTest::add_pair(const probes::Metrics& base, const probes::Metrics& head) {
+  const auto samples_of = [&](const std::string& path, const probes::Metric& metric) -> Samples& {
+    return samples_.try_emplace(path, Samples{metric.unit, metric.better}).first->second;
+  };
+  for (const auto& [path, metric] : base) {
+    samples_of(path, metric).base.push_back(metric.value);
+  }
+  for (const auto& [path, metric] : head) {
+    Samples& samples = samples_of(path, metric);
+    samples.head.push_back(metric.value);
+    if (const auto partner = base.find(path); partner != base.end()) {
+      samples.pairs.emplace_back(partner->second.value, metric.value);
+    }
+  }
+}
+
+std::size_t PairedTest::pairs_for_verdict() const {
+  const int wanted = request_.min_pairs + (disturbed_runs_ > 0 ? extra_pairs_if_disturbed : 0);
+  return std::max(fewest_pairs, std::min(wanted, request_.max_runs / 2));
+}
+
+bool PairedTest::settled() const {
+  if (request_.goal == Goal::sample) {
+    return runs_ / 2 >= request_.min_pairs;
+  }
+  if (request_.goal != Goal::place && static_cast<std::size_t>(runs_ / 2) < pairs_for_verdict()) {
+    return false;
+  }
+  return std::ranges::all_of(judged(false).metrics, [&](const MetricResult& result) {
+    if (result.watched && request_.goal == Goal::place && !result.changes.empty()) {
+      return placed(result.changes, request_.noise, request_.alternatives);
+    }
+    return !result.watched || result.verdict != Change::undecided;
+  });
+}
+
+Comparison PairedTest::judged(bool unwatched_too) const {
+  Comparison comparison{.request = request_, .runs = runs_ - runs_ % 2, .disturbed_runs = disturbed_runs_};
+  const auto median_of = [](const std::vector<double>& values) {
+    return values.empty() ? std::nullopt : std::optional(median(values));
+  };
+  comparison.metrics.reserve(samples_.size());
+  for (const auto& [path, samples] : samples_) {
+    comparison.metrics.push_back(
+        {path, samples.unit, samples.better, median_of(samples.base), median_of(samples.head)});
+  }
+  mark_watched(comparison);
+
+  const auto watched = std::ranges::count_if(comparison.metrics, &MetricResult::watched);
+  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.goal == Goal::confirm,
+                             request_.noise};
+  const Standard for_others{pairs_for_verdict(), samples_.size()};
+  auto result = comparison.metrics.begin();
+  for (const auto& [path, samples] : samples_) {
+    if (result->watched || unwatched_too) {
+      judge(*result, samples.pairs, result->watched ? for_watched : for_others);
+    }
+    ++result;
+  }
+  return comparison;
+}
+
+Comparison PairedTest::result() const {
+  Comparison comparison = judged(true);
+  comparison.outcome = outcome_of(comparison);
+  return comparison;
+}
+
+}  // namespace cubisect::stats

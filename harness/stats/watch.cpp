@@ -1,0 +1,109 @@
+#include "harness/stats/watch.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "probes/metric_path.hpp"
+
+namespace cubisect::stats {
+namespace {
+
+constexpr double least_share = 0.01;
+constexpr double overlap_ratio = 1.1;
+/// The span takes in the host's pauses between launches, which are far noisier than kernels.
+constexpr double span_threshold = 0.10;
+
+struct Sums {
+  double base = 0;
+  double head = 0;
+};
+
+/// `kernel`, `copy` or `timer` for the time of one of those; empty for any other metric.
+std::string_view family_of(std::string_view metric) {
+  const auto parts = probes::segments(metric);
+  if (parts.size() < 3 || parts.back() != "time") {
+    return {};
+  }
+  const bool flat = parts.size() == 3 && (parts[0] == "kernel" || parts[0] == "copy");
+  return flat || parts[0] == "timer" ? parts[0] : std::string_view{};
+}
+
+std::map<std::string_view, Sums> family_totals(const Comparison& comparison) {
+  std::map<std::string_view, Sums> totals;
+  for (const auto& result : comparison.metrics) {
+    const auto family = family_of(result.metric);
+    // An inner timer's time is in its outer one's already.
+    if (!family.empty() && std::ranges::count(result.metric, '/') == 2) {
+      totals[family].base += result.base.value_or(0);
+      totals[family].head += result.head.value_or(0);
+    }
+  }
+  return totals;
+}
+
+bool has_share(const std::optional<double>& value, double total) {
+  return value && *value > 0 && *value >= least_share * total;
+}
+
+bool kernels_overlap(const Comparison& comparison) {
+  const auto* time = comparison.find("gpu/time");
+  const auto* busy = comparison.find("gpu/busy");
+  const auto overlap = [](const std::optional<double>& sum, const std::optional<double>& covered) {
+    return sum && covered && *covered > 0 && *sum >= overlap_ratio * *covered;
+  };
+  return time != nullptr && busy != nullptr && (overlap(time->base, busy->base) || overlap(time->head, busy->head));
+}
+
+void mark_usual_set(Comparison& comparison) {
+  const bool overlap = kernels_overlap(comparison);
+  auto totals = family_totals(comparison);
+  bool any_comparable = false;
+  for (auto& result : comparison.metrics) {
+    if (const auto family = family_of(result.metric); !family.empty()) {
+      const Sums& total = totals[family];
+      result.watched = !(overlap && family == "kernel") &&
+                       (has_share(result.base, total.base) || has_share(result.head, total.head));
+    } else if (result.metric.starts_with("output/")) {
+      result.watched = result.better != probes::Better::neither;
+    } else if (result.metric == "gpu/span") {
+      result.watched = true;
+      result.threshold = std::max(result.threshold, span_threshold);
+    } else {
+      result.watched = result.metric == (overlap ? "gpu/busy" : "gpu/time");
+    }
+    // A program that launched nothing has a GPU time of 0, which can decide nothing.
+    if (result.metric.starts_with("gpu/") && result.base == 0.0 && result.head == 0.0) {
+      result.watched = false;
+    }
+    any_comparable = any_comparable || (result.watched && result.base && result.head);
+  }
+  for (auto& result : comparison.metrics) {
+    result.watched = result.watched || (!any_comparable && result.metric == "process/wall");
+  }
+}
+
+}  // namespace
+
+void mark_watched(Comparison& comparison) {
+  for (auto& result : comparison.metrics) {
+    result.threshold = comparison.request.threshold;
+  }
+  if (comparison.request.watch.empty()) {
+    mark_usual_set(comparison);
+  }
+  for (const auto& glob : comparison.request.watch) {
+    bool matched = false;
+    for (auto& result : comparison.metrics) {
+      if (probes::glob_matches(glob, result.metric)) {
+        result.watched = matched = true;
+      }
+    }
+    if (!matched && comparison.runs > 0) {
+      comparison.unmatched.push_back(glob);
+    }
+  }
+}
+
+bool is_total(std::string_view metric) { return metric.starts_with("gpu/") || metric.starts_with("process/"); }
+
+}  // namespace cubisect::stats
