@@ -77,4 +77,11 @@ std::vector<Commit> find_commits(const Store& store, const std::string& tag_or_p
   return found;
 }
 
+std::optional<Commit> newest_measured_commit(const Store& store) {
+  Rows row = store.for_reading().rows(R"(
+    SELECT sha, parents, time, subject, tags FROM known_commits LEFT JOIN branch USING (sha)
+    WHERE id IN (SELECT commit_id FROM points) ORDER BY position DESC, time DESC, id DESC LIMIT 1)");
+  return row.next() ? std::optional(take_commit(row)) : std::nullopt;
+}
+
 }  // namespace cubisect::db

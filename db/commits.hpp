@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,5 +29,8 @@ void set_branch(Store& store, std::span<const std::string> line, LineEnd end = L
 
 /// The stored commits with this tag or, failing that, whose hash starts like this.
 [[nodiscard]] std::vector<Commit> find_commits(const Store& store, const std::string& tag_or_prefix);
+
+/// Of the commits that have a result, the last on the branch or, if none is on it, the newest.
+[[nodiscard]] std::optional<Commit> newest_measured_commit(const Store& store);
 
 }  // namespace cubisect::db

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <span>
 
 #include "db/connection.hpp"
@@ -48,42 +47,22 @@ int authorize(void*, int action, const char* first, const char* second, const ch
   }
 }
 
-/// While it lives, the connection can only read, and calls `poll` as it works.
+/// While it lives, the connection can only read.
 class ReadOnly {
  public:
-  ReadOnly(Connection& connection, const std::function<void()>& poll) : handle_(connection.handle()), poll_(poll) {
+  explicit ReadOnly(Connection& connection) : handle_(connection.handle()) {
     connection.script("PRAGMA query_only = ON");
     sqlite3_set_authorizer(handle_, authorize, nullptr);
-    sqlite3_progress_handler(handle_, 100'000, poll ? on_progress : nullptr, this);
   }
   ReadOnly(const ReadOnly&) = delete;
   ReadOnly& operator=(const ReadOnly&) = delete;
   ~ReadOnly() {
-    sqlite3_progress_handler(handle_, 0, nullptr, nullptr);
     sqlite3_set_authorizer(handle_, nullptr, nullptr);
     sqlite3_exec(handle_, "PRAGMA query_only = OFF", nullptr, nullptr, nullptr);
   }
 
-  void rethrow() const {
-    if (thrown_) {
-      std::rethrow_exception(thrown_);
-    }
-  }
-
  private:
-  static int on_progress(void* pointer) {
-    auto& self = *static_cast<ReadOnly*>(pointer);
-    try {
-      self.poll_();
-    } catch (...) {
-      self.thrown_ = std::current_exception();
-    }
-    return self.thrown_ ? 1 : 0;
-  }
-
   sqlite3* handle_;
-  const std::function<void()>& poll_;
-  std::exception_ptr thrown_;
 };
 
 [[noreturn]] void refuse() {
@@ -145,9 +124,9 @@ Value value_of(sqlite3_stmt* statement, int column) {
 
 }  // namespace
 
-QueryResult run_query(const Store& store, const std::string& sql, const std::function<void()>& poll) {
+QueryResult run_query(const Store& store, const std::string& sql) {
   Connection& connection = store.for_reading();
-  ReadOnly read_only(connection, poll);
+  const ReadOnly read_only(connection);
   const Statement statement = prepare_one(connection, sql);
   const int columns = sqlite3_column_count(statement.get());
   QueryResult result;
@@ -162,7 +141,6 @@ QueryResult run_query(const Store& store, const std::string& sql, const std::fun
       row.push_back(value_of(statement.get(), column));
     }
   }
-  read_only.rethrow();
   if (code != SQLITE_DONE) {
     fail(connection);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,7 +18,6 @@ struct QueryResult {
 };
 
 /// Runs one statement of the user's. It can read this database and do nothing else.
-/// `poll` is called often while it runs; what it throws ends the query.
-[[nodiscard]] QueryResult run_query(const Store& store, const std::string& sql, const std::function<void()>& poll = {});
+[[nodiscard]] QueryResult run_query(const Store& store, const std::string& sql);
 
 }  // namespace cubisect::db

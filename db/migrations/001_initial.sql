@@ -227,6 +227,36 @@ CREATE TABLE build_log_steps (
   PRIMARY KEY (build_id, ordinal)
 ) WITHOUT ROWID;
 
+-- Changes ------------------------------------------------------------------------------------------------------------
+
+CREATE TABLE change_log (
+  uid TEXT PRIMARY KEY,
+  series_id INTEGER NOT NULL REFERENCES series,
+  commit_id INTEGER NOT NULL REFERENCES known_commits,
+  base_sha TEXT NOT NULL,
+  state TEXT NOT NULL,
+  note TEXT NOT NULL,
+  found INTEGER NOT NULL,
+  reported INTEGER NOT NULL,
+  UNIQUE (series_id, commit_id)
+);
+
+CREATE TABLE change_metrics (
+  change_uid TEXT NOT NULL REFERENCES change_log ON DELETE CASCADE,
+  ordinal INTEGER NOT NULL,
+  metric TEXT NOT NULL,
+  ratio REAL NOT NULL,
+  low REAL NOT NULL,
+  high REAL NOT NULL,
+  PRIMARY KEY (change_uid, ordinal)
+) WITHOUT ROWID;
+
+CREATE TABLE last_sweeps (
+  series_id INTEGER PRIMARY KEY REFERENCES series,
+  tip_sha TEXT NOT NULL,
+  time INTEGER NOT NULL
+);
+
 -- Views: the stable surface ------------------------------------------------------------------------------------------
 -- CROSS JOIN keeps the large tables last, where the whole of their key is known.
 
@@ -323,3 +353,11 @@ SELECT c.sha AS commit_sha, b.id AS build_id, strftime('%Y-%m-%dT%H:%M:%SZ', b.s
 FROM build_log b
 JOIN known_commits c ON c.id = b.commit_id
 JOIN build_log_steps t ON t.build_id = b.id;
+
+CREATE VIEW changes AS
+SELECT h.uid AS change_id, c.sha AS commit_sha, s.benchmark, s.variant, s.profiler, s.machine, s.config, h.base_sha,
+       h.state, h.note, t.metric, t.ratio, t.low, t.high
+FROM change_log h
+JOIN series s ON s.id = h.series_id
+JOIN known_commits c ON c.id = h.commit_id
+JOIN change_metrics t ON t.change_uid = h.uid;

@@ -161,10 +161,5 @@ TEST_F(Query, KeepsTypesAndAllowsWhatOnlyReads) {
   EXPECT_EQ(ask("SELECT name FROM pragma_table_info('commits') LIMIT 2"), "commit_sha, position");
 }
 
-TEST_F(Query, EndsWithWhatItsPollThrows) {
-  const char* endless = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
-  EXPECT_THROW((void)run_query(store, endless, [] { throw std::range_error("stop"); }), std::range_error);
-}
-
 }  // namespace
 }  // namespace cubisect::db

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "db/changes.hpp"
 #include "db/commits.hpp"
 #include "db/comparisons.hpp"
 #include "db/results.hpp"
@@ -160,6 +161,48 @@ TEST_F(StoreTest, EstimatesBuildsFromThoseThatSucceeded) {
   add_build(store, {.commit = {"b"}, .steps = {{"configure", 1, "c.log"}, {"compile", 1, "d.log", false}}});
   EXPECT_EQ(recent_build_seconds(store), 10);
   EXPECT_EQ(ask("SELECT commit_sha, step, log FROM build_steps WHERE NOT succeeded"), "b compile d.log");
+}
+
+TEST_F(StoreTest, KeepsAChangesIdAndItsAcceptance) {
+  Change change{.series = series, .commit = {"d"}, .base = "a", .state = "suspected", .found = 1};
+  change.metrics = {{"kernel/fit/time", 1.2, 1.1, 1.3}, {"gpu/time", 1.1, 1.05, 1.15}};
+  const std::string id = save_change(store, change);
+  EXPECT_EQ(save_change(store, change), id);
+
+  Change narrowed = change;
+  narrowed.id = id;
+  narrowed.commit = {"c"};
+  narrowed.state = "confirmed";
+  narrowed.reported = true;
+  narrowed.metrics.pop_back();
+  EXPECT_EQ(save_change(store, narrowed), id);
+  EXPECT_TRUE(read_changes(store) == std::vector{narrowed});
+  const std::string other = save_change(store, change);
+  EXPECT_NE(other, id);
+
+  EXPECT_FALSE(accept_change(store, "unknown", ""));
+  EXPECT_TRUE(accept_change(store, id, "worth it"));
+  narrowed.reported = false;
+  save_change(store, narrowed);
+  remove_change(store, id);
+  EXPECT_TRUE(read_changes(store).at(1).reported);
+  EXPECT_EQ(ask("SELECT commit_sha, state, note FROM changes WHERE ratio = 1.2 ORDER BY 1"),
+            "c accepted worth it, d suspected ");
+
+  // Narrowed to a commit that has a change already, it is that one.
+  narrowed.id = other;
+  EXPECT_EQ(save_change(store, narrowed), id);
+  EXPECT_EQ(ask("SELECT state FROM changes"), "accepted");
+  remove_change(store, save_change(store, change));
+  EXPECT_EQ(read_changes(store).size(), 1);
+}
+
+TEST_F(StoreTest, RemembersEachSeriesLastSweep) {
+  EXPECT_FALSE(find_last_sweep(store, series));
+  set_last_sweep(store, series, {"a", 1});
+  set_last_sweep(store, series, {"b", 2});
+  EXPECT_EQ(find_last_sweep(store, series)->tip, "b");
+  EXPECT_FALSE(find_last_sweep(store, {}));
 }
 
 TEST_F(Failures, LastUntilTheCommitHasRun) {

@@ -1,0 +1,35 @@
+#include "harness/cli/selection.hpp"
+
+namespace cubisect::cli {
+namespace {
+
+class Show : public Command {
+ public:
+  Usage usage() override {
+    return {.name = "show",
+            .summary = "What is stored about one commit: its kernels, metrics and failures",
+            .examples = {"cubisect show HEAD", "cubisect show v1.2.0 --metric 'kernel/fit/**'",
+                         "cubisect show 4f2a91c0 --db results.db --format json"},
+            .options = with_selection({{"REV", "", "The commit (default: HEAD)", &revision_}}, selection_)};
+  }
+
+  ExitStatus run(const CommonOptions& common) override {
+    const workflows::Project project(common.project);
+    const db::Store store = workflows::open_results(project);
+    const report::CommitResults shown = workflows::read_commit(project, store, selection_, revision_);
+    print(render(shown, common.format));
+    if (shown.results.empty() && shown.failures.empty()) {
+      tell(workflows::explain_absence(project, store, selection_, shown.commit.hash));
+    }
+    return ExitStatus::ok;
+  }
+
+ private:
+  std::string revision_ = "HEAD";
+  workflows::Selection selection_;
+};
+
+const Registered<Show> registered;
+
+}  // namespace
+}  // namespace cubisect::cli

@@ -1,0 +1,68 @@
+#include "harness/report/export.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "harness/report/stored.hpp"
+#include "harness/report/text.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::report {
+namespace {
+
+constexpr double nanoseconds_per_second = 1e9;
+
+/// A kernel's figures at one commit, by the last segment of their paths.
+using Figures = std::map<std::string_view, db::Summary>;
+
+std::string traccc_row(const std::string& commit, const std::string& kernel, const Figures& figures) {
+  const auto stored_or = [&](std::string_view leaf, double derived) {
+    const auto found = figures.find(leaf);
+    return found == figures.end() ? derived : found->second.median;
+  };
+  const auto rate = [](double nanoseconds) { return nanoseconds > 0 ? nanoseconds_per_second / nanoseconds : 0; };
+  const db::Summary& time = figures.at("reciprocal_throughput");
+  return fmt::format("{},{},{},{},{},{}\n", commit, csv_field(kernel), stored_or("throughput", rate(time.median)),
+                     stored_or("throughput_dev", (rate(time.min) - rate(time.max)) / 2),
+                     time.median / nanoseconds_per_second,
+                     stored_or("reciprocal_throughput_dev", (time.max - time.min) / 2) / nanoseconds_per_second);
+}
+
+}  // namespace
+
+std::string csv_of_point(const db::History& history, std::size_t index) {
+  Table table = result_rows();
+  add_result_rows(table, history, index);
+  const std::string text = render(table, Format::csv);
+  return text.substr(text.find('\n') + 1);
+}
+
+bool traccc_csv_needs(const db::MetricInfo& metric) {
+  return probes::glob_matches("kernel/*/*throughput*", metric.path);
+}
+
+std::string traccc_csv(const db::History& history) {
+  std::string text = "commit,kernel,throughput,throughput_dev,rec_throughput,rec_throughput_dev\n";
+  for (std::size_t index = 0; index < history.points.size(); ++index) {
+    const std::string& commit = history.points[index].commit.hash;
+    // The file has no place for an environment, so a commit's newest stands for it.
+    if (index + 1 < history.points.size() && history.points[index + 1].commit.hash == commit) {
+      continue;
+    }
+    std::map<std::string, Figures> kernels;
+    for (const auto& [metric, values] : history.metrics) {
+      if (values[index].runs > 0) {
+        kernels[probes::kernel_of(metric.path).value()].emplace(probes::segments(metric.path).back(), values[index]);
+      }
+    }
+    for (const auto& [kernel, figures] : kernels) {
+      if (figures.contains("reciprocal_throughput")) {
+        text += traccc_row(commit, kernel, figures);
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace cubisect::report

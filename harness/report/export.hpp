@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "db/results.hpp"
+
+// Stored results in the forms that other programs read.
+namespace cubisect::report {
+
+/// The rows of one point, to follow the headings of `result_rows`; a whole history's text may not fit in memory.
+[[nodiscard]] std::string csv_of_point(const db::History& history, std::size_t index);
+
+/// The file that traccc's benchmark script keeps and its plots read, from the kernels' reciprocal throughput.
+/// Figures that only an import holds are kept; for others, deviations are half the range of the runs.
+[[nodiscard]] std::string traccc_csv(const db::History& history);
+[[nodiscard]] bool traccc_csv_needs(const db::MetricInfo& metric);
+
+/// Bencher Metric Format. The results' benchmarks and variants must differ.
+[[nodiscard]] std::string bencher_json(const std::vector<db::Result>& results);
+
+/// For github-action-benchmark's tools customSmallerIsBetter and customBiggerIsBetter.
+[[nodiscard]] std::string github_action_benchmark_json(const std::vector<db::Result>& results);
+
+}  // namespace cubisect::report

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/results.hpp"
+#include "db/store.hpp"
+#include "harness/report/stored.hpp"
+#include "harness/workflows/project.hpp"
+
+namespace cubisect::workflows {
+
+/// Which stored figures are meant, beside the project's --benchmark, --variant, --machine and --set.
+struct Selection {
+  /// Empty for the present recipe's, with all imports; `all`; or the start of a config's hash.
+  std::string config;
+  std::string profiler;
+  std::vector<std::string> metrics;  ///< Globs.
+  std::vector<std::string> kernels;  ///< Each stands for the glob `kernel/NAME/time`.
+
+  [[nodiscard]] bool names_metrics() const { return !metrics.empty() || !kernels.empty(); }
+  /// True for all metrics if none is named.
+  [[nodiscard]] bool wants(const std::string& path) const;
+};
+
+/// Opens the project's database for reading. A missing one is a UsageError, lest a mistyped path read as no results.
+[[nodiscard]] db::Store open_results(const Project& project);
+
+/// Throws for a benchmark, variant, machine, profiler or config that none of the stored series has.
+[[nodiscard]] std::vector<db::Series> select_series(const Project& project, const db::Store& store,
+                                                    const Selection& selection);
+
+/// Why the selected series hold nothing, of `commit` if one is given, and what to do about it.
+[[nodiscard]] std::string explain_absence(const Project& project, const db::Store& store, const Selection& selection,
+                                          const std::optional<std::string>& commit = std::nullopt);
+
+/// Asks the repository, and then the database, which knows hashes and tags, and takes HEAD for its newest commit.
+[[nodiscard]] db::Commit resolve_stored(const Project& project, const db::Store& store, const std::string& revision);
+
+/// Throws for a metric that is named, but that none of the selected series has ever had.
+[[nodiscard]] report::CommitResults read_commit(const Project& project, const db::Store& store,
+                                                const Selection& selection, const std::string& revision);
+
+struct Window {
+  bool off_branch = false;  ///< Otherwise such commits count only where none is on the branch.
+  std::optional<int> last;  ///< Points.
+};
+
+/// Leaves out the series that have nothing to show. Throws as `read_commit` does.
+[[nodiscard]] std::vector<report::SeriesHistory> read_histories(const Project& project, const db::Store& store,
+                                                                const Selection& selection, const Window& window);
+
+}  // namespace cubisect::workflows

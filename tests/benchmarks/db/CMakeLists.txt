@@ -1,0 +1,3 @@
+add_executable(database_benchmark EXCLUDE_FROM_ALL database_benchmark.cpp)
+target_link_libraries(database_benchmark PRIVATE cubisect_db)
+set_target_properties(database_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CUBISECT_BIN_DIR}")
