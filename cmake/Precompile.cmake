@@ -10,6 +10,17 @@ function(cubisect_precompiled_headers target)
   target_precompile_headers(${target} PRIVATE ${ARGN})
 endfunction()
 
+# A file with options of its own, such as another -O, cannot use them.
+function(cubisect_skip_special_sources target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_source_file_property(options "${source}" TARGET_DIRECTORY ${target} COMPILE_OPTIONS)
+    if(options)
+      set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
+endfunction()
+
 # Lets each target below FOLDER use the precompiled headers that its CUBISECT_HEADERS property names.
 function(cubisect_reuse_headers folder)
   get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
@@ -18,6 +29,7 @@ function(cubisect_reuse_headers folder)
     get_target_property(position_independent ${target} POSITION_INDEPENDENT_CODE)
     if(headers AND NOT position_independent)
       target_precompile_headers(${target} REUSE_FROM ${headers})
+      cubisect_skip_special_sources(${target})
       # Where a target's flags do not suit them, the compiler reads the headers themselves.
       target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
     endif()
@@ -32,6 +44,7 @@ set(common_headers
   <algorithm> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <optional> <set> <span> <sstream>
   <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 cubisect_precompiled_headers(library_headers ${common_headers})
+set_target_properties(cubisect PROPERTIES CUBISECT_HEADERS library_headers)
 
 if(CUBISECT_TESTS)
   cubisect_precompiled_headers(test_headers ${common_headers} <gmock/gmock.h> <gtest/gtest.h> <rapidcheck.h>)
