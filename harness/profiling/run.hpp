@@ -46,6 +46,7 @@ struct FailedRun {
   std::string remedy;  ///< Never empty.
   std::string log_tail;
   bool site_fault = false;  ///< No commit could have done better: no driver, no probe, or CUPTI refused.
+  bool started = true;      ///< False where the command, its folder or its input could not be opened.
 };
 
 using RunResult = std::variant<ValidRun, FailedRun>;

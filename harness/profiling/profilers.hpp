@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include "flags/step.hpp"
+#include "harness/process/process.hpp"
+#include "harness/profiling/run.hpp"
+#include "probes/trace/kernel_tally.hpp"
+
+// How a command is put under each profiler. These throw probes::Error, or Unavailable, with a text that follows the
+// benchmark's name.
+namespace cubisect::profiling {
+
+[[nodiscard]] probes::KernelOptions kernel_options(const flags::Benchmark& benchmark);
+
+/// The words that tell the probe what to record beside kernels.
+[[nodiscard]] std::string collect_words(const flags::Benchmark& benchmark);
+
+/// Adds the variables that load the probe.
+void inject_probe(const Setting& setting, const std::string& collect, process::Environment& environment);
+
+/// What goes in front of the benchmark's command to run it under ncu, with the sections that traccc uses.
+[[nodiscard]] flags::Arguments ncu_prefix(const flags::Benchmark& benchmark, const std::filesystem::path& report);
+
+/// Throws if ncu's report says that ncu, not the program, is at fault.
+void check_ncu_report(const std::filesystem::path& report);
+
+[[nodiscard]] probes::Profile read_ncu_report(const flags::Benchmark& benchmark, const std::filesystem::path& report);
+
+}  // namespace cubisect::profiling

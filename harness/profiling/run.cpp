@@ -1,0 +1,237 @@
+#include "harness/profiling/run.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "harness/error.hpp"
+#include "harness/process/installation.hpp"
+#include "harness/profiling/card_watch.hpp"
+#include "harness/profiling/printed.hpp"
+#include "harness/profiling/profilers.hpp"
+#include "probes/error.hpp"
+#include "probes/trace/interpret.hpp"
+
+namespace cubisect::profiling {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Empty while it lives, and gone afterwards: the trace of a long run is large.
+class TraceFolder {
+ public:
+  explicit TraceFolder(fs::path path) : path_(std::move(path)) {
+    std::error_code error;
+    fs::remove_all(path_, error);
+    if (!fs::create_directories(path_, error)) {
+      throw SiteError(fmt::format("cannot make the folder {}: {}", path_.string(), error.message()),
+                      "free some space there, or choose another --work-dir");
+    }
+  }
+  TraceFolder(const TraceFolder&) = delete;
+  TraceFolder& operator=(const TraceFolder&) = delete;
+  ~TraceFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+ private:
+  fs::path path_;
+};
+
+Setting completed(Setting setting) {
+  setting.trace_dir = fs::absolute(setting.trace_dir);
+  setting.places.trace_dir = setting.trace_dir;
+  setting.places.probe = setting.probe;
+  return setting;
+}
+
+/// One run from start to end. Its functions throw probes::Error where the run is invalid.
+class Execution {
+ public:
+  Execution(const flags::Benchmark& benchmark, const Setting& setting)
+      : setting_(completed(setting)), benchmark_(flags::fill(benchmark, setting_.places)), folder_(setting_.trace_dir) {
+    if (!setting_.log.empty()) {
+      std::error_code left_to_the_run;
+      fs::create_directories(setting_.log.parent_path(), left_to_the_run);
+      fs::remove(setting_.log, left_to_the_run);
+    }
+  }
+
+  ValidRun measure() {
+    ValidRun run;
+    if (benchmark_.profiler == flags::Profiler::cupti) {
+      const auto traces = run_probed(collect_words(benchmark_));
+      run.profile = interpret(traces);
+      run.card = watch_->judge(CardWatch::Use{probes::cards_used(traces), traces.size()});
+    } else {
+      run.profile = benchmark_.profiler == flags::Profiler::ncu ? run_under_ncu() : run_bare();
+      run.card = watch_->judge(std::nullopt);
+    }
+    const auto record = [&](const char* path, long amount, const char* unit) {
+      run.profile.metrics[path] = {static_cast<double>(amount), unit, probes::Better::lower};
+    };
+    record("process/wall", outcome_->wall.count(), probes::unit::nanoseconds);
+    record("process/cpu", outcome_->cpu.count(), probes::unit::nanoseconds);
+    record("process/max_rss", outcome_->max_rss_bytes, probes::unit::bytes);
+    read_printed(benchmark_, setting_.log, run);
+    return run;
+  }
+
+  probes::Metrics count() {
+    probes::Metrics metrics = probes::interpret_counters(run_probed("counters"), kernel_options(benchmark_).groups);
+    if (metrics.empty()) {
+      throw probes::Error("launched no kernel that the counters could see", "launch the kernels outside CUDA graphs");
+    }
+    return metrics;
+  }
+
+  [[nodiscard]] FailedRun failure(const probes::Error& error) const {
+    return {.cause = error.problem(),
+            .remedy = error.remedy(),
+            .log_tail = process::log_tail(setting_.log),
+            .site_fault = dynamic_cast<const probes::Unavailable*>(&error) != nullptr,
+            .started = !outcome_ || outcome_->ending != process::Ending::not_started};
+  }
+
+ private:
+  [[nodiscard]] process::Request request(const flags::Arguments& prefix = {}) const {
+    const flags::Step& step = benchmark_.step;
+    process::Request request{.command = step.wrapper,
+                             .cwd = step.cwd,
+                             .environment = setting_.environment,
+                             .output = setting_.log,
+                             .timeout_seconds = step.timeout};
+    request.command.insert(request.command.end(), prefix.begin(), prefix.end());
+    request.command.insert(request.command.end(), step.command.begin(), step.command.end());
+    for (const auto& [name, value] : step.env) {
+      request.environment[name] = value;
+    }
+    if (!step.stdin_file.empty() || setting_.inherit_input) {
+      request.input = step.stdin_file;
+    }
+    return request;
+  }
+
+  void execute(const process::Request& request) {
+    const auto visible = request.environment.find("CUDA_VISIBLE_DEVICES");
+    watch_.emplace(visible == request.environment.end() ? std::nullopt : std::optional(visible->second));
+    outcome_ = process::run(request);
+    watch_->stop();
+  }
+
+  void require_success() const {
+    if (outcome_->succeeded()) {
+      return;
+    }
+    const char* remedy = outcome_->ending == process::Ending::timed_out     ? "raise its timeout, or give it less work"
+                         : outcome_->ending == process::Ending::not_started ? "check the command and its paths"
+                                                                            : "see what it printed";
+    throw probes::Error(outcome_->description, remedy);
+  }
+
+  probes::Profile run_bare() {
+    execute(request());
+    require_success();
+    return {};
+  }
+
+  probes::Profile run_under_ncu() {
+    const fs::path report = setting_.trace_dir / "ncu.csv";
+    execute(request(ncu_prefix(benchmark_, report)));
+    const bool starts_with_ncu = benchmark_.step.wrapper.empty() && benchmark_.ncu.wrapper.empty();
+    if (outcome_->ending == process::Ending::not_started && starts_with_ncu && fs::exists(benchmark_.step.cwd)) {
+      throw probes::Unavailable(outcome_->description, "put Nsight Compute on the PATH, or use the profiler \"cupti\"");
+    }
+    if (outcome_->ending == process::Ending::exited) {
+      check_ncu_report(report);
+    }
+    require_success();
+    return read_ncu_report(benchmark_, report);
+  }
+
+  std::vector<probes::TraceFile> run_probed(const std::string& collect) {
+    process::Request probed = request();
+    inject_probe(setting_, collect, probed.environment);
+    execute(probed);
+    std::vector<probes::TraceFile> traces;
+    try {
+      traces = probes::scan_traces(setting_.trace_dir);
+    } catch (const probes::Unavailable&) {
+      throw;
+    } catch (const probes::Error&) {
+      // A crash says more than the trace that it cut short.
+      require_success();
+      throw;
+    }
+    // A wrapper may run the program on another machine.
+    const bool ran_here = benchmark_.step.wrapper.empty() && outcome_->ending != process::Ending::not_started;
+    if (traces.empty() && ran_here && !watch_->found_a_card()) {
+      throw probes::Unavailable(
+          fmt::format("{}cannot be traced: no NVIDIA driver or GPU is in sight",
+                      outcome_->succeeded() ? "" : outcome_->description + ", and "),
+          "run it where `nvidia-smi` lists a GPU; for a program that needs none, use the profiler \"none\"");
+    }
+    require_success();
+    if (traces.empty()) {
+      throw probes::Error(
+          "never loaded the probe: it did not start CUDA, or a wrapper dropped CUDA_INJECTION64_PATH",
+          "for a CPU program use the profiler \"none\"; sudo and containers must pass that variable and "
+          "CUBISECT_TRACE_DIR on; nsys and ncu replace it, and cannot run beside the probe");
+    }
+    return traces;
+  }
+
+  [[nodiscard]] probes::Profile interpret(const std::vector<probes::TraceFile>& traces) const {
+    probes::TraceOptions options{.kernels = kernel_options(benchmark_),
+                                 .nvtx = benchmark_.collect.nvtx || !benchmark_.nvtx_range.empty(),
+                                 .nvtx_range = benchmark_.nvtx_range};
+    std::ofstream timeline;
+    if (!setting_.timeline.empty()) {
+      timeline.open(setting_.timeline);
+      options.timeline = &timeline;
+    }
+    probes::Profile profile = probes::interpret_traces(traces, options);
+    if (options.timeline != nullptr && !timeline.flush()) {
+      throw UsageError("cannot write the timeline " + setting_.timeline.string(), "choose a place with room for it");
+    }
+    return profile;
+  }
+
+  Setting setting_;
+  flags::Benchmark benchmark_;
+  TraceFolder folder_;
+  std::optional<CardWatch> watch_;
+  std::optional<process::Outcome> outcome_;
+};
+
+}  // namespace
+
+std::filesystem::path installed_probe() { return process::library_dir() / "libcubisect_probe.so"; }
+
+RunResult run_benchmark(const flags::Benchmark& benchmark, const Setting& setting) {
+  Execution execution(benchmark, setting);
+  try {
+    return execution.measure();
+  } catch (const probes::Error& error) {
+    return execution.failure(error);
+  }
+}
+
+Counters run_counters(const flags::Benchmark& benchmark, const Setting& setting) {
+  try {
+    return {.metrics = Execution(benchmark, setting).count()};
+  } catch (const probes::Error& error) {
+    return {.why_not = fmt::format("{} {}", benchmark.step.name, error.what())};
+  }
+}
+
+void add_counters(probes::Profile& profile, const Counters& counters) {
+  for (const auto& [path, metric] : counters.metrics) {
+    if (profile.metrics.contains(path.substr(0, path.rfind('/')) + "/launches")) {
+      profile.metrics[path] = metric;
+    }
+  }
+}
+
+}  // namespace cubisect::profiling

@@ -1,0 +1,211 @@
+#include "harness/report/profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "harness/report/quantity.hpp"
+#include "harness/report/text.hpp"
+#include "probes/metric_path.hpp"
+#include "probes/trace/kernel_tally.hpp"
+
+namespace cubisect::report {
+namespace {
+
+using probes::KernelInstance;
+using probes::Profile;
+using Instances = std::vector<const KernelInstance*>;
+
+constexpr std::size_t max_label_size = 44;
+constexpr std::size_t max_instances_shown = 8;
+
+/// The instances of each kernel, both slowest first.
+std::vector<Instances> by_kernel(const Profile& profile) {
+  std::map<std::string, std::pair<std::uint64_t, Instances>> named;
+  for (const KernelInstance& instance : profile.kernels) {
+    named[instance.name].first += instance.time_ns;
+    named[instance.name].second.push_back(&instance);
+  }
+  std::vector<Instances> kernels;
+  for (auto& [name, kernel] : named) {
+    std::ranges::stable_sort(kernel.second, std::greater{}, &KernelInstance::time_ns);
+    kernels.push_back(kernel.second);
+  }
+  std::ranges::stable_sort(kernels, std::greater{}, [&](const Instances& all) { return named[all[0]->name].first; });
+  return kernels;
+}
+
+/// Where an instance's figures are: a kernel that has only the one keeps them itself.
+std::string prefix_of(const Profile& profile, const KernelInstance& instance) {
+  const bool has_own = profile.metrics.contains(probes::instance_metric(instance, "launches"));
+  return has_own ? probes::instance_metric(instance, "") : probes::kernel_metric(instance.name, "");
+}
+
+std::string dimensions(const std::array<std::uint32_t, 3>& axes) {
+  std::string text = std::to_string(axes[0]);
+  for (std::size_t axis = 1; axis < (axes[2] > 1 ? 3 : axes[1] > 1 ? 2 : 1); ++axis) {
+    text += fmt::format("x{}", axes[axis]);
+  }
+  return text;
+}
+
+std::string instance_label(const KernelInstance& instance) {
+  const std::string& full = instance.full_name;
+  const std::size_t scope_end = full.rfind("::", full.find_first_of("<("));
+  std::string label = full.substr(scope_end == std::string::npos ? 0 : scope_end + 2);
+  if (const std::size_t parameters = label.rfind(">("); parameters != std::string::npos) {
+    label.resize(parameters + 1);
+  }
+  return label.size() > max_label_size ? label.substr(0, max_label_size - 3) + "..." : label;
+}
+
+std::vector<Cell> kernel_row(const Profile& profile, std::string label, const std::string& prefix,
+                             const KernelInstance* instance) {
+  const auto figure = [&](const char* leaf) {
+    const auto metric = profile.metrics.find(prefix + leaf);
+    return metric == profile.metrics.end() ? Cell() : quantity_cell(metric->second.value, metric->second.unit);
+  };
+  const auto total = profile.metrics.find("gpu/time");
+  const Cell share = total == profile.metrics.end()
+                         ? Cell()
+                         : quantity_cell(100 * figure("time").number.value_or(0) / total->second.value, "%");
+  const auto bytes = [&](std::uint32_t KernelInstance::* field) {
+    return instance == nullptr ? Cell() : quantity_cell(instance->*field, probes::unit::bytes);
+  };
+  return {std::move(label),
+          figure("launches"),
+          figure("time"),
+          share,
+          figure("time_per_launch"),
+          figure("time_per_event"),
+          figure("reciprocal_throughput"),
+          instance == nullptr ? "" : dimensions(instance->grid),
+          instance == nullptr ? "" : dimensions(instance->block),
+          figure("registers"),
+          bytes(&KernelInstance::shared_bytes),
+          bytes(&KernelInstance::local_bytes),
+          figure("occupancy"),
+          figure("achieved_occupancy"),
+          instance == nullptr ? "" : instance->limiter};
+}
+
+void drop_empty_columns(Table& table) {
+  for (auto column = std::ssize(table.headings) - 1; column >= 0; --column) {
+    if (std::ranges::all_of(table.rows, [&](const std::vector<Cell>& row) { return row[column].text.empty(); })) {
+      table.headings.erase(table.headings.begin() + column);
+      for (std::vector<Cell>& row : table.rows) {
+        row.erase(row.begin() + column);
+      }
+    }
+  }
+}
+
+Table kernel_table(const Profile& profile) {
+  Table table{.headings = {"kernel", "launches", "time", "share", "per launch", "per event", "1/throughput", "grid",
+                           "block", "registers", "shared", "local", "occupancy", "achieved", "limited by"}};
+  for (const Instances& instances : by_kernel(profile)) {
+    const std::string& name = instances[0]->name;
+    const bool is_single = instances.size() == 1;
+    table.rows.push_back(
+        kernel_row(profile, name, probes::kernel_metric(name, ""), is_single ? instances[0] : nullptr));
+    for (std::size_t n = 0; !is_single && n < std::min(instances.size(), max_instances_shown); ++n) {
+      const KernelInstance& instance = *instances[n];
+      table.rows.push_back(
+          kernel_row(profile, "  " + instance_label(instance), prefix_of(profile, instance), &instance));
+    }
+    if (instances.size() > max_instances_shown) {
+      table.rows.emplace_back(table.headings.size())[0] =
+          fmt::format("  and {} more", instances.size() - max_instances_shown);
+    }
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+/// A row for each instance, with columns that never vary.
+Table instance_table(const Profile& profile) {
+  Table table{.headings = {"kernel", "launches", "time_ns", "share", "time_per_launch_ns", "time_per_event_ns",
+                           "reciprocal_throughput_ns", "grid", "block", "registers", "shared_bytes", "local_bytes",
+                           "occupancy", "achieved_occupancy", "limiter", "code_hash", "full_name"}};
+  for (const Instances& instances : by_kernel(profile)) {
+    for (const KernelInstance* instance : instances) {
+      auto& row = table.rows.emplace_back(kernel_row(profile, instance->name, prefix_of(profile, *instance), instance));
+      row.insert(row.end(), {instance->code_hash, instance->full_name});
+    }
+  }
+  return table;
+}
+
+Table totals_table(const Profile& profile) {
+  Table table{.headings = {"metric", "value"}};
+  for (const auto& [path, metric] : profile.metrics) {
+    const auto parts = probes::segments(path);
+    if (parts[parts[0] == "rank" ? 2 : 0] != "kernel") {
+      table.rows.push_back({path, quantity_cell(metric.value, metric.unit)});
+    }
+  }
+  return table;
+}
+
+std::string as_json(const ProfiledRun& run) {
+  using Json = nlohmann::ordered_json;
+  const auto entry = [&](Json fields) {
+    fields.update({{"benchmark", run.benchmark}, {"variant", ""}, {"machine", run.machine}});
+    return fields;
+  };
+  Json kernels = Json::array();
+  for (const Instances& instances : by_kernel(run.profile)) {
+    for (const KernelInstance* instance : instances) {
+      const auto achieved = run.profile.metrics.find(prefix_of(run.profile, *instance) + "achieved_occupancy");
+      kernels.push_back(
+          entry({{"kernel", instance->name},
+                 {"full_name", instance->full_name},
+                 {"launches", instance->launches},
+                 {"time_ns", instance->time_ns},
+                 {"grid", instance->grid},
+                 {"block", instance->block},
+                 {"registers", instance->registers},
+                 {"shared_bytes", instance->shared_bytes},
+                 {"local_bytes", instance->local_bytes},
+                 {"occupancy", instance->occupancy ? Json(*instance->occupancy) : Json()},
+                 {"achieved_occupancy", achieved == run.profile.metrics.end() ? Json() : Json(achieved->second.value)},
+                 {"limiter", instance->limiter},
+                 {"code_hash", instance->code_hash}}));
+    }
+  }
+  Json metrics = Json::array();
+  for (const auto& [path, metric] : run.profile.metrics) {
+    metrics.push_back(entry({{"metric", path}, {"value", metric.value}, {"unit", metric.unit}}));
+  }
+  return json_text({{"schema", 1},
+                    {"kernels", kernels},
+                    {"metrics", metrics},
+                    {"disturbance", run.disturbance},
+                    {"sm_clock_mhz", run.sm_clock_mhz},
+                    {"memory_clock_mhz", run.memory_clock_mhz},
+                    {"warnings", run.profile.warnings}});
+}
+
+}  // namespace
+
+std::string render(const ProfiledRun& run, Format format) {
+  const Profile& profile = run.profile;
+  if (format == Format::json) {
+    return as_json(run);
+  }
+  if (profile.kernels.empty()) {
+    return render(totals_table(profile), format);
+  }
+  if (format == Format::csv) {
+    return render(instance_table(profile), format);
+  }
+  const std::string clocks =
+      run.sm_clock_mhz == 0 ? ""
+                            : fmt::format("; SM clock {} MHz, memory {} MHz", run.sm_clock_mhz, run.memory_clock_mhz);
+  return render(kernel_table(profile), format) + "\n" + render(totals_table(profile), format) + "\n" +
+         paragraph(run.machine + clocks, format);
+}
+
+}  // namespace cubisect::report

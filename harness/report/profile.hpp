@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "harness/report/table.hpp"
+#include "probes/profile.hpp"
+
+namespace cubisect::report {
+
+/// One run, as `profile` shows it.
+struct ProfiledRun {
+  std::string benchmark;
+  std::string machine;
+  probes::Profile profile;
+  std::string disturbance;
+  unsigned sm_clock_mhz = 0;  ///< Zero where unknown.
+  unsigned memory_clock_mhz = 0;
+};
+
+/// The kernels, slowest first, and then the figures of the run as a whole.
+[[nodiscard]] std::string render(const ProfiledRun& run, Format format);
+
+}  // namespace cubisect::report

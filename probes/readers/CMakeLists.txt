@@ -1,0 +1,1 @@
+cubisect_library(readers cubisect_trace)

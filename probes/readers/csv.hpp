@@ -1,0 +1,40 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probes/readers/lines.hpp"
+
+namespace cubisect::probes {
+
+/// Streams the rows of a table whose separator is a comma, a semicolon or a tab.
+class CsvReader {
+ public:
+  explicit CsvReader(LineReader& lines) : lines_(lines) {}
+
+  /// Skips lines up to a header that has all these columns. Returns false at the end of the text.
+  [[nodiscard]] bool find_header(std::initializer_list<std::string_view> columns);
+  /// Reads a row, which may be shorter than the header; an empty line has no fields. Returns false at the end of the
+  /// text, and fails if that lies inside quotes.
+  [[nodiscard]] bool next();
+
+  [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
+  [[nodiscard]] const std::vector<std::string>& row() const { return row_; }
+  [[nodiscard]] std::optional<std::size_t> column(std::string_view name) const;
+  /// Empty where the header or this row lacks the column.
+  [[nodiscard]] std::string_view field(std::optional<std::size_t> column) const;
+
+ private:
+  /// Adds a line to the row. Returns whether it ends inside quotes.
+  bool split(std::string_view line, bool quoted);
+
+  LineReader& lines_;
+  char separator_ = ',';
+  std::vector<std::string> header_;
+  std::vector<std::string> row_;
+};
+
+}  // namespace cubisect::probes

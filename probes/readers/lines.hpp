@@ -1,0 +1,41 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cubisect::probes {
+
+/// Streams a text of any size, without its byte-order mark and line ends (LF or CRLF).
+class LineReader {
+ public:
+  /// A longer line comes in pieces.
+  static constexpr std::size_t max_line_size = 4 << 20;
+
+  /// `name` is what errors call the stream, and `remedy` is what they advise.
+  LineReader(std::istream& stream, std::string name, std::string remedy);
+
+  /// Valid until the next call.
+  [[nodiscard]] std::optional<std::string_view> next();
+
+  /// Throws an Error that names the file and the line last read.
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  bool read_more();
+
+  std::istream& stream_;
+  std::string name_;
+  std::string remedy_;
+  std::string buffer_;
+  std::size_t position_ = 0;
+  std::size_t number_ = 0;
+};
+
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+
+/// A finite number and nothing else, with or without commas between its thousands.
+[[nodiscard]] std::optional<double> parse_number(std::string_view text);
+
+}  // namespace cubisect::probes

@@ -1,0 +1,303 @@
+#include "probes/trace/interpret.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+
+#include "probes/error.hpp"
+#include "probes/trace/occupancy.hpp"
+#include "probes/trace/ranges.hpp"
+#include "probes/trace/timeline.hpp"
+
+namespace cubisect::probes {
+namespace {
+
+/// From CUpti_ActivityMemcpyKind. Arrays count as device memory.
+std::string direction_name(std::uint32_t direction) {
+  constexpr std::array names{"unknown",          "host_to_device",   "device_to_host",   "host_to_device",
+                             "device_to_host",   "device_to_device", "device_to_device", "device_to_device",
+                             "device_to_device", "host_to_host",     "peer_to_peer"};
+  return direction == wire::memset_direction ? "memset" : names[direction < names.size() ? direction : 0];
+}
+
+LaunchShape describe_shape(const TraceFile& file, const wire::Shape& shape) {
+  LaunchShape described{.symbol = file.symbols[shape.symbol],
+                        .grid = shape.grid,
+                        .block = shape.block,
+                        .registers = shape.registers,
+                        .shared_bytes = shape.static_shared + shape.dynamic_shared,
+                        .local_bytes = shape.local};
+  if (const auto device = file.devices.find(shape.device); device != file.devices.end()) {
+    const wire::Device& properties = device->second.properties;
+    described.thread_slots = 32.0 * properties.warps_per_sm * properties.sms;
+    if (const auto occupancy = theoretical_occupancy(properties, shape)) {
+      described.occupancy = occupancy->percent;
+      described.limiter = occupancy->limiter;
+    }
+  }
+  if (const auto versions = file.code.find(described.symbol); versions != file.code.end()) {
+    std::uint64_t sum = 0;
+    for (const auto& [hash, code] : versions->second) {
+      sum += hash;
+      described.local_bytes = std::max(described.local_bytes, static_cast<std::uint32_t>(code.stack_bytes));
+    }
+    described.code_hash = fmt::format("{:016x}", sum);
+  }
+  return described;
+}
+
+/// The launches of some processes: of all, or of one rank.
+class Party {
+ public:
+  explicit Party(const KernelOptions& options) : tally_(options) {}
+
+  void join(std::size_t process, const TraceFile& file) {
+    Member& member = members_[process] = {.number = members_.size()};
+    for (const wire::Shape& shape : file.shapes) {
+      member.shapes.push_back(tally_.add_shape(describe_shape(file, shape)));
+    }
+  }
+
+  /// Returns whether the launch counts.
+  bool add(std::size_t process, std::size_t shape, const wire::Launch& launch) {
+    const Member& member = members_.at(process);
+    if (!tally_.add({member.shapes[shape], static_cast<double>(launch.end - launch.start), member.number})) {
+      return false;
+    }
+    first_start_ = first_start_.value_or(launch.start);
+    busy_ns_ += std::max(launch.end, last_end_) - std::max(launch.start, last_end_);
+    last_end_ = std::max(launch.end, last_end_);
+    return true;
+  }
+
+  [[nodiscard]] bool counts(std::size_t process) const { return tally_.counts(members_.at(process).number); }
+
+  [[nodiscard]] const std::string& name(std::size_t process, std::size_t shape) const {
+    return tally_.name(members_.at(process).shapes[shape]);
+  }
+
+  [[nodiscard]] Profile profile() const {
+    Profile profile = tally_.profile();
+    if (first_start_) {
+      profile.metrics["gpu/busy"] = {static_cast<double>(busy_ns_), unit::nanoseconds, Better::lower};
+      profile.metrics["gpu/span"] = {static_cast<double>(last_end_ - *first_start_), unit::nanoseconds, Better::lower};
+    }
+    return profile;
+  }
+
+ private:
+  struct Member {
+    std::size_t number;
+    std::vector<std::size_t> shapes;
+  };
+
+  KernelTally tally_;
+  std::map<std::size_t, Member> members_;
+  std::optional<std::uint64_t> first_start_;
+  std::uint64_t last_end_ = 0;
+  std::uint64_t busy_ns_ = 0;
+};
+
+class Interpreter {
+ public:
+  Interpreter(std::span<const TraceFile> files, const TraceOptions& options, Timeline* timeline)
+      : files_(files), options_(options), timeline_(timeline), all_(options.kernels) {
+    const bool has_ranks =
+        std::ranges::any_of(files, [&](const TraceFile& file) { return file.start.rank != files[0].start.rank; });
+    for (std::size_t process = 0; process < files.size(); ++process) {
+      all_.join(process, files[process]);
+      if (has_ranks && files[process].start.rank >= 0) {
+        ranks_.try_emplace(files[process].start.rank, options.kernels).first->second.join(process, files[process]);
+      }
+    }
+    if (options.nvtx) {
+      ranges_.emplace(files, timeline);
+    }
+  }
+
+  void add(std::size_t process, const wire::Launch& launch) {
+    const TraceFile& file = files_[process];
+    const std::size_t shape = file.shape_index[launch.shape];
+    if (timeline_ != nullptr) {
+      timeline_->add({process, file.shapes[shape].device, launch.stream}, all_.name(process, shape), launch.start,
+                     launch.end, &file.shapes[shape]);
+    }
+    if (!is_in_range(process, launch.correlation)) {
+      return;
+    }
+    if (const auto rank = ranks_.find(file.start.rank); rank != ranks_.end()) {
+      rank->second.add(process, shape, launch);
+    }
+    if (all_.add(process, shape, launch) && ranges_) {
+      Ranges::Scope& scope = ranges_->scope_of(process, launch.correlation);
+      ++scope.launches;
+      scope.kernel_time_ns += launch.end - launch.start;
+    }
+  }
+
+  void add(std::size_t process, const wire::Copy& copy) {
+    if (timeline_ != nullptr) {
+      timeline_->add({process, copy.device, copy.stream}, direction_name(copy.direction), copy.start, copy.end);
+    }
+    if (is_in_range(process, copy.correlation) && all_.counts(process)) {
+      CopyTotals& totals = copies_[direction_name(copy.direction)];
+      totals.time_ns += static_cast<double>(copy.end - copy.start);
+      totals.bytes += static_cast<double>(copy.bytes);
+      totals.count += 1;
+    }
+  }
+
+  void add(std::size_t process, const wire::Memory& memory) {
+    const std::pair<std::size_t, std::uint64_t> key(process, std::uint64_t{memory.address});
+    if (const auto released = allocations_.extract(key)) {
+      bytes_in_use_ -= released.mapped();
+    }
+    if (memory.bytes > 0) {
+      allocations_[key] = memory.bytes;
+      bytes_in_use_ += memory.bytes;
+      peak_bytes_ = std::max(peak_bytes_, bytes_in_use_);
+    }
+  }
+
+  void add(std::size_t, const NamedMarker&) {}
+  void add(std::size_t, const wire::Call&) {}
+
+  [[nodiscard]] Profile profile() const {
+    Profile profile = all_.profile();
+    for (const auto& [rank, party] : ranks_) {
+      for (const auto& [path, metric] : party.profile().metrics) {
+        profile.metrics[fmt::format("rank/{}/{}", rank, path)] = metric;
+      }
+    }
+    for (const auto& [direction, totals] : copies_) {
+      profile.metrics["copy/" + direction + "/time"] = {totals.time_ns, unit::nanoseconds, Better::lower};
+      profile.metrics["copy/" + direction + "/bytes"] = {totals.bytes, unit::bytes};
+      profile.metrics["copy/" + direction + "/count"] = {totals.count, unit::count};
+    }
+    if (peak_bytes_ > 0) {
+      profile.metrics["gpu/memory_peak"] = {static_cast<double>(peak_bytes_), unit::bytes, Better::lower};
+    }
+    if (ranges_) {
+      ranges_->write(profile.metrics);
+    }
+    return profile;
+  }
+
+ private:
+  struct CopyTotals {
+    double time_ns = 0, bytes = 0, count = 0;
+  };
+
+  [[nodiscard]] bool is_in_range(std::size_t process, std::uint32_t correlation) {
+    return options_.nvtx_range.empty() ||
+           (ranges_ && ranges_->scope_of(process, correlation).names.contains(options_.nvtx_range));
+  }
+
+  std::span<const TraceFile> files_;
+  const TraceOptions& options_;
+  Timeline* timeline_;
+  Party all_;
+  std::map<std::int32_t, Party> ranks_;
+  std::optional<Ranges> ranges_;
+  std::map<std::string, CopyTotals> copies_;
+  std::map<std::pair<std::size_t, std::uint64_t>, std::uint64_t> allocations_;
+  std::uint64_t bytes_in_use_ = 0;
+  std::uint64_t peak_bytes_ = 0;
+};
+
+[[noreturn]] void throw_no_launches(std::span<const TraceFile> files, const TraceOptions& options) {
+  if (std::ranges::all_of(files, [](const TraceFile& file) { return file.shapes.empty(); })) {
+    throw Error("started CUDA but launched no kernel",
+                "check that it was built for this GPU and checks its CUDA errors; or use the profiler \"none\"");
+  }
+  std::string where =
+      options.nvtx_range.empty() ? "" : fmt::format(" inside the NVTX range \"{}\"", options.nvtx_range);
+  if (options.kernels.skip_events > 0) {
+    where += fmt::format(" after its first {} events, which start at {}", options.kernels.skip_events,
+                         options.kernels.event_marker);
+  }
+  throw Error("launched no kernel" + where, "profile it without that limit to see its kernels and ranges");
+}
+
+void add_surroundings(std::span<const TraceFile> files, Profile& profile) {
+  const TraceFile& first = *std::ranges::find_if(files, [](const TraceFile& file) { return !file.shapes.empty(); });
+  profile.environment["cupti_loaded"] = std::to_string(first.start.cupti_version);
+  if (const auto device = first.devices.find(first.shapes[0].device); device != first.devices.end()) {
+    profile.environment["gpu"] = device->second.model;
+  }
+  std::set<std::int32_t> ranks;
+  for (const TraceFile& file : files) {
+    ranks.insert(file.start.rank);
+  }
+  if (std::ssize(ranks) < first.start.ranks) {
+    profile.warnings.push_back(fmt::format(
+        "only {} of {} ranks were traced; if the others use a GPU, pass them CUDA_INJECTION64_PATH and {}, and put "
+        "--work-dir where every node sees it",
+        ranks.size(), first.start.ranks, wire::folder_variable));
+  }
+  if (!std::ranges::all_of(profile.kernels,
+                           [](const KernelInstance& kernel) { return kernel.occupancy.has_value(); })) {
+    profile.warnings.emplace_back(
+        "some occupancies are missing: this cubisect was built without a CUDA that knows the GPU");
+  }
+}
+
+}  // namespace
+
+Profile interpret_traces(std::span<const TraceFile> files, const TraceOptions& options) {
+  std::optional<Timeline> timeline;
+  if (options.timeline != nullptr) {
+    timeline.emplace(*options.timeline, files);
+  }
+  Interpreter interpreter(files, options, timeline ? &*timeline : nullptr);
+  walk_in_time_order(files, [&](const TimedRecord& timed) {
+    std::visit([&](const auto& record) { interpreter.add(timed.process, record); }, timed.record);
+  });
+  if (timeline) {
+    timeline->finish();
+  }
+  Profile profile = interpreter.profile();
+  if (profile.kernels.empty()) {
+    throw_no_launches(files, options);
+  }
+  add_surroundings(files, profile);
+  return profile;
+}
+
+Metrics interpret_counters(std::span<const TraceFile> files, const std::vector<KernelGroup>& groups) {
+  KernelTally tally({.groups = groups});
+  for (const TraceFile& file : files) {
+    for (const auto& [symbol, sample] : file.samples) {
+      if (std::isfinite(sample.achieved_occupancy) && sample.duration_ns > 0) {
+        tally.add({.shape = tally.add_shape({.symbol = symbol}),
+                   .duration_ns = sample.duration_ns,
+                   .achieved_occupancy = sample.achieved_occupancy});
+      }
+    }
+  }
+  Metrics metrics = tally.profile().metrics;
+  std::erase_if(metrics, [](const auto& metric) { return !metric.first.ends_with("/achieved_occupancy"); });
+  return metrics;
+}
+
+std::set<std::string> cards_used(std::span<const TraceFile> files) {
+  std::set<std::string> uuids;
+  for (const TraceFile& file : files) {
+    for (const auto& [id, device] : file.devices) {
+      if (std::ranges::find(file.shapes, id, &wire::Shape::device) == file.shapes.end()) {
+        continue;
+      }
+      std::string uuid = "GPU";
+      for (std::size_t n = 0; n < device.properties.uuid.size(); ++n) {
+        uuid += fmt::format("{}{:02x}", n % 2 == 0 && n != 2 && n <= 10 ? "-" : "", device.properties.uuid[n]);
+      }
+      uuids.insert(uuid);
+    }
+  }
+  return uuids;
+}
+
+}  // namespace cubisect::probes

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <iosfwd>
+#include <set>
+#include <span>
+#include <string>
+
+#include "probes/profile.hpp"
+#include "probes/trace/kernel_tally.hpp"
+#include "probes/trace/trace_file.hpp"
+
+namespace cubisect::probes {
+
+struct TraceOptions {
+  KernelOptions kernels;
+  bool nvtx = false;       ///< The traces hold ranges.
+  std::string nvtx_range;  ///< Leaves out all that was launched outside it; empty for no limit.
+  std::ostream* timeline = nullptr;
+};
+
+/// What the processes of one run did together. Throws Error if no launch counts, since that is not a fast run.
+[[nodiscard]] Profile interpret_traces(std::span<const TraceFile> files, const TraceOptions& options);
+
+/// The `achieved_occupancy` metrics of a run under counters.
+[[nodiscard]] Metrics interpret_counters(std::span<const TraceFile> files, const std::vector<KernelGroup>& groups);
+
+/// The cards that ran kernels, as NVML spells their UUIDs.
+[[nodiscard]] std::set<std::string> cards_used(std::span<const TraceFile> files);
+
+}  // namespace cubisect::probes

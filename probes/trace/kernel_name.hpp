@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cubisect::probes {
+
+struct KernelName {
+  /// No return type, namespace, template arguments or parameters. For a generic launcher such as Kokkos's, it is that
+  /// of the functor, or of the function that holds the lambda.
+  std::string name;
+  /// The whole name, cleared of library versions and per-build hashes. A symbol too long to demangle is given in
+  /// outline, with a hash.
+  std::string full_name;
+  bool is_template = false;
+};
+
+/// Takes a mangled symbol, or a name that a profiler has demangled.
+[[nodiscard]] KernelName name_kernel(std::string_view symbol);
+
+/// Lambdas are numbered by their place in a function, so names that are equal but for that can trade places.
+[[nodiscard]] std::string without_lambda_numbers(std::string full_name);
+
+}  // namespace cubisect::probes

@@ -1,0 +1,115 @@
+#include "probes/trace/ranges.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "probes/metric_path.hpp"
+
+namespace cubisect::probes {
+
+/// Follows which ranges are open on each thread.
+class Ranges::Walk {
+ public:
+  Walk(Ranges& ranges, Timeline* timeline) : ranges_(ranges), timeline_(timeline) {}
+
+  void add_marker(std::size_t process, const NamedMarker& named) {
+    const wire::Marker& marker = named.marker;
+    if (marker.opens != 0) {
+      open_[{process, marker.id}] = named;
+      Thread& thread = threads_[{process, marker.thread}];
+      thread.names.insert(named.name);
+      thread.scope.reset();
+    } else if (const auto opening = open_.extract({process, marker.id})) {
+      close(process, opening.mapped(), marker.time);
+    }
+  }
+
+  void add_call(std::size_t process, const wire::Call& call) {
+    Thread& thread = threads_[{process, call.thread}];
+    if (thread.names.empty()) {
+      return;
+    }
+    if (!thread.scope) {
+      thread.scope = number_of({thread.names.begin(), thread.names.end()});
+    }
+    ranges_.calls_[process].push_back({call.correlation, *thread.scope});
+  }
+
+ private:
+  struct Thread {
+    std::multiset<const std::string*> names;
+    std::optional<std::uint32_t> scope;  ///< Of those names, once a call has needed it.
+  };
+  using Key = std::pair<std::size_t, std::uint32_t>;
+
+  void close(std::size_t process, const NamedMarker& opening, std::uint64_t time) {
+    Thread& thread = threads_[{process, opening.marker.thread}];
+    thread.names.extract(opening.name);
+    thread.scope.reset();
+    HostTotals& totals = ranges_.host_totals_[*opening.name];
+    ++totals.count;
+    totals.time_ns += time - opening.marker.time;
+    if (timeline_ != nullptr) {
+      timeline_->add({process, Timeline::host, opening.marker.thread}, *opening.name, opening.marker.time, time);
+    }
+  }
+
+  std::uint32_t number_of(const std::set<const std::string*>& names) {
+    const auto [known, is_new] = scopes_.try_emplace(names, ranges_.scopes_.size());
+    if (is_new) {
+      Scope& scope = ranges_.scopes_.emplace_back();
+      for (const std::string* name : names) {
+        scope.names.insert(*name);
+      }
+    }
+    return known->second;
+  }
+
+  Ranges& ranges_;
+  Timeline* timeline_;
+  std::map<Key, NamedMarker> open_;  ///< By the range's id.
+  std::map<Key, Thread> threads_;
+  std::map<std::set<const std::string*>, std::uint32_t> scopes_;
+};
+
+Ranges::Ranges(std::span<const TraceFile> files, Timeline* timeline) : calls_(files.size()) {
+  Walk walk(*this, timeline);
+  walk_in_time_order(files, [&](const TimedRecord& timed) {
+    if (const auto* marker = std::get_if<NamedMarker>(&timed.record)) {
+      walk.add_marker(timed.process, *marker);
+    } else if (const auto* call = std::get_if<wire::Call>(&timed.record)) {
+      walk.add_call(timed.process, *call);
+    }
+  });
+  for (auto& calls : calls_) {
+    std::ranges::sort(calls, {}, &ScopedCall::correlation);
+  }
+}
+
+Ranges::Scope& Ranges::scope_of(std::size_t process, std::uint32_t correlation) {
+  const auto& calls = calls_[process];
+  const auto call = std::ranges::lower_bound(calls, correlation, {}, &ScopedCall::correlation);
+  return scopes_[call != calls.end() && call->correlation == correlation ? call->scope : 0];
+}
+
+void Ranges::write(Metrics& metrics) const {
+  const auto add = [&](const std::string& name, const char* leaf, std::uint64_t amount, const char* unit) {
+    const Metric zero{0, unit, std::string_view(unit) == unit::nanoseconds ? Better::lower : Better::neither};
+    const std::string path = "range/" + encode_segment(name.empty() ? "unnamed" : name) + "/" + leaf;
+    metrics.try_emplace(path, zero).first->second.value += static_cast<double>(amount);
+  };
+  for (const auto& [name, totals] : host_totals_) {
+    add(name, "count", totals.count, unit::count);
+    add(name, "host_time", totals.time_ns, unit::nanoseconds);
+    add(name, "time", 0, unit::nanoseconds);
+    add(name, "launches", 0, unit::count);
+  }
+  for (const Scope& scope : scopes_) {
+    for (const std::string& name : scope.names) {
+      add(name, "time", scope.kernel_time_ns, unit::nanoseconds);
+      add(name, "launches", scope.launches, unit::count);
+    }
+  }
+}
+
+}  // namespace cubisect::probes

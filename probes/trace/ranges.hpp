@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "probes/profile.hpp"
+#include "probes/trace/timeline.hpp"
+#include "probes/trace/trace_file.hpp"
+
+namespace cubisect::probes {
+
+/// NVTX ranges, and the kernels inside each. A kernel is inside the ranges that were open on the thread that launched
+/// it, at that moment; it may run long after they have closed.
+class Ranges {
+ public:
+  /// A set of ranges that were open together.
+  struct Scope {
+    std::set<std::string> names;
+    std::uint64_t launches = 0;
+    std::uint64_t kernel_time_ns = 0;
+  };
+
+  Ranges(std::span<const TraceFile> files, Timeline* timeline);
+
+  /// The scope of the call behind a launch or a copy. The caller adds its kernels to it.
+  [[nodiscard]] Scope& scope_of(std::size_t process, std::uint32_t correlation);
+  /// Adds `range/NAME/…`.
+  void write(Metrics& metrics) const;
+
+ private:
+  class Walk;
+  struct HostTotals {
+    std::uint64_t count = 0;
+    std::uint64_t time_ns = 0;
+  };
+  struct ScopedCall {
+    std::uint32_t correlation;
+    std::uint32_t scope;
+  };
+
+  std::vector<Scope> scopes_{Scope{}};
+  std::vector<std::vector<ScopedCall>> calls_;  ///< By process, and sorted; only those inside a range.
+  std::map<std::string, HostTotals> host_totals_;
+};
+
+}  // namespace cubisect::probes
