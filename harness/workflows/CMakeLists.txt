@@ -1,1 +1,1 @@
-cubisect_library(workflows cubisect_db cubisect_flags cubisect_git cubisect_process cubisect_profiling cubisect_report)
+cubisect_library(workflows cubisect_db cubisect_flags cubisect_git cubisect_measure cubisect_report cubisect_search)

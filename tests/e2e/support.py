@@ -97,7 +97,7 @@ class Cubisect:
             "CCACHE_DIR": str(home / "ccache"),
         }
 
-    def start(self, *arguments, env=None, cwd=None):
+    def start(self, *arguments, env=None, cwd=None, stderr=subprocess.PIPE):
         """Starts it in the background. A variable set to None in `env` is removed."""
         environment = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
         return subprocess.Popen(
@@ -106,7 +106,7 @@ class Cubisect:
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=stderr,
             text=True,
             errors="replace",
         )

@@ -1,0 +1,50 @@
+#include "harness/workflows/bisect.hpp"
+
+#include "harness/cli/measuring_options.hpp"
+#include "harness/cli/status_line.hpp"
+
+namespace cubisect::cli {
+namespace {
+
+class Bisect : public Command {
+ public:
+  Usage usage() override {
+    Usage usage{"bisect",
+                "Find the commits behind a slowdown, and say why",
+                {"cubisect bisect v1.2 main", "cubisect bisect v1.2 main --kernel find_tracks --paths 'device/**'",
+                 "cubisect bisect HEAD~200 HEAD --improvements --max-time 6h"},
+                {{"GOOD", "", "The older revision", &good_, true},
+                 {"BAD", "", "The newer revision", &bad_, true},
+                 {"--improvements", "", "Look for commits that made it faster", &request_.improvements},
+                 {"--paths", "GLOB", "A hint: look first at commits that touch these files", &request_.hint_paths}}};
+    criteria_.add_to(usage);
+    lab_.add_to(usage);
+    return usage;
+  }
+
+  ExitStatus run(const CommonOptions& common) override {
+    const workflows::Project project(common.project);
+    request_.good = project.repository().resolve(good_);
+    request_.bad = project.repository().resolve(bad_);
+    request_.criteria = criteria_.checked();
+
+    StatusLine status;
+    workflows::Lab lab(project, lab_.checked(), status);
+    const report::BisectionReport result = workflows::bisect(lab, lab.setups(), request_);
+    status.clear();
+    print(report::render(result, common.format));
+    return result.outcome() == search::Outcome::undecided ? ExitStatus::undecided : ExitStatus::ok;
+  }
+
+ private:
+  std::string good_;
+  std::string bad_;
+  workflows::BisectRequest request_;
+  CriteriaFlags criteria_;
+  LabFlags lab_;
+};
+
+const Registered<Bisect> registered;
+
+}  // namespace
+}  // namespace cubisect::cli

@@ -1,0 +1,74 @@
+#include "harness/cli/measuring_options.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "harness/error.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::cli {
+namespace {
+
+double parse_seconds(const std::string& text) {
+  const std::map<std::string, double> units{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto unit = units.find(end);
+  if (error != std::errc() || unit == units.end() || !std::isfinite(number) || number < 0) {
+    throw UsageError(fmt::format("--max-time \"{}\" is not a length of time", text),
+                     "give seconds, or a number with a unit: 90s, 45m, 6h");
+  }
+  return number * unit->second;
+}
+
+}  // namespace
+
+void require_at_least(int least, const char* option, std::optional<int> value) {
+  if (value && *value < least) {
+    throw UsageError(fmt::format("{} {} is too few", option, *value), fmt::format("give {} or more", least));
+  }
+}
+
+void LabFlags::add_to(Usage& usage) {
+  usage.options.insert(
+      usage.options.end(),
+      {{"--max-time", "TIME", "Start nothing new after this long: 90s, 45m, 6h. The same command goes on", &max_time},
+       {"--counters", "", "Also measure achieved occupancy, in a run of its own", &given.counters},
+       {"-j,--jobs", "N", "The value of {jobs} (default: one for each core)", &given.jobs},
+       {"--slots", "N", "How many builds to keep at hand (default: 6)", &given.slots}});
+}
+
+workflows::LabOptions LabFlags::checked() const {
+  require_at_least(1, "--slots", given.slots);
+  workflows::LabOptions options = given;
+  if (!max_time.empty()) {
+    options.max_seconds = parse_seconds(max_time);
+  }
+  return options;
+}
+
+void CriteriaFlags::add_to(Usage& usage) {
+  usage.options.insert(
+      usage.options.end(),
+      {{"--metric", "GLOB", "Judge by these metrics in place of the watched ones; may repeat", &metrics},
+       {"--kernel", "NAME", "Short for --metric kernel/NAME/time", &kernels},
+       {"--threshold", "PERCENT", "The smallest change that counts (default: 2)", &threshold_percent},
+       {"--max-runs", "N", "The most runs for one comparison (default: 400)", &max_runs}});
+}
+
+workflows::Criteria CriteriaFlags::checked() const {
+  require_at_least(2, "--max-runs", max_runs);
+  if (threshold_percent <= 0) {
+    throw UsageError("--threshold 0 would leave every comparison undecided", "give a percentage above 0");
+  }
+  workflows::Criteria criteria{.metrics = metrics, .threshold = threshold_percent / 100, .max_runs = max_runs};
+  for (const std::string& kernel : kernels) {
+    criteria.metrics.push_back(probes::kernel_metric(kernel, "time"));
+  }
+  return criteria;
+}
+
+}  // namespace cubisect::cli

@@ -1,0 +1,1 @@
+cubisect_library(measure cubisect_profiling cubisect_report cubisect_stats cubisect_workspace)

@@ -1,0 +1,260 @@
+#include "harness/report/bisection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/report/quantity.hpp"
+#include "harness/report/text.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::report {
+namespace {
+
+using search::Outcome;
+
+constexpr std::size_t listed = 8;
+
+/// "a, b, c and 5 more".
+std::string some_of(const std::vector<std::string>& names) {
+  const std::size_t shown = std::min(names.size(), listed);
+  return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + static_cast<std::ptrdiff_t>(shown), ", "),
+                     shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
+}
+
+std::string changes_of(const std::vector<stats::MetricResult>& results) {
+  std::vector<std::string> texts;
+  texts.reserve(results.size());
+  for (const stats::MetricResult& result : results) {
+    texts.push_back(metric_name(result.metric) + " " +
+                    (result.ratio ? change(*result.ratio) : std::string(stats::name_of(result.verdict))));
+  }
+  return some_of(texts);
+}
+
+std::vector<Cell> reason_row(const Reason& reason) {
+  std::string label = reason.kind;
+  std::ranges::replace(label, '_', ' ');
+  if (reason.kind.ends_with("machine_code")) {
+    return {"machine code", "", reason.before == reason.after ? "the same" : "changed", reason.remark};
+  }
+  const auto cell = [&](const Reason::Value& value) {
+    const auto* number = std::get_if<double>(&value);
+    return number != nullptr ? quantity_cell(*number, reason.unit) : Cell(std::get<std::string>(value));
+  };
+  return {label, cell(reason.before), cell(reason.after), reason.remark};
+}
+
+/// Writes one series' verdict for people.
+class Prose {
+ public:
+  Prose(const BisectionReport& report, const SeriesBisection& series, Format format)
+      : report_(report), series_(series), verdict_(series.verdict), format_(format) {}
+
+  std::string text() && {
+    if (report_.series.size() > 1) {
+      say(fmt::format("{}: {}", series_.series.label(), search::name_of(verdict_.outcome)));
+    }
+    if (verdict_.outcome == Outcome::no_change) {
+      say(fmt::format("No change: no commit from {} to {} made a watched metric {}.", short_hash(verdict_.start),
+                      short_hash(report_.bad), report_.improvements ? "faster" : "slower"));
+    }
+    std::ranges::for_each(verdict_.culprits, [this](const auto& found) { culprit(found); });
+    std::ranges::for_each(verdict_.ranges, [this](const auto& found) { range(found); });
+    obstacles();
+    asides();
+    return std::move(text_);
+  }
+
+ private:
+  void say(const std::string& sentence) { text_ += paragraph(sentence, format_); }
+  void gap() { text_ += text_.empty() || text_.ends_with("\n\n") ? "" : "\n"; }
+
+  [[nodiscard]] std::string named(const std::string& commit) const {
+    return fmt::format("{} \"{}\"", short_hash(commit), report_.subjects.at(commit));
+  }
+
+  void culprit(const search::Culprit& culprit) {
+    const stats::MetricResult& step = culprit.change;
+    say(fmt::format("{} made {} {}", named(culprit.commit), metric_name(step.metric), size_of_change(step)));
+    Table table{{"", short_hash(culprit.parent), short_hash(culprit.commit), ""}};
+    table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),
+                          optional_cell(step.base, step.unit), optional_cell(step.head, step.unit), ""});
+    const Explanation& explanation = series_.explanations.at(culprit.commit);
+    for (const Reason& reason : explanation.reasons) {
+      if (reason.kind != "limiter") {
+        table.rows.push_back(reason_row(reason));
+      }
+    }
+    for (auto& row : table.rows) {
+      row.front().text.insert(0, format_ == Format::table ? "  " : "");
+    }
+    gap();
+    text_ += render(table, format_) + "\n";
+    if (culprit.merge_is_guilty) {
+      say("The merge itself is the culprit: its branch holds no step.");
+    }
+    if (culprit.merge && *culprit.merge != culprit.commit) {
+      say(fmt::format("It came in with the merge {}.", named(*culprit.merge)));
+    }
+    if (culprit.cause != search::Cause::code) {
+      const std::map<search::Cause, const char*> causes{
+          {search::Cause::flags, "the new flags are the cause, not the code"},
+          {search::Cause::both, "the new flags and the code each cause a part"},
+          {search::Cause::unknown, "running it with its parent's flags did not show which is the cause"}};
+      say(fmt::format("The flag table changes at this commit: {}.", causes.at(culprit.cause)));
+    }
+    if (!culprit.also.empty()) {
+      say(fmt::format("With it: {}.", changes_of(culprit.also)));
+    }
+    if (!explanation.files.empty()) {
+      say(fmt::format("It touched {}.", some_of(explanation.files)));
+    }
+    gap();
+  }
+
+  void range(const search::Range& range) {
+    const std::string count = counted(range.commits.size(), "commit");
+    const std::string metric = range.metric.empty() ? "the watched metrics" : metric_name(range.metric);
+    const std::string size = range.ratio ? " by " + change(*range.ratio) : "";
+    if (range.why == search::Why::hidden) {
+      say(fmt::format("One of {} changed {}{}. They cannot be told apart, as only the last can be measured:", count,
+                      metric, size));
+    } else if (range.why == search::Why::slope) {
+      say(fmt::format("{} changed{} over {}, in steps that are each too small to name:", metric, size, count));
+    } else {
+      say(fmt::format("Undecided on {}. With more --max-runs or --max-time, the search would go on among {}:", metric,
+                      count));
+    }
+    for (std::size_t n = 0; n < range.commits.size(); ++n) {
+      if (n < listed / 2 || n + listed / 2 >= range.commits.size()) {
+        say("  " + named(range.commits[n]));
+      } else if (n == listed / 2) {
+        say("  ...");
+      }
+    }
+    if (range.merge) {
+      say(fmt::format("They came in with the merge {}.", named(*range.merge)));
+    }
+    gap();
+  }
+
+  void obstacles() {
+    if (verdict_.failed_end) {
+      say(fmt::format("Undecided: {} is an end of the range, and cannot be measured. Choose a commit near it that can.",
+                      named(*verdict_.failed_end)));
+    }
+    for (const search::Vanished& vanished : verdict_.vanished) {
+      const std::size_t count = vanished.commits.size();
+      say(fmt::format("Undecided: {} {} {} {}. Leave out --kernel and --metric to judge it through the total.",
+                      vanished.metric, vanished.appeared ? "first appears" : "vanishes",
+                      count == 1 ? "at" : fmt::format("in one of {} up to", counted(count, "commit")),
+                      named(count == 0 ? report_.bad : vanished.commits.back())));
+    }
+    for (const std::string& glob : verdict_.unmatched) {
+      say(fmt::format("Undecided: no metric fits {}. `cubisect show {}` lists them.", glob, short_hash(report_.bad)));
+    }
+    for (const auto& [commit, checks] : series_.wrong) {
+      say(fmt::format("{} gives a wrong result: {}.", named(commit), checks.front().what));
+    }
+    for (const auto& [commit, message] : series_.failures) {
+      say(fmt::format("{} could not be measured: {}.", named(commit), message));
+    }
+  }
+
+  void asides() {
+    if (verdict_.start != report_.good) {
+      say(fmt::format("{} is no ancestor of {}, so the search started from their merge base, {}.",
+                      short_hash(report_.good), short_hash(report_.bad), short_hash(verdict_.start)));
+    }
+    for (const search::WorkloadStep& step : verdict_.workload_steps) {
+      say(fmt::format("{} changes the workload{}, so it is not blamed{}.", named(step.commit),
+                      step.declared ? "" : " by the program's own output",
+                      step.moved.empty() ? "" : " for " + changes_of(step.moved)));
+    }
+    for (const auto& [culprit, by] : verdict_.reverted) {
+      say(fmt::format("{} made {} {}, but {} reverts it.", named(culprit.commit), metric_name(culprit.change.metric),
+                      size_of_change(culprit.change), short_hash(by)));
+    }
+    kernel_changes(verdict_.kernels);
+    if (!verdict_.moved.empty() && verdict_.culprits.empty()) {
+      say(fmt::format("Between the ends, these moved: {}.", changes_of(verdict_.moved)));
+    }
+  }
+
+  void kernel_changes(const search::KernelChanges& kernels) {
+    std::vector<std::string> parts;
+    if (kernels.renamed() || kernels.split()) {
+      parts.push_back(fmt::format("{} seems to have been {} {}", kernels.removed.front(),
+                                  kernels.renamed() ? "renamed to" : "split into", some_of(kernels.added)));
+    } else {
+      for (const auto& [verb, names] : {std::pair{"removed", &kernels.removed}, {"added", &kernels.added}}) {
+        if (!names->empty()) {
+          parts.push_back(fmt::format("{} {}", verb, some_of(*names)));
+        }
+      }
+    }
+    if (!parts.empty()) {
+      say(fmt::format("Kernels that are judged through the total: {}.", fmt::join(parts, "; ")));
+    }
+  }
+
+  const BisectionReport& report_;
+  const SeriesBisection& series_;
+  const search::Verdict& verdict_;
+  Format format_;
+  std::string text_;
+};
+
+std::string check_command(const SeriesBisection& series, const search::Culprit& culprit) {
+  const std::string& metric = culprit.change.metric;
+  const std::string name = metric_name(metric);
+  std::string command =
+      fmt::format("cubisect compare {} {} {} {}", short_hash(culprit.parent), short_hash(culprit.commit),
+                  name == metric ? "--metric" : "--kernel", shell_word(name));
+  for (const std::string& argument : series.selection) {
+    command += " " + shell_word(argument);
+  }
+  return command;
+}
+
+}  // namespace
+
+Outcome BisectionReport::outcome() const {
+  for (const Outcome weakest : {Outcome::undecided, Outcome::range, Outcome::found}) {
+    if (std::ranges::any_of(series, [&](const SeriesBisection& one) { return one.verdict.outcome == weakest; })) {
+      return weakest;
+    }
+  }
+  return Outcome::no_change;
+}
+
+std::string render(const BisectionReport& report, Format format) {
+  if (format == Format::json) {
+    return bisection_json(report);
+  }
+  if (format == Format::csv) {
+    return bisection_csv(report);
+  }
+  std::string text;
+  std::vector<std::string> checks;
+  for (const SeriesBisection& series : report.series) {
+    text += Prose(report, series, format).text();
+    text += text.ends_with("\n\n") ? "" : "\n";
+    for (const search::Culprit& culprit : series.verdict.culprits) {
+      checks.push_back(check_command(series, culprit));
+    }
+  }
+  text += fmt::format("{}, {}, {}.", counted(report.series.front().verdict.commits, "commit"),
+                      counted(report.effort.builds, "build"), counted(report.effort.runs, "run"));
+  if (checks.empty()) {
+    return text + "\n";
+  }
+  if (format == Format::markdown) {
+    return text + " Check it:\n\n" + markdown_block(fmt::format("{}", fmt::join(checks, "\n")));
+  }
+  return text +
+         terminal_text(fmt::format(" Check it:{}{}\n", checks.size() == 1 ? " " : "\n  ", fmt::join(checks, "\n  ")));
+}
+
+}  // namespace cubisect::report

@@ -1,0 +1,212 @@
+#include "harness/report/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harness/report/quantity.hpp"
+#include "harness/report/text.hpp"
+
+namespace cubisect::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using stats::Change;
+using stats::MetricResult;
+
+constexpr const char* text_check = "check/output";
+constexpr std::size_t unwatched_rows = 12;
+
+bool is_wrong(const SeriesComparison& series, const MetricResult& result) {
+  return std::ranges::count(series.wrong, result.metric, &WrongResult::metric) > 0;
+}
+
+std::string verdict_of(const SeriesComparison& series, const MetricResult& result) {
+  return is_wrong(series, result) ? "wrong" : std::string(stats::name_of(result.verdict));
+}
+
+bool decides(const SeriesComparison& series, const MetricResult& result) {
+  return result.watched || is_wrong(series, result);
+}
+
+bool moved(const MetricResult& result) { return result.verdict != Change::same && result.verdict != Change::undecided; }
+
+std::string json(const ComparisonReport& report, bool all) {
+  Json document{{"schema", 1}, {"verdict", report.verdict()}, {"base", report.base}, {"head", report.head}};
+  for (const char* list : {"metrics", "moved", "benchmarks"}) {
+    document[list] = Json::array();
+  }
+  for (const SeriesComparison& series : report.series) {
+    for (const MetricResult& result : series.comparison.metrics) {
+      Json entry = json_result(result);
+      entry.update({{"verdict", verdict_of(series, result)}, {"watched", result.watched}});
+      if (all || decides(series, result)) {
+        document["metrics"].push_back(in_series(series.series, entry));
+      } else if (moved(result)) {
+        document["moved"].push_back(in_series(series.series, entry));
+      }
+    }
+    Json wrong = Json::array();
+    for (const WrongResult& check : series.wrong) {
+      wrong.push_back(check.what);
+      if (check.metric.empty()) {
+        Json entry = json_result({.metric = text_check});
+        entry.update({{"verdict", "wrong"}, {"watched", true}});
+        document["metrics"].push_back(in_series(series.series, entry));
+      }
+    }
+    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    document["benchmarks"].push_back(in_series(series.series, {{"verdict", series.verdict()},
+                                                               {"runs", series.comparison.runs},
+                                                               {"disturbed_runs", series.comparison.disturbed_runs},
+                                                               {"wrong", wrong},
+                                                               {"workload_change", or_null(series.workload_change)},
+                                                               {"failure", or_null(series.failure)}}));
+  }
+  document.update({{"builds", report.effort.builds}, {"runs", report.effort.runs}});
+  return json_text(document);
+}
+
+std::string csv(const ComparisonReport& report, bool all) {
+  Table table{{"benchmark", "variant", "machine", "metric", "unit", "base", "head", "ratio", "low", "high", "verdict"}};
+  for (const SeriesComparison& series : report.series) {
+    const auto add = [&](const MetricResult& result, const std::string& verdict) {
+      const auto& interval = result.interval;
+      table.rows.push_back({series.series.benchmark, series.series.variant, series.series.machine, result.metric,
+                            result.unit, optional_cell(result.base, ""), optional_cell(result.head, ""),
+                            optional_cell(result.ratio, ""), interval ? Cell("", interval->low) : Cell(),
+                            interval ? Cell("", interval->high) : Cell(), verdict});
+    };
+    for (const MetricResult& result : series.comparison.metrics) {
+      if (all || decides(series, result)) {
+        add(result, verdict_of(series, result));
+      }
+    }
+    if (std::ranges::count(series.wrong, "", &WrongResult::metric) > 0) {
+      add({.metric = text_check}, "wrong");
+    }
+  }
+  return render(table, Format::csv);
+}
+
+std::vector<Cell> row(const SeriesComparison& series, const MetricResult& result) {
+  return {result.metric,
+          optional_cell(result.base, result.unit),
+          optional_cell(result.head, result.unit),
+          result.ratio ? Cell(change(*result.ratio), *result.ratio) : Cell(),
+          result.interval ? change(result.interval->low) + " to " + change(result.interval->high) : "",
+          decides(series, result) ? verdict_of(series, result) : "not watched"};
+}
+
+std::string headline(const ComparisonReport& report, const SeriesComparison& series) {
+  const std::map<std::string, std::string> phrases{{"wrong", "{0} gives a wrong result, against {1}"},
+                                                   {"failed", "{0} could not be compared with {1}"},
+                                                   {"workload", "{0} does other work than {1}"},
+                                                   {"slower", "{0} is slower than {1}"},
+                                                   {"faster", "{0} is faster than {1}"},
+                                                   {"same", "{0} is as fast as {1}"},
+                                                   {"undecided", "undecided whether {0} is slower than {1}"}};
+  return series.series.label() + ": " +
+         fmt::format(fmt::runtime(phrases.at(series.verdict())), report.head_label, report.base_label);
+}
+
+std::vector<std::string> remarks(const SeriesComparison& series) {
+  const stats::Comparison& comparison = series.comparison;
+  std::vector<std::string> lines;
+  lines.reserve(series.wrong.size());
+  for (const WrongResult& check : series.wrong) {
+    lines.push_back("Wrong: " + check.what + ".");
+  }
+  if (!series.failure.empty()) {
+    lines.push_back(series.failure + ".");
+  }
+  if (!series.workload_change.empty()) {
+    lines.push_back(series.workload_change +
+                    ", so a change is no regression. `cubisect bisect` checks both sides of it.");
+  }
+  for (const std::string& glob : comparison.unmatched) {
+    lines.push_back(fmt::format("No metric fits {}; --all lists them.", glob));
+  }
+  if (series.verdict() == "undecided" && comparison.unmatched.empty()) {
+    lines.emplace_back("A higher --max-runs or --max-time, a wider --threshold or a quieter machine may settle it.");
+  }
+  if (comparison.disturbed_runs > 0) {
+    lines.push_back(
+        fmt::format("{} of {} were disturbed.", comparison.disturbed_runs, counted(comparison.runs, "run")));
+  }
+  return lines;
+}
+
+std::string section(const ComparisonReport& report, const SeriesComparison& series, Format format, bool all) {
+  Table table{{"metric", report.base_label, report.head_label, "change", "interval", "verdict"}};
+  std::vector<const MetricResult*> others;
+  std::size_t unchanged = 0;
+  for (const MetricResult& result : series.comparison.metrics) {
+    if (all || is_wrong(series, result) || (result.watched && result.verdict != Change::same)) {
+      table.rows.push_back(row(series, result));
+    } else if (result.watched) {
+      ++unchanged;
+    } else if (moved(result) && !result.metric.ends_with("/time_per_launch")) {
+      others.push_back(&result);
+    }
+  }
+  // The shortest paths are the most telling: a kernel's registers before those of one of its instances.
+  std::ranges::stable_sort(others, {},
+                           [](const MetricResult* result) { return std::ranges::count(result->metric, '/'); });
+  for (std::size_t n = 0; n < std::min(others.size(), unwatched_rows); ++n) {
+    table.rows.push_back(row(series, *others[n]));
+  }
+
+  std::string text = paragraph(headline(report, series), format);
+  if (!table.rows.empty()) {
+    text += (format == Format::table ? "\n" : "") + render(table, format) + "\n";
+  }
+  for (const std::string& remark : remarks(series)) {
+    text += paragraph(remark, format);
+  }
+  if (unchanged > 0) {
+    text += paragraph(
+        fmt::format("{} stayed the same; --all shows every metric.", counted(unchanged, "watched metric")), format);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string SeriesComparison::verdict() const {
+  if (!wrong.empty()) {
+    return "wrong";
+  }
+  if (!failure.empty()) {
+    return "failed";
+  }
+  return workload_change.empty() ? std::string(stats::name_of(comparison.outcome)) : "workload";
+}
+
+std::string ComparisonReport::verdict() const {
+  for (const char* gravest : {"wrong", "slower", "failed", "undecided", "workload", "faster"}) {
+    if (std::ranges::count(series, gravest, &SeriesComparison::verdict) > 0) {
+      return gravest;
+    }
+  }
+  return "same";
+}
+
+std::string render(const ComparisonReport& report, Format format, bool all) {
+  if (format == Format::json) {
+    return json(report, all);
+  }
+  if (format == Format::csv) {
+    return csv(report, all);
+  }
+  std::string text;
+  for (const SeriesComparison& series : report.series) {
+    text += (text.empty() || format == Format::markdown ? "" : "\n") + section(report, series, format, all);
+  }
+  return text +
+         paragraph(counted(report.effort.builds, "build") + ", " + counted(report.effort.runs, "run") + ".", format);
+}
+
+}  // namespace cubisect::report

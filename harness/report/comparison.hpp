@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/report/findings.hpp"
+
+namespace cubisect::report {
+
+struct SeriesComparison {
+  SeriesName series;
+  stats::Comparison comparison;
+  std::vector<WrongResult> wrong;
+  std::string workload_change;  ///< How the workloads differ; empty where they do not.
+  std::string failure;          ///< Why a side could not be measured; empty where both could.
+
+  /// `wrong`, `failed`, `workload`, or the comparison's outcome.
+  [[nodiscard]] std::string verdict() const;
+};
+
+struct ComparisonReport {
+  std::string base;
+  std::string head;
+  std::string base_label;  ///< For people: a short hash or WORKTREE, and the side's own settings.
+  std::string head_label;
+  std::vector<SeriesComparison> series;
+  Effort effort;
+
+  /// The gravest of the series' verdicts.
+  [[nodiscard]] std::string verdict() const;
+};
+
+/// Tables show what changed, and JSON and CSV the watched metrics; with `all`, each shows every metric.
+[[nodiscard]] std::string render(const ComparisonReport& report, Format format, bool all);
+
+}  // namespace cubisect::report

@@ -1,0 +1,175 @@
+#include "harness/workflows/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "db/commits.hpp"
+#include "db/measurements.hpp"
+#include "db/results.hpp"
+#include "harness/report/text.hpp"
+#include "harness/workflows/correctness.hpp"
+#include "harness/workflows/criteria.hpp"
+#include "harness/workflows/selection.hpp"
+
+namespace cubisect::workflows {
+namespace {
+
+using report::SweepStatus;
+
+/// The metric that says most about a series.
+std::string headline_metric(const std::vector<db::MetricInfo>& metrics) {
+  if (std::ranges::count(metrics, "gpu/time", &db::MetricInfo::path) > 0) {
+    return "gpu/time";
+  }
+  const auto output = std::ranges::find_if(metrics, [](const db::MetricInfo& metric) {
+    return metric.path.starts_with("output/") && metric.better != probes::Better::neither;
+  });
+  return output == metrics.end() ? "process/wall" : output->path;
+}
+
+void add_medians(const db::Store& store, const db::Series& series, report::SweptSeries& swept) {
+  swept.metric = headline_metric(db::series_metrics(store, series));
+  const db::History history =
+      db::read_history(store, series, [&](const db::MetricInfo& metric) { return metric.path == swept.metric; });
+  std::map<std::string, double> medians;
+  for (const auto& [metric, values] : history.metrics) {
+    swept.unit = metric.unit;
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      if (values[n].runs > 0) {
+        medians[history.points[n].commit.hash] = values[n].median;
+      }
+    }
+  }
+  for (report::SweptCommit& commit : swept.commits) {
+    if (const auto median = medians.find(commit.commit); commit.has_result() && median != medians.end()) {
+      commit.median = median->second;
+    }
+  }
+}
+
+class Sweep {
+ public:
+  Sweep(Lab& lab, const SweepRequest& request) : lab_(lab), request_(request), setups_(lab.setups()) {}
+
+  report::SweepReport run() {
+    const std::vector<std::size_t> work = plan();
+    if (!request_.dry_run) {
+      set_swept_branch(lab_, request_.tip);
+      db::add_commits(lab_.store(), records_);
+      for (std::size_t done = 0; done < work.size() && !lab_.deadline().passed(); ++done) {
+        announce(work[done], done, work.size());
+        measure_commit(work[done]);
+      }
+      lab_.store_failures();
+      share_stored();
+    }
+    for (std::size_t n = 0; n < setups_.size(); ++n) {
+      add_medians(lab_.stored(), lab_.series(setups_[n]), report_.series[n]);
+    }
+    report_.effort = {lab_.builds(), lab_.runs()};
+    return std::move(report_);
+  }
+
+ private:
+  /// Plans every commit before any work, so that a fault in the recipe shows at once. Gives those that need a build.
+  std::vector<std::size_t> plan() {
+    for (const std::string& commit : request_.commits) {
+      records_.push_back(lab_.project().commit_record(commit));
+    }
+    std::set<std::size_t> needed;
+    for (const Setup& setup : setups_) {
+      auto& series = report_.series.emplace_back(report::SweptSeries{name_of(lab_.series(setup))});
+      std::set<std::string> shared;
+      for (const db::Commit& record : records_) {
+        const Subject subject = lab_.subject(setup, record.hash);
+        auto& swept = series.commits.emplace_back(report::SweptCommit{record.hash, record.subject});
+        look_up(subject, swept, request_.retry_failed);
+        if (needs_work(subject, swept) && shared.insert(subject.side.content_key + subject.measurement.key).second) {
+          needed.insert(series.commits.size() - 1);
+        }
+      }
+    }
+    const std::vector<std::size_t> in_history_order(needed.begin(), needed.end());
+    std::vector<std::size_t> work = coarse_to_fine(needed.size());
+    std::ranges::transform(work, work.begin(), [&](std::size_t n) { return in_history_order[n]; });
+    return work;
+  }
+
+  /// Sets the status from the rules and the database.
+  void look_up(const Subject& subject, report::SweptCommit& swept, bool retry_failed) const {
+    if (subject.side.plan.skip) {
+      swept.status = SweepStatus::skipped;
+      swept.message = *subject.side.plan.skip;
+      return;
+    }
+    const db::Stored stored = db::find_stored(lab_.stored(), subject.measurement);
+    if (stored.runs >= request_.runs) {
+      swept.status = SweepStatus::stored;
+    } else if (stored.failure && !retry_failed) {
+      swept.status = SweepStatus::failed;
+      swept.message = stored.failure->message;
+    }
+  }
+
+  [[nodiscard]] bool lacks_counters(const Subject& subject) const {
+    return lab_.wants_counters(subject) && !db::find_stored(lab_.stored(), subject.measurement).has_counters;
+  }
+
+  [[nodiscard]] bool needs_work(const Subject& subject, const report::SweptCommit& swept) const {
+    return swept.status == SweepStatus::pending || (swept.has_result() && lacks_counters(subject));
+  }
+
+  void announce(std::size_t index, std::size_t done, std::size_t total) {
+    const auto left = static_cast<double>(total - done);
+    lab_.progress().expect(left, left * static_cast<double>(setups_.size()) * (request_.runs + 1));
+    lab_.progress().stage(fmt::format("[{}/{}] {} \"{}\"", done + 1, total, report::short_hash(records_[index].hash),
+                                      records_[index].subject));
+  }
+
+  /// All of a commit's series go together, while its build is at hand.
+  void measure_commit(std::size_t index) {
+    for (std::size_t n = 0; n < setups_.size() && !lab_.deadline().passed(); ++n) {
+      report::SweptCommit& swept = report_.series[n].commits[index];
+      const Subject subject = lab_.subject(setups_[n], swept.commit);
+      const int missing = request_.runs - db::find_stored(lab_.stored(), subject.measurement).runs;
+      if (swept.status == SweepStatus::pending && missing > 0) {
+        const Sampled sampled = lab_.sample(subject, missing);
+        swept.status = sampled.failure ? SweepStatus::failed : SweepStatus::measured;
+        swept.message = sampled.failure ? sampled.failure->message : "";
+        for (const report::WrongResult& wrong : wrong_results({}, {}, sampled.runs)) {
+          swept.message += (swept.message.empty() ? "wrong: " : "; ") + wrong.what;
+        }
+      }
+      if (swept.has_result() && lacks_counters(subject)) {
+        lab_.read_counters(subject);
+      }
+    }
+  }
+
+  /// Gives each commit the results of those that are equal to it.
+  void share_stored() {
+    for (std::size_t n = 0; n < setups_.size(); ++n) {
+      for (report::SweptCommit& swept : report_.series[n].commits) {
+        if (swept.status != SweepStatus::measured && swept.status != SweepStatus::skipped) {
+          const Subject subject = lab_.subject(setups_[n], swept.commit);
+          look_up(subject, swept, false);
+          db::adopt_stored(lab_.store(), subject.measurement);
+        }
+      }
+    }
+  }
+
+  Lab& lab_;
+  const SweepRequest& request_;
+  std::vector<Setup> setups_;
+  std::vector<db::Commit> records_;
+  report::SweepReport report_;
+};
+
+}  // namespace
+
+report::SweepReport sweep(Lab& lab, const SweepRequest& request) { return Sweep(lab, request).run(); }
+
+}  // namespace cubisect::workflows

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/report/sweep.hpp"
+#include "harness/workflows/lab.hpp"
+
+namespace cubisect::workflows {
+
+struct SweepRequest {
+  std::vector<std::string> commits;  ///< Oldest first.
+  std::string tip;                   ///< Its first-parent line becomes the swept branch.
+  int runs = 3;
+  bool retry_failed = false;
+  bool dry_run = false;
+};
+
+/// Measures what is not yet stored of the commits, in every selected benchmark and variant.
+[[nodiscard]] report::SweepReport sweep(Lab& lab, const SweepRequest& request);
+
+}  // namespace cubisect::workflows
