@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "flags/error.hpp"
+#include "flags/recipe.hpp"
 #include "flags/suggest.hpp"
 
 namespace cubisect::flags {
@@ -74,6 +74,10 @@ std::string describe(const json& value) {
 
 }  // namespace
 
+std::string json_string(const std::string& text) {
+  return json(text).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
 struct Node::Document {
   std::string file;
   json root;
@@ -109,6 +113,9 @@ std::string Node::text() const {
   const auto& text = value_->get_ref<const std::string&>();
   if (text.find('\0') != std::string::npos) {
     refuse("holds \\u0000, which no command can take", "remove it");
+  }
+  if (text.find(fill_in_mark) != std::string::npos) {
+    refuse(fmt::format("is not filled in yet: \"{}\"", text), "write the real thing in place of that mark");
   }
   return text;
 }

@@ -11,6 +11,9 @@
 
 namespace cubisect::flags {
 
+/// In quotes, and escaped.
+[[nodiscard]] std::string json_string(const std::string& text);
+
 /// A JSON value that knows where it stands, so that each complaint can say so. Every getter checks the type.
 class Node {
  public:

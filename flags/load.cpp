@@ -100,7 +100,7 @@ class Loader {
     fields.read("incremental", recipe_.incremental, &Node::boolean);
     fields.read("toolchain", recipe_.toolchain, read_toolchain);
     fields.read("activate", recipe_.activate, &Node::text);
-    fields.read("wrapper", wrapper_, read_arguments);
+    fields.read("wrapper", wrapper_, &Node::texts);
     fields.read("matrix", matrix_, read_matrix);
     read_variables(fields, recipe_.variables);
     read_inputs(fields, recipe_.inputs);

@@ -13,7 +13,6 @@
 
 namespace cubisect::flags {
 
-[[nodiscard]] Arguments read_arguments(const Node& node);
 [[nodiscard]] Arguments read_command(const Node& node);
 [[nodiscard]] double read_timeout(const Node& node);
 /// Relative, and inside the repository.

@@ -31,10 +31,10 @@ void read_conditions(Fields& fields, Conditions& when) {
 }
 
 void read_effects(Fields& fields, Effects& then) {
-  fields.read("args", then.args, read_arguments);
+  fields.read("args", then.args, &Node::texts);
   fields.read("remove_args", then.remove_args, &Node::texts);
   fields.read("command", then.command, read_command);
-  fields.read("wrapper", then.wrapper, read_arguments);
+  fields.read("wrapper", then.wrapper, &Node::texts);
   fields.read("cwd", then.cwd, &Node::word);
   fields.read("retries", then.retries, &Node::count);
   fields.read("timeout", then.timeout, read_timeout);

@@ -130,22 +130,12 @@ Profiler read_profiler(const Node& node) {
 
 }  // namespace
 
-Arguments read_arguments(const Node& node) {
-  Arguments arguments = node.texts();
-  for (const std::string& argument : arguments) {
-    if (argument.find(fill_in_mark) != std::string::npos) {
-      node.refuse(fmt::format("is not filled in yet: \"{}\"", argument), "put the real thing in place of that mark");
-    }
-  }
-  return arguments;
-}
-
 Arguments read_command(const Node& node) {
   if (node.is_text()) {
     node.refuse("must be a list of arguments, but is one string",
                 R"(write it like ["make", "-j", "{jobs}"], or for shell text ["sh", "-c", "TEXT"])");
   }
-  Arguments command = read_arguments(node);
+  Arguments command = node.texts();
   if (command.empty() || command.front().empty()) {
     node.refuse("names no program", R"(write it like ["make", "-j", "{jobs}"])");
   }
@@ -246,7 +236,7 @@ void read_step(Fields& fields, Step& step) {
   read_env(fields, step.env);
   fields.read("stdin", step.stdin_file, &Node::text);
   fields.read("timeout", step.timeout, read_timeout);
-  fields.read("wrapper", step.wrapper, read_arguments);
+  fields.read("wrapper", step.wrapper, &Node::texts);
   fields.read("retries", step.retries, &Node::count);
 }
 
@@ -269,8 +259,8 @@ void read_benchmark(Fields& fields, BenchmarkEntry& entry) {
   fields.read("workload", benchmark.workload, read_regex);
   if (const auto node = fields.get("ncu")) {
     Fields ncu(*node);
-    ncu.read("wrapper", benchmark.ncu.wrapper, read_arguments);
-    ncu.read("args", benchmark.ncu.args, read_arguments);
+    ncu.read("wrapper", benchmark.ncu.wrapper, &Node::texts);
+    ncu.read("args", benchmark.ncu.args, &Node::texts);
     ncu.finish();
   }
 }

@@ -264,4 +264,11 @@ std::vector<NamedRevision> named_revisions(const Recipe& recipe) {
   return named;
 }
 
+Error missing_revision(const NamedRevision& named, bool shallow_clone) {
+  return {fmt::format("rule \"{}\" names {}, which this {} does not have", named.rule, named.revision,
+                      shallow_clone ? "shallow clone" : "repository"),
+          shallow_clone ? "run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`"
+                        : "fetch the branch that has it; after a rebase, name the new commit or use `file_contains`"};
+}
+
 }  // namespace cubisect::flags

@@ -16,7 +16,7 @@ namespace cubisect::flags {
 inline constexpr std::size_t max_recipe_bytes = 1 << 20;
 inline constexpr std::size_t max_variants = 256;
 
-/// Starts an argument that the user has yet to write. A recipe that has one does not load.
+/// Starts a text that the user has yet to write. A recipe that has one does not load.
 inline constexpr std::string_view fill_in_mark = "<FILL IN";
 
 /// From `--set NAME=VALUE`.
@@ -113,5 +113,8 @@ struct NamedRevision {
 
 /// Every revision that CommitFacts may be asked about, once for each rule that names it.
 [[nodiscard]] std::vector<NamedRevision> named_revisions(const Recipe& recipe);
+
+/// What to say of one that the repository lacks.
+[[nodiscard]] Error missing_revision(const NamedRevision& named, bool shallow_clone);
 
 }  // namespace cubisect::flags

@@ -1,0 +1,254 @@
+#include "flags/starter.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "flags/build_files.hpp"
+#include "flags/document.hpp"
+#include "flags/recipe.hpp"
+
+namespace cubisect::flags {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Keeps those that fit, unless none does.
+template <typename Item, typename Fits>
+void prefer(std::vector<Item>& items, const Fits& fits) {
+  if (std::ranges::any_of(items, fits)) {
+    std::erase_if(items, std::not_fn(fits));
+  }
+}
+
+std::ptrdiff_t depth(const std::string& path) { return std::ranges::count(path, '/'); }
+
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+bool is_cmake(const std::string& path) { return fs::path(path).filename() == "CMakeLists.txt"; }
+
+bool mentions_cuda(const std::string& text) { return RE2::PartialMatch(text, "(?i)cuda|nvcc"); }
+
+/// Outer ones first.
+std::vector<std::string> build_files(const SourceTree& tree) {
+  static const RE2 names(R"((.*/)?(CMakeLists\.txt|GNUmakefile|[Mm]akefile))");
+  static const RE2 vendored(R"((?i)(^|/)(third[_-]?party|3rd[_-]?party|extern|external|vendor|deps)/)");
+  std::vector<std::string> files;
+  std::ranges::copy_if(tree.paths, std::back_inserter(files), [](const std::string& path) {
+    return RE2::FullMatch(path, names) && !RE2::PartialMatch(path, vendored);
+  });
+  std::ranges::stable_sort(files, {}, depth);
+  return files;
+}
+
+/// The outermost build files that fit best: those that speak of CUDA, and of those CMake's.
+std::vector<std::string> main_build_files(const SourceTree& tree, const std::vector<std::string>& all) {
+  std::vector<std::string> files = all;
+  prefer(files, [&](const std::string& path) { return depth(path) == depth(all.front()); });
+  prefer(files, [&](const std::string& path) { return mentions_cuda(tree.read(path)); });
+  prefer(files, is_cmake);
+  return files;
+}
+
+/// The only program; else the only one that is no test, that is called a benchmark, or that a plain `make` builds.
+std::optional<Program> choose(std::vector<Program> programs) {
+  prefer(programs,
+         [](const Program& program) { return !RE2::PartialMatch(program.target, "(?i)(^|[^a-z]|unit)test"); });
+  prefer(programs, [](const Program& program) { return RE2::PartialMatch(program.target, "(?i)bench"); });
+  prefer(programs, [](const Program& program) { return program.by_default; });
+  return programs.size() == 1 ? std::optional(programs.front()) : std::nullopt;
+}
+
+std::string mark(std::string_view what, const std::vector<std::string>& choices = {}) {
+  constexpr std::size_t most_shown = 8;
+  if (choices.empty()) {
+    return fmt::format("{}: {}>", fill_in_mark, what);
+  }
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(choices.size(), most_shown));
+  return fmt::format("{}: {}, such as {}>", fill_in_mark, what,
+                     fmt::join(choices.begin(), choices.begin() + shown, ", "));
+}
+
+std::string json_list(Arguments texts) {
+  std::ranges::transform(texts, texts.begin(), json_string);
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
+
+std::string json_object(const Variables& values) {
+  std::vector<std::string> members;
+  for (const auto& [name, value] : values) {
+    members.push_back(json_string(name) + ": " + json_string(value));
+  }
+  return fmt::format("{{ {} }}", fmt::join(members, ", "));
+}
+
+std::string json_step(const Step& step, std::string_view more = {}) {
+  return fmt::format("\n    {{\n      \"name\": {},\n      \"command\": {}{}{}{}\n    }}", json_string(step.name),
+                     json_list(step.command),
+                     step.cwd == Step().cwd ? "" : ",\n      \"cwd\": " + json_string(step.cwd),
+                     step.env.empty() ? "" : ",\n      \"env\": " + json_object(step.env), more);
+}
+
+class Guess {
+ public:
+  Guess(const SourceTree& tree, const StarterOptions& options)
+      : tree_(tree), options_(options), all_files_(build_files(tree)), main_files_(main_build_files(tree, all_files_)) {
+    static const RE2 cuda_source(R"((?i).*\.(cu|cuh|cuf))");
+    cuda_ =
+        std::ranges::any_of(tree.paths, [](const std::string& path) { return RE2::FullMatch(path, cuda_source); }) ||
+        std::ranges::any_of(main_files_, [&](const std::string& path) { return mentions_cuda(tree.read(path)); });
+  }
+
+  Starter run() && {
+    if (main_files_.empty() || !options_.build_shell.empty()) {
+      guess_shell();
+    } else if (is_cmake(main_files_.front())) {
+      guess_cmake();
+    } else {
+      guess_make();
+    }
+    if (!options_.run_shell.empty()) {
+      benchmark_ = {.name = benchmark_.name, .command = {"sh", "-c", options_.run_shell}};
+    }
+    write();
+    return std::move(starter_);
+  }
+
+ private:
+  /// The project's folder, as the recipe writes it.
+  std::string settle_folder() {
+    if (main_files_.size() == 1) {
+      const std::string folder = fs::path(main_files_.front()).parent_path();
+      return folder.empty() ? "{source}" : "{source}/" + folder;
+    }
+    std::vector<std::string> folders;
+    folders.reserve(main_files_.size());
+    for (const std::string& file : main_files_) {
+      folders.push_back(fs::path(file).parent_path());
+    }
+    variables_["folder"] = mark("the project's folder", folders);
+    return "{source}/{folder}";
+  }
+
+  /// Gives nothing where --run says what to measure, and all must be built for it.
+  std::optional<Program> settle_program(const std::vector<Program>& programs) {
+    if (!options_.run_shell.empty()) {
+      return std::nullopt;
+    }
+    std::ranges::transform(programs, std::back_inserter(starter_.programs), &Program::file);
+    const std::optional<Program> chosen = choose(programs);
+    starter_.chosen = chosen ? chosen->file : "";
+    if (chosen && chosen->target != chosen->file) {
+      return chosen;
+    }
+    variables_["program"] = chosen ? chosen->file : mark("the program to measure", starter_.programs);
+    // Where targets and files are named apart, one name from the user cannot stand for both.
+    const bool named_apart =
+        !chosen && std::ranges::any_of(programs, [](const Program& each) { return each.target != each.file; });
+    const bool unknown = programs.empty() && starter_.build_system == "Make";
+    return Program{named_apart || unknown ? "" : "{program}", "{program}",
+                   chosen && chosen->by_default && programs.size() == 1};
+  }
+
+  void guess_shell() {
+    if (options_.build_shell.empty()) {
+      variables_["build_command"] = mark("a shell command that builds");
+    }
+    if (options_.run_shell.empty()) {
+      variables_["run_command"] = mark("a shell command to measure");
+    }
+    build_.push_back({"build", {"sh", "-c", options_.build_shell.empty() ? "{build_command}" : options_.build_shell}});
+    benchmark_.command = {"sh", "-c", "{run_command}"};
+  }
+
+  void guess_cmake() {
+    starter_.build_system = "CMake";
+    std::vector<std::string> lists;
+    for (const std::string& file : all_files_) {
+      if (main_files_.size() == 1 && is_cmake(file) && file.starts_with(folder_of(main_files_.front()))) {
+        lists.push_back(tree_.read(file));
+      }
+    }
+    Step configure{"configure", {"cmake", "-S", settle_folder(), "-B", "{build}", "-DCMAKE_BUILD_TYPE=Release"}};
+    Step compile{"compile", {"cmake", "--build", "{build}", "-j", "{jobs}"}};
+    if (cuda_) {
+      configure.command.emplace_back("-DCMAKE_CUDA_ARCHITECTURES={gpu_arch}");
+    }
+    if (const auto program = settle_program(cmake_programs(lists))) {
+      // The second outranks a folder that the project sets; the first serves one that forces another build type.
+      configure.command.emplace_back("-DCMAKE_RUNTIME_OUTPUT_DIRECTORY={build}/bin");
+      configure.command.emplace_back("-DCMAKE_RUNTIME_OUTPUT_DIRECTORY_RELEASE={build}/bin");
+      if (!program->target.empty()) {
+        compile.command.insert(compile.command.end(), {"--target", program->target});
+      }
+      benchmark_.command = {"{build}/bin/" + program->file};
+    }
+    build_ = {configure, compile};
+  }
+
+  void guess_make() {
+    starter_.build_system = "Make";
+    const std::string makefile = main_files_.size() == 1 ? tree_.read(main_files_.front()) : "";
+    const std::string folder = folder_of(main_files_.front());
+    std::vector<std::string> sources;
+    for (const std::string& path : tree_.paths) {
+      if (path.starts_with(folder)) {
+        sources.push_back(path.substr(folder.size()));
+      }
+    }
+    Step compile{"compile", {"make", "-j", "{jobs}"}, settle_folder()};
+    if (cuda_) {
+      const Arguments gpu = make_gpu_arguments(makefile);
+      compile.command.insert(compile.command.end(), gpu.begin(), gpu.end());
+      // nvcc takes the last -arch, which a -code of the Makefile's own might not fit.
+      if (gpu.empty() && !RE2::PartialMatch(makefile, R"(\s(-code|--gpu-code)[= ])")) {
+        compile.env["NVCC_APPEND_FLAGS"] = "-arch=sm_{gpu_arch}";
+      }
+    }
+    if (const auto program = settle_program(make_programs(makefile, sources))) {
+      if (!program->by_default && !program->target.empty()) {
+        compile.command.push_back(program->target);
+      }
+      benchmark_.command = {compile.cwd + "/" + program->file};
+      benchmark_.cwd = compile.cwd;
+    }
+    build_ = {compile};
+  }
+
+  void write() {
+    std::vector<std::string> steps;
+    steps.reserve(build_.size());
+    for (const Step& step : build_) {
+      steps.push_back(json_step(step));
+    }
+    std::string& text = starter_.text;
+    text = fmt::format("{{\n  \"$schema\": {},\n  \"name\": {},\n", json_string(options_.schema),
+                       json_string(safe_name(options_.name)));
+    if (!variables_.empty()) {
+      text += fmt::format("  \"variables\": {},\n", json_object(variables_));
+    }
+    text += fmt::format("  \"build\": [{}\n  ],\n  \"benchmarks\": [{}\n  ],\n  \"rules\": []\n}}\n",
+                        fmt::join(steps, ","), json_step(benchmark_, cuda_ ? "" : ",\n      \"profiler\": \"none\""));
+    if (const std::size_t marked = text.find(fill_in_mark); marked != std::string::npos) {
+      starter_.marked_line = std::ranges::count(std::string_view(text).substr(0, marked), '\n') + 1;
+    }
+  }
+
+  const SourceTree& tree_;
+  const StarterOptions& options_;
+  std::vector<std::string> all_files_;
+  std::vector<std::string> main_files_;
+  bool cuda_ = false;
+  Variables variables_;
+  std::vector<Step> build_;
+  Step benchmark_{.name = "main"};
+  Starter starter_;
+};
+
+}  // namespace
+
+Starter starter_recipe(const SourceTree& tree, const StarterOptions& options) { return Guess(tree, options).run(); }
+
+}  // namespace cubisect::flags

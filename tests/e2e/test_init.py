@@ -1,0 +1,104 @@
+"""`init`: the recipes that it writes are built and run for real, except those that need a GPU."""
+
+import json
+
+import pytest
+
+MAIN = "int main(void) { return 0; }\n"
+
+
+def steps(cubisect, *options):
+    return cubisect.json("flags show", *options)["plans"][0]["steps"]
+
+
+def measures(cubisect):
+    cubisect("sweep", "HEAD", "--runs", "1")
+    return cubisect.sql("SELECT count(*) FROM results WHERE metric = 'process/wall'") == [(1,)]
+
+
+def test_a_cmake_project_runs_unedited(repo, cubisect):
+    repo.commit(
+        {
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(solver C)\n"
+            "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/out)\nadd_subdirectory(src)\n",
+            "src/CMakeLists.txt": "# add_executable(old old.c)\nadd_executable(${PROJECT_NAME} main.c)\n"
+            "set_target_properties(solver PROPERTIES OUTPUT_NAME solve)\nadd_executable(unit_tests broken.c)\n",
+            "src/main.c": MAIN,
+            "src/broken.c": "no C",
+        }
+    )
+    assert "It measures solve" in cubisect("init").stdout
+    assert measures(cubisect)
+
+
+def test_a_make_project_in_a_subfolder_runs_unedited(repo, cubisect):
+    makefile = (
+        "OUT := out\nAPP = $(OUT)/app\nall: dirs $(APP)\ndirs: ; mkdir -p $(OUT)\n"
+        "main.o: main.c\n\tcc -c $< -o $@\n$(APP): main.o | dirs\n\tcc $^ \\\n\t  -o $@\n"
+    )
+    repo.commit({"src/Makefile": makefile, "src/main.c": MAIN})
+    assert cubisect.json("init")["program"] == "out/app"
+    assert measures(cubisect)
+
+
+@pytest.mark.parametrize(
+    ("files", "answers"),
+    [
+        ({"Makefile": "all: one two\n", "one.c": "no C", "two.c": MAIN}, {"program": "two"}),
+        ({"a/Makefile": "", "b/Makefile": "two: two.c\n", "b/two.c": MAIN}, {"folder": "b", "program": "two"}),
+        ({"main.c": MAIN}, {"build_command": "cc main.c", "run_command": "./a.out"}),
+    ],
+)
+def test_what_it_cannot_tell_is_one_marked_line(repo, cubisect, files, answers):
+    repo.commit(files)
+    number = cubisect.json("init")["line_to_fill_in"]
+    assert "is not filled in yet" in cubisect("flags", "show", status=2).stderr
+
+    lines = (repo.path / "cubisect.json").read_text().splitlines()
+    lines[number - 1] = f'"variables": {json.dumps(answers)},'
+    repo.write({"cubisect.json": "\n".join(lines)})
+    assert measures(cubisect)
+
+
+@pytest.mark.parametrize(
+    ("head", "argument"),
+    [
+        ("ARCH ?= sm_70", "ARCH=sm_90"),
+        ("ARCH := -arch=sm_35", "ARCH=-arch=sm_90"),
+        ("GEN = -gencode arch=compute_30,code=sm_30", "GEN=-gencode arch=compute_90,code=sm_90"),
+        ("SM = 70\nFLAGS = -O3 -arch=sm_$(SM)", "SM=90"),
+        ("FLAGS = -O3 -arch=sm_70", None),
+    ],
+)
+def test_a_cuda_makefile_is_built_for_the_card(repo, cubisect, head, argument):
+    repo.commit({"Makefile": f"{head}\nnbody: nbody.cu\n\tnvcc -o nbody nbody.cu\n", "nbody.cu": ""})
+    cubisect("init")
+    planned = steps(cubisect, "--set", "gpu_arch=90")
+    assert planned["compile"]["command"][3:] == ([argument] if argument else [])
+    assert planned["compile"]["env"] == ({} if argument else {"NVCC_APPEND_FLAGS": "-arch=sm_90"})
+    assert planned["main"]["command"] == ["{source}/nbody"]
+
+
+def test_a_cuda_cmake_project_is_built_for_the_card(repo, cubisect):
+    lists = "project(p CUDA)\nadd_executable(demo a.cu)\nadd_executable(p_bench b.cu)"
+    repo.commit({"CMakeLists.txt": lists, "third_party/x/CMakeLists.txt": "add_executable(x_bench x.cu)"})
+    cubisect("init")
+    planned = steps(cubisect)
+    assert {"-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CUDA_ARCHITECTURES={gpu_arch}"} < set(
+        planned["configure"]["command"]
+    )
+    assert planned["main"]["command"] == ["{build}/bin/p_bench"]
+
+
+def test_it_takes_the_commands_that_it_is_given(repo, cubisect):
+    repo.commit({"main.c": MAIN})
+    cubisect("init", "--build", "cc main.c", "--run", "./a.out")
+    assert measures(cubisect)
+
+
+def test_it_never_replaces_a_recipe(repo, cubisect):
+    repo.commit()
+    repo.write({"cubisect.json": "mine"})
+    assert "exists already" in cubisect("init", status=2).stderr
+    assert (repo.path / "cubisect.json").read_text() == "mine"
+    assert "cannot write" in cubisect("init", "--recipe", "no/folder.json", status=2).stderr
