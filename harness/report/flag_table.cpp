@@ -268,19 +268,20 @@ std::string render(const TableCheck& check, Format format) {
 }
 
 std::string render(const OptionHistory& history, Format format) {
+  const auto shown = [&](const std::string& commit) { return format == Format::csv ? commit : short_hash(commit); };
   Json changes = Json::array();
-  Table table{.headings = {"change", "commit", "date", "subject", "file"}};
+  Table table{.headings = {"change", "commit", "merged in", "date", "subject", "file"}};
   for (const OptionChange& change : history.changes) {
     const char* word = change.appeared ? "appeared" : "vanished";
     changes.push_back({{"change", word},
                        {"commit", change.commit},
+                       {"merge", or_null(change.merge)},
                        {"date", change.date},
                        {"subject", change.subject},
                        {"files", change.files}});
     const std::string more = change.files.size() > 1 ? fmt::format(" and {} more", change.files.size() - 1) : "";
-    table.rows.push_back({word, format == Format::csv ? change.commit : short_hash(change.commit),
-                          change.date.substr(0, change.date.find('T')), change.subject,
-                          change.files.empty() ? "" : change.files.front() + more});
+    table.rows.push_back({word, shown(change.commit), shown(change.merge), change.date.substr(0, change.date.find('T')),
+                          change.subject, change.files.empty() ? "" : change.files.front() + more});
   }
   const Json rule = rule_json(history);
   if (format == Format::json) {

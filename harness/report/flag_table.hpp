@@ -46,6 +46,7 @@ struct OptionChange {
   bool appeared = false;  ///< Else it vanished.
   bool at_root = false;   ///< The commit has no parent.
   std::vector<std::string> files;
+  std::string merge;  ///< What brought it to the first-parent line; empty if it was made there.
 };
 
 struct OptionHistory {

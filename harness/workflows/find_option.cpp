@@ -22,7 +22,13 @@ std::vector<git::TextSearch::Predicate> file_choices(const std::vector<std::stri
           [](std::string_view name) { return flags::role_of(name) == flags::FileRole::other; }};
 }
 
-/// Needs no valid table, since it is asked in order to mend one.
+std::string merge_of(const git::Repository& repository, const std::string& commit, const std::string& tip) {
+  const std::vector<std::string> line = repository.graph({tip}).first_parent_line(std::nullopt, tip);
+  const auto first = std::ranges::partition_point(
+      line, [&](const std::string& other) { return !repository.is_ancestor(commit, other); });
+  return *first == commit ? "" : *first;
+}
+
 std::string step_for_rule(const Project& project) {
   if (!project.options().benchmarks.empty()) {
     return project.options().benchmarks.front();
@@ -48,8 +54,8 @@ report::OptionHistory find_option(const Project& project, const std::string& opt
   for (const auto& wanted : file_choices(file_globs)) {
     for (const git::TextChange& change : git::TextSearch(repository, defines, wanted).changes(commit)) {
       const git::CommitInfo info = repository.info(change.commit);
-      history.changes.push_back(
-          {info.hash, info.date, info.subject, change.appeared, info.parents.empty(), change.files});
+      history.changes.push_back({info.hash, info.date, info.subject, change.appeared, info.parents.empty(),
+                                 change.files, merge_of(repository, info.hash, commit)});
     }
     if (!history.changes.empty()) {
       return history;

@@ -133,3 +133,13 @@ def test_find_prefers_the_program_to_the_scripts_that_call_it(repo, cubisect):
     assert cubisect.json("flags find", "order")["rule"]["since"] == program
     assert cubisect.json("flags find", "order", "--files", "*.sh")["changes"][0]["commit"] == script
     assert "no commit" in cubisect("flags", "find", "other", status=2).stderr
+
+
+def test_find_names_the_commit_on_a_branch_and_its_merge(repo, cubisect):
+    repo.commit()
+    repo.git("checkout", "-q", "-b", "side")
+    added = repo.commit({"main.cu": '"--order"'})
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "--no-edit", "side")
+    (change,) = cubisect.json("flags find", "order")["changes"]
+    assert (change["commit"], change["merge"]) == (added, repo.git("rev-parse", "HEAD"))
