@@ -142,18 +142,25 @@ void Connection::fail() const { raise(path_, database_->getErrorMsg(), database_
 
 sqlite3* Connection::handle() const { return database_->getHandle(); }
 
-// IMMEDIATE, because SQLite does not wait for a lock when a reader turns into a writer.
-Transaction::Transaction(Connection& connection, Kind kind) : connection_(connection) {
-  connection_.run(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
+Transaction::Transaction(Connection& connection, Kind kind)
+    : connection_(connection), outermost_(sqlite3_get_autocommit(connection.handle()) != 0) {
+  if (outermost_) {
+    // IMMEDIATE, because SQLite does not wait for a lock when a reader turns into a writer.
+    connection_.run(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
+  }
 }
 
 Transaction::~Transaction() {
   // After a commit, and after some faults such as a full disk, nothing is left to roll back.
-  if (sqlite3_get_autocommit(connection_.handle()) == 0) {
+  if (outermost_ && sqlite3_get_autocommit(connection_.handle()) == 0) {
     sqlite3_exec(connection_.handle(), "ROLLBACK", nullptr, nullptr, nullptr);
   }
 }
 
-void Transaction::commit() { connection_.run("COMMIT"); }
+void Transaction::commit() {
+  if (outermost_) {
+    connection_.run("COMMIT");
+  }
+}
 
 }  // namespace cubisect::db

@@ -98,6 +98,7 @@ class Connection {
 };
 
 /// Rolls back unless committed. For reading, it makes several statements see one state.
+/// Inside another, it leaves both to that one.
 class Transaction {
  public:
   enum class Kind { read, write };
@@ -111,6 +112,7 @@ class Transaction {
 
  private:
   Connection& connection_;
+  bool outermost_;
 };
 
 }  // namespace cubisect::db

@@ -5,30 +5,10 @@
 namespace cubisect::db {
 namespace {
 
-const std::string& content_of(const Measurement& measurement) {
-  return measurement.content_key.empty() ? measurement.commit.hash : measurement.content_key;
-}
-
-Id store_plan(Connection& connection, const std::string& json) {
-  const std::string hash = derived_uid({json});
-  connection.run("INSERT OR IGNORE INTO plans (hash, json) VALUES (?, ?)", {hash, json});
-  return connection.integer("SELECT id FROM plans WHERE hash = ?", {hash}).value();
-}
-
 Filing file_under(Connection& connection, const Measurement& measurement) {
-  Filing filing{.series = store_series(connection, measurement.series),
-                .commit = store_commit(connection, measurement.commit),
-                .environment = store_environment(connection, measurement.environment),
-                .trial = measurement.trial};
-  const std::string& content = content_of(measurement);
-  const auto known =
-      connection.integer("SELECT id FROM measurements WHERE (series_id, content, key, environment_id) = (?, ?, ?, ?)",
-                         {filing.series, content, measurement.key, filing.environment});
-  filing.measurement = known ? *known
-                             : connection.insert("INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                                                 {filing.series, content, measurement.key, filing.environment,
-                                                  store_plan(connection, measurement.plan_json), measurement.plan_key,
-                                                  measurement.workload_key});
+  Filing filing = store_measurement(connection, measurement);
+  filing.commit = store_commit(connection, measurement.commit);
+  filing.trial = measurement.trial;
   return filing;
 }
 

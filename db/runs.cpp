@@ -12,6 +12,12 @@
 namespace cubisect::db {
 namespace {
 
+Id store_plan(Connection& connection, const std::string& json) {
+  const std::string hash = derived_uid({json});
+  connection.run("INSERT OR IGNORE INTO plans (hash, json) VALUES (?, ?)", {hash, json});
+  return connection.integer("SELECT id FROM plans WHERE hash = ?", {hash}).value();
+}
+
 Id store_metric(Connection& connection, Id series, const std::string& path, const probes::Metric& metric) {
   if (Rows row = connection.rows("SELECT id, unit FROM metrics WHERE series_id = ? AND path = ?", {series, path});
       row.next()) {
@@ -119,6 +125,26 @@ std::vector<std::string> load_notes(Connection& connection, Id run, const char* 
 }
 
 }  // namespace
+
+const std::string& content_of(const Measurement& measurement) {
+  return measurement.content_key.empty() ? measurement.commit.hash : measurement.content_key;
+}
+
+Filing store_measurement(Connection& connection, const Measurement& measurement) {
+  const Id series = store_series(connection, measurement.series);
+  const Id environment = store_environment(connection, measurement.environment);
+  const std::string& content = content_of(measurement);
+  auto id =
+      connection.integer("SELECT id FROM measurements WHERE (series_id, content, key, environment_id) = (?, ?, ?, ?)",
+                         {series, content, measurement.key, environment});
+  if (!id) {
+    id =
+        connection.insert("INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                          {series, content, measurement.key, environment, store_plan(connection, measurement.plan_json),
+                           measurement.plan_key, measurement.workload_key});
+  }
+  return {.series = series, .environment = environment, .measurement = *id};
+}
 
 bool has_run(Connection& connection, const std::string& uid) {
   return connection.integer("SELECT 1 FROM run_log WHERE uid = ?", {uid}).has_value();

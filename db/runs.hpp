@@ -24,6 +24,12 @@ struct Origin {
   std::string file;
 };
 
+/// What the `content` columns hold.
+[[nodiscard]] const std::string& content_of(const Measurement& measurement);
+
+/// Finds or adds the measurement's rows. Leaves `commit` and `trial`, which differ between its runs.
+[[nodiscard]] Filing store_measurement(Connection& connection, const Measurement& measurement);
+
 [[nodiscard]] bool has_run(Connection& connection, const std::string& uid);
 
 /// Leaves the medians to `refresh_medians`.

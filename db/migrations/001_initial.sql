@@ -216,6 +216,7 @@ CREATE TABLE build_log (
   host TEXT NOT NULL,
   started INTEGER NOT NULL
 );
+CREATE INDEX builds_by_commit ON build_log (commit_id);
 
 CREATE TABLE build_log_steps (
   build_id INTEGER NOT NULL REFERENCES build_log,

@@ -3,6 +3,7 @@
 #include "db/changes.hpp"
 #include "db/commits.hpp"
 #include "db/comparisons.hpp"
+#include "db/merge.hpp"
 #include "db/results.hpp"
 #include "tests/unit/db/fixture.hpp"
 
@@ -203,6 +204,46 @@ TEST_F(StoreTest, RemembersEachSeriesLastSweep) {
   set_last_sweep(store, series, {"b", 2});
   EXPECT_EQ(find_last_sweep(store, series)->tip, "b");
   EXPECT_FALSE(find_last_sweep(store, {}));
+}
+
+TEST_F(StoreTest, MergesAnotherDatabaseOnce) {
+  const auto run_at = [](UnixTime time, double nanoseconds) {
+    return db::Run{.profile = timed(nanoseconds).profile, .started = time};
+  };
+  add_run(store, at("a"), run_at(1, 10));
+  add_run(store, at("b", "newer"), run_at(9, 1));
+  add_run(store, at("d"), run_at(9, 4));
+  add_failure(store, at("c"), {.stage = "mended there", .time = 1});
+  set_branch(store, line("ab"));
+  save_change(store, {.series = series, .commit = {"b"}, .state = "confirmed", .metrics = {{"gpu/time"}}});
+
+  Store other(folder / "other.db", Store::Access::write);
+  db::Run paired = run_at(5, 3);
+  paired.pairing = {begin_comparison(other, {.series = series, .key = "b c"}), Side::head, 0};
+  add_run(other, at("c"), paired);
+  add_run(other, at("a"), run_at(5, 20));
+  add_run(other, at("b", "older"), run_at(5, 2));
+  add_failure(other, at("d"), {.stage = "mended here", .time = 5});
+  add_failure(other, at("e"), {.stage = "compile", .time = 5});
+  add_build(other, {.commit = {"e"}, .steps = {{"compile", 2}}});
+  set_branch(other, line("abcde"));
+  save_change(other, {.series = series, .commit = {"b"}, .state = "accepted", .note = "known"});
+  for (Store* each : {&store, &other}) {
+    add_imports(*each, std::vector<Import>{{at("f"), "hash", "f.csv", 1, {timed(6).profile}}});
+  }
+
+  const Merged merged = merge(store, other);
+  EXPECT_EQ(std::pair(merged.runs, merged.failures), std::pair(3, 1));
+  EXPECT_EQ(ask("SELECT commit_sha, position, runs, median FROM results JOIN commits USING (commit_sha) ORDER BY 1"),
+            "a 0 2 15, b 1 1 1, c 2 1 3, d 3 1 4, f NULL 1 6");
+  EXPECT_EQ(ask("SELECT commit_sha, stage FROM failures"), "e compile");
+  EXPECT_EQ(ask("SELECT state, note, step FROM changes, build_steps"), "accepted known compile");
+  EXPECT_TRUE(comparison_runs(store, paired.pairing->comparison) == comparison_runs(other, paired.pairing->comparison));
+
+  const std::string before = bytes_of(path);
+  merge(store, other);
+  merge(store, Store(path, Store::Access::read));
+  EXPECT_TRUE(bytes_of(path) == before);
 }
 
 TEST_F(Failures, LastUntilTheCommitHasRun) {

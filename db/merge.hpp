@@ -1,0 +1,18 @@
+#pragma once
+
+#include "db/store.hpp"
+
+namespace cubisect::db {
+
+/// What was new.
+struct Merged {
+  int runs = 0;
+  int failures = 0;
+};
+
+/// Adds what `other` holds and `store` lacks, all or nothing; a second time adds nothing. Where both have measured a
+/// commit, equal measurements pool and the newer of two others is shown. The other's branch is taken only where it
+/// continues ours. Open searches and the last sweep stay with their own database.
+Merged merge(Store& store, const Store& other);
+
+}  // namespace cubisect::db
