@@ -9,9 +9,9 @@
 #include "db/measurements.hpp"
 #include "db/results.hpp"
 #include "harness/report/text.hpp"
+#include "harness/workflows/commit_choice.hpp"
 #include "harness/workflows/correctness.hpp"
 #include "harness/workflows/criteria.hpp"
-#include "harness/workflows/selection.hpp"
 
 namespace cubisect::workflows {
 namespace {

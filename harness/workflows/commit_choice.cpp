@@ -1,4 +1,4 @@
-#include "harness/workflows/selection.hpp"
+#include "harness/workflows/commit_choice.hpp"
 
 #include <fmt/core.h>
 
@@ -47,20 +47,20 @@ std::time_t parse_date(const std::string& text) {
                    "write it as 2026-03-01 or 2026-03-01T12:00 (both UTC), or as \"2 weeks ago\"");
 }
 
-void apply_filters(const git::Repository& repository, const Selection& selection, std::vector<std::string>& commits) {
-  if (!selection.since.empty()) {
-    const std::time_t since = parse_date(selection.since);
+void apply_filters(const git::Repository& repository, const CommitChoice& choice, std::vector<std::string>& commits) {
+  if (!choice.since.empty()) {
+    const std::time_t since = parse_date(choice.since);
     std::erase_if(commits, [&](const std::string& commit) { return repository.info(commit).time < since; });
   }
-  if (!selection.paths.empty()) {
-    const git::PathFilter filter(selection.paths);
+  if (!choice.paths.empty()) {
+    const git::PathFilter filter(choice.paths);
     std::erase_if(commits, [&](const std::string& commit) {
       const auto parents = repository.info(commit).parents;
       return !parents.empty() && std::ranges::none_of(repository.changed_files(parents.front(), commit),
                                                       [&](const std::string& file) { return filter.takes(file); });
     });
   }
-  if (selection.tags) {
+  if (choice.tags) {
     std::set<std::string> tagged;
     for (const git::Tag& tag : repository.tags()) {
       tagged.insert(tag.commit);
@@ -68,8 +68,8 @@ void apply_filters(const git::Repository& repository, const Selection& selection
     std::erase_if(commits, [&](const std::string& commit) { return !tagged.contains(commit); });
   }
   std::vector<std::string> kept;
-  for (std::size_t back = 0; back < commits.size() && std::ssize(kept) != selection.last.value_or(-1);
-       back += selection.every.value_or(1)) {
+  for (std::size_t back = 0; back < commits.size() && std::ssize(kept) != choice.last.value_or(-1);
+       back += choice.every.value_or(1)) {
     kept.push_back(commits[commits.size() - 1 - back]);
   }
   commits.assign(kept.rbegin(), kept.rend());
@@ -77,18 +77,18 @@ void apply_filters(const git::Repository& repository, const Selection& selection
 
 }  // namespace
 
-git::Range select_commits(const git::Repository& repository, const Selection& selection) {
-  if (selection.range.empty() && !selection.filters()) {
+git::Range choose_commits(const git::Repository& repository, const CommitChoice& choice) {
+  if (choice.range.empty() && !choice.filters()) {
     throw UsageError("no commits are named", "give a revision or a range such as v1.0..main, or --last 10");
   }
-  if (selection.every == 0 || selection.last == 0) {
+  if (choice.every == 0 || choice.last == 0) {
     throw UsageError("--every and --last cannot be 0", "give 1 or more");
   }
-  const std::string text = selection.range.empty() ? "HEAD" : selection.range;
+  const std::string text = choice.range.empty() ? "HEAD" : choice.range;
   git::Range range = repository.range(text);
-  if (selection.filters()) {
+  if (choice.filters()) {
     range.commits = repository.graph({range.tip}).first_parent_line(range.base, range.tip);
-    apply_filters(repository, selection, range.commits);
+    apply_filters(repository, choice, range.commits);
   }
   if (range.commits.empty()) {
     throw UsageError(fmt::format("--since, --paths and --tags leave no commit of {}", text),

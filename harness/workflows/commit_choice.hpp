@@ -9,7 +9,7 @@
 namespace cubisect::workflows {
 
 /// Which commits a sweep takes. The filters apply in the order of the members.
-struct Selection {
+struct CommitChoice {
   std::string range;  ///< A revision alone is one commit, or with any filter its whole first-parent line.
   std::string since;  ///< A date.
   std::vector<std::string> paths;
@@ -21,7 +21,7 @@ struct Selection {
 };
 
 /// The chosen commits are never none.
-[[nodiscard]] git::Range select_commits(const git::Repository& repository, const Selection& selection);
+[[nodiscard]] git::Range choose_commits(const git::Repository& repository, const CommitChoice& choice);
 
 /// The indexes below `count`: the last, the first, and then always the middle of the widest gap that is left.
 [[nodiscard]] std::vector<std::size_t> coarse_to_fine(std::size_t count);
