@@ -41,8 +41,8 @@ cubisect() { command "$binary" "$@"; }
 blames_planted() {
   local planted blamed
   planted=$(git rev-parse planted)
-  blamed=$(sed -nE 's/^([0-9a-f]{8})[0-9a-f]* ".*" made .*fit_tracks.* slower.*/\1/p' "$1")
-  [[ $blamed == "${planted:0:8}" ]]
+  blamed=$(sed -nE 's/^([0-9a-f]{8})[0-9a-f]* ".*" made ([^ ]*\/)?([^ ]+) .*(slower|higher).*/\1 \3/p' "$1")
+  [[ $blamed == "${planted:0:8} fit_tracks" ]]
 }
 
 binary=$here/../../../bin/cubisect folder='' why_cpu=''
