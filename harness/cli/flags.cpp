@@ -1,4 +1,5 @@
 #include "harness/cli/command.hpp"
+#include "harness/cli/status_line.hpp"
 #include "harness/error.hpp"
 #include "harness/workflows/flag_table.hpp"
 
@@ -37,18 +38,28 @@ class FlagsCheck : public Command {
     return {.name = "flags check",
             .summary = "Find missing commits, cases that never hold and patches that do not apply",
             .examples = {"cubisect flags check", "cubisect flags check v1.2.0..main --launch"},
-            .options = {{"RANGE", "RANGE", "Every commit of A..B (default: HEAD and all its ancestors)", &range_}}};
+            .options = {{"RANGE", "RANGE", "Every commit of A..B (default: HEAD and all its ancestors)", &range_},
+                        {"--launch", "", "Also build and run the commits on both sides of each boundary", &launch_},
+                        {"-j,--jobs", "N", "The value of {jobs} (default: one for each core)", &lab_.jobs}}};
   }
 
   ExitStatus run(const CommonOptions& common) override {
     const workflows::Project project(common.project);
     workflows::StaticCheck check = workflows::check_flag_table(project, workflows::commits_of(project, range_));
+    if (launch_) {
+      StatusLine status;
+      workflows::Lab lab(project, lab_, status);
+      workflows::launch_boundaries(lab, check);
+      status.clear();
+    }
     print(report::render(check.result, common.format));
     return check.result.faults.empty() ? ExitStatus::ok : ExitStatus::regression;
   }
 
  private:
   std::string range_;
+  bool launch_ = false;
+  workflows::LabOptions lab_;
 };
 
 class FlagsFind : public Command {

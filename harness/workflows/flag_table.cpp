@@ -266,4 +266,23 @@ StaticCheck check_flag_table(const Project& project, const std::vector<std::stri
   return TableChecker(project, commits).run(targets_or_build(project));
 }
 
+void launch_boundaries(Lab& lab, StaticCheck& check) {
+  std::size_t done = 0;
+  for (const Launch& launch : check.launches) {
+    const auto left = static_cast<double>(check.launches.size() - done);
+    lab.progress().stage(fmt::format("launch {} of {}", ++done, check.launches.size()));
+    lab.progress().expect(left, left);
+    const Subject subject = lab.subject({launch.target, lab.project().settings()}, launch.commit);
+    if (const auto failure = lab.sample(subject, 1).failure) {
+      check.result.faults.push_back(
+          {"launch", launch.rules.front(), launch.commit,
+           fmt::format("beside a boundary of rule \"{}\", {}", fmt::join(launch.rules, "\" and \""),
+                       describe(launch.commit, *failure)),
+           launch.target});
+    }
+  }
+  lab.store_failures();
+  check.result.launches = done;
+}
+
 }  // namespace cubisect::workflows

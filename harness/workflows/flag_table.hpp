@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/report/flag_table.hpp"
+#include "harness/workflows/lab.hpp"
 #include "harness/workflows/project.hpp"
 
 namespace cubisect::workflows {
@@ -27,6 +28,9 @@ struct StaticCheck {
 
 /// Finds what is wrong with the flag table, without building.
 [[nodiscard]] StaticCheck check_flag_table(const Project& project, const std::vector<std::string>& commits);
+
+/// Builds and runs each of the check's launches once, and adds those that fail to its faults.
+void launch_boundaries(Lab& lab, StaticCheck& check);
 
 /// Where the program gained and lost an option. `file_globs` choose the files to read by name; none leaves it to us.
 [[nodiscard]] report::OptionHistory find_option(const Project& project, const std::string& option,

@@ -113,6 +113,20 @@ def test_check_finds_commits_that_lack_a_variable(repo, cubisect):
     assert (fault["kind"], fault["commit"]) == ("plan", old)
 
 
+def test_launch_finds_a_rule_that_starts_too_early(repo, cubisect):
+    old = '#!/bin/sh\n[ -z "$2" ] || { echo "unknown option $2"; exit 1; }\n'
+    commits = repo.line(6, {0: {"app": old}, 3: {"app": "#!/bin/sh\n"}})
+    repo.recipe(echo_recipe({"name": "order", "step": "bench", "since": commits[2], "args": ["--order"]}))
+    cubisect("flags", "check")
+    (fault,) = cubisect.json("flags check", "--launch", status=1)["faults"]
+    assert (fault["kind"], fault["rule"], fault["commit"]) == ("launch", "order", commits[2])
+    assert "unknown option --order" in fault["message"]
+
+    repo.recipe(echo_recipe({"name": "order", "step": "bench", "since": commits[3], "args": ["--order"]}))
+    assert cubisect.json("flags check", "--launch")["launches"] == 2
+    assert cubisect.json("flags check", "--launch", f"{commits[3]}..main")["launches"] == 0
+
+
 @pytest.mark.parametrize(("name", "line"), [("options.cpp", 'add("order");'), ("app", "--order) shift;;")])
 @pytest.mark.parametrize("present", ["0011", "1100", "0110", "0101", "1011"])
 def test_find_prints_a_rule_that_holds_where_the_option_exists(repo, cubisect, name, line, present):
