@@ -1,0 +1,13 @@
+if(NOT CUBISECT_CUDA)
+  return()
+endif()
+
+# One call of nvcc: enabling CMake's CUDA language would slow every configuration down for this one program.
+set(program "${CUBISECT_LIB_DIR}/cubisect-device")
+add_custom_command(OUTPUT "${program}"
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${CUBISECT_LIB_DIR}"
+  COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -O2 -std=c++17 -arch=all-major -Wno-deprecated-gpu-targets
+          -ccbin "${CMAKE_CXX_COMPILER}" -o "${program}" "${CMAKE_CURRENT_SOURCE_DIR}/main.cu"
+  DEPENDS main.cu
+  VERBATIM)
+add_custom_target(cubisect_device ALL DEPENDS "${program}")
