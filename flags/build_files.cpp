@@ -177,7 +177,7 @@ Arguments make_gpu_arguments(const std::string& makefile) {
   // A variable that also holds other flags is left alone: overriding it would hide later changes to them.
   static const RE2 one_gpu(R"(((?:-arch|--gpu-architecture)[= ]\s*)?sm_\d+[a-z]?)");
   static const RE2 gencodes(R"((?:(?:--?gencode|--generate-code)[= ]\s*[^\s$]+\s*)+)");
-  static const RE2 number_in(R"((?:sm|compute)_\$[({]([A-Z_]+)[)}]|foreach sm,\s*\$[({](\w+)[)}])");
+  static const RE2 number_in(R"((?:sm|compute)_(?:\$\(subst \.,,)?\$[({]([A-Z_]+)[)}]|foreach sm,\s*\$[({](\w+)[)}])");
   Variables values;
   for (const auto& [name, value] : read_makefile(makefile).variables) {
     if (std::string option; RE2::FullMatch(value, one_gpu, &option)) {

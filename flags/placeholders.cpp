@@ -34,6 +34,11 @@ std::string_view take(std::string_view& text, std::size_t length) {
   return taken;
 }
 
+/// Most text has none, and can be copied whole.
+bool has_braces(std::string_view text) {
+  return text.find('{') != std::string_view::npos || text.find('}') != std::string_view::npos;
+}
+
 bool is_place(std::string_view name) {
   return std::ranges::any_of(place_members, [&](const auto& member) { return member.first == name; });
 }
@@ -63,6 +68,10 @@ class Expansion {
 
  private:
   void add_literal(std::string_view text) {
+    if (!has_braces(text)) {
+      result_ += text;
+      return;
+    }
     for (const char letter : text) {
       result_ += letter;
       if (letter == '{' || letter == '}') {
@@ -141,6 +150,9 @@ Piece take_plan_piece(std::string_view& text) {
 }
 
 std::string expand(std::string_view text, const Variables& variables, UnknownNames unknown) {
+  if (!has_braces(text)) {
+    return std::string(text);
+  }
   Expansion expansion(variables, unknown);
   expansion.add(text);
   return std::move(expansion).result();

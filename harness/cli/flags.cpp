@@ -70,7 +70,7 @@ class FlagsFind : public Command {
         .summary = "Find where the program gained and lost an option, and print a rule for it",
         .examples = {"cubisect flags find deterministic", "cubisect flags find --files 'options.*' -- --order=fixed"},
         .options = {{.names = "OPTION",
-                     .value_name = "OPTION",
+                     .value_name = "--NAME",
                      .help = "The program's option, with or without its dashes",
                      .variable = &option_,
                      .required = true},

@@ -30,7 +30,9 @@ std::string render(const flags::Starter& starter, const std::string& path, Forma
                             starter.build_system.empty() ? "" : ", which builds with " + starter.build_system),
                 format);
   if (marked) {
-    text += paragraph(fmt::format("Fill in the marked line, line {}.", starter.marked_line), format);
+    text += paragraph(
+        fmt::format("Fill in the mark on line {}; add any arguments to the benchmark's command.", starter.marked_line),
+        format);
   } else if (!starter.chosen.empty()) {
     const std::size_t count = starter.programs.size();
     text += paragraph(fmt::format("It measures {}{}; add any arguments to the benchmark's command.", starter.chosen,

@@ -67,6 +67,7 @@ def test_what_it_cannot_tell_is_one_marked_line(repo, cubisect, files, answers):
         ("ARCH := -arch=sm_35", "ARCH=-arch=sm_90"),
         ("GEN = -gencode arch=compute_30,code=sm_30", "GEN=-gencode arch=compute_90,code=sm_90"),
         ("SM = 70\nFLAGS = -O3 -arch=sm_$(SM)", "SM=90"),
+        ("CC_LEVEL ?= 7.5\nFLAGS = -arch=compute_$(subst .,,${CC_LEVEL})", "CC_LEVEL=90"),
         ("FLAGS = -O3 -arch=sm_70", None),
     ],
 )
