@@ -34,15 +34,14 @@ std::vector<const MetricResult*> metrics_to_follow(const Lab& lab, const stats::
   return followed;
 }
 
-Range range_of(const Lab& lab, const Stretch& stretch, const Climb& climb, const MetricResult& ends, Why why) {
-  Range range{ends.metric, stretch.line.suspects(climb.low, climb.high), why,
-              stretch.line.candidates[climb.high].merge};
-  if (climb.low == stretch.low && climb.high == stretch.high && climb.rise == 0) {
-    range.ratio = ends.ratio;
-    range.interval = ends.interval;
-  } else if (*ends.base > 0 && *ends.head > 0) {
-    range.ratio = std::exp(lab.direction() * (ends.better == probes::Better::higher ? -climb.rise : climb.rise));
-  }
+Range range_of(const Line& line, Position low, Position high, const std::string& metric, Why why) {
+  return {metric, line.suspects(low, high), why, line.candidates[high].merge};
+}
+
+Range range_of(const Line& line, const Slope& slope, Why why) {
+  Range range = range_of(line, slope.low, slope.high, slope.change->metric, why);
+  range.ratio = slope.change->ratio;
+  range.interval = slope.change->interval;
   return range;
 }
 
@@ -69,16 +68,16 @@ Followed follow_metrics(Lab& lab, Lines& lines, const Stretch& stretch, const st
     for (const Step& step : found.steps) {
       absorb(by_position[step.high], blame(lab, lines, stretch.line, step, target));
     }
-    for (const Climb& slope : found.slopes) {
-      absorb(ranges, {.ranges = {range_of(lab, stretch, slope, *result, Why::slope)}});
+    for (const Slope& slope : found.slopes) {
+      absorb(ranges, {.ranges = {range_of(stretch.line, slope, Why::slope)}});
     }
     for (const Climb& open : found.unfinished) {
-      absorb(ranges, {.ranges = {range_of(lab, stretch, open, *result, Why::unfinished)}});
+      absorb(ranges, {.ranges = {range_of(stretch.line, open.low, open.high, result->metric, Why::unfinished)}});
     }
   }
   for (const auto& result : ends.metrics) {
     if (result.watched && result.verdict == Change::undecided && may_have_moved(lab, result)) {
-      absorb(ranges, {.ranges = {range_of(lab, stretch, {stretch.low, stretch.high}, result, Why::unfinished)}});
+      absorb(ranges, {.ranges = {range_of(stretch.line, {stretch.low, stretch.high, &result}, Why::unfinished)}});
     }
   }
 

@@ -33,7 +33,8 @@ Answer Lab::ask(stats::Request request) {
   return {};
 }
 
-Answer Lab::confirm(const stats::Side& base, const stats::Side& head, const Target& target) {
+Answer Lab::confirm(const stats::Side& base, const stats::Side& head, const Target& target,
+                    const std::optional<stats::Estimate>& suspected) {
   for (const auto* earlier : answered_) {
     if (earlier->request.goal == Goal::confirm && earlier->request.base == base && earlier->request.head == head) {
       const auto* result = earlier->find(target.metric);
@@ -42,7 +43,9 @@ Answer Lab::confirm(const stats::Side& base, const stats::Side& head, const Targ
       }
     }
   }
-  return ask(request(base, head, target, Goal::confirm));
+  auto fresh = request(base, head, target, Goal::confirm);
+  fresh.suspected = suspected;
+  return ask(std::move(fresh));
 }
 
 stats::Request Lab::request(const stats::Side& base, const stats::Side& head, const Target& target, Goal goal) const {
@@ -55,11 +58,40 @@ stats::Request Lab::request(const stats::Side& base, const stats::Side& head, co
           .noise = noise(target.metric)};
 }
 
+const stats::Summary& Lab::summary_of(const std::vector<const stats::Comparison*>& comparisons,
+                                      const std::string& metric) const {
+  const auto [entry, is_new] = evidence_.summaries.try_emplace({comparisons.back(), metric});
+  if (is_new) {
+    std::vector<double> changes;
+    for (const auto* comparison : comparisons) {
+      std::ranges::copy(comparison->find(metric)->changes, std::back_inserter(changes));
+    }
+    entry->second = stats::summarise(changes);
+  }
+  return entry->second;
+}
+
+std::map<stats::Side, stats::Summary> Lab::changes_from(const stats::Side& base, const std::string& metric) const {
+  std::map<stats::Side, std::vector<const stats::Comparison*>> by_head;
+  for (const auto* comparison : answered_) {
+    const auto* result = comparison->find(metric);
+    if (comparison->request.goal != Goal::confirm && comparison->request.base == base && result != nullptr &&
+        !result->changes.empty()) {
+      by_head[comparison->request.head].push_back(comparison);
+    }
+  }
+  std::map<stats::Side, stats::Summary> summaries;
+  for (const auto& [head, comparisons] : by_head) {
+    summaries.emplace(head, summary_of(comparisons, metric));
+  }
+  return summaries;
+}
+
 stats::Noise Lab::noise(const std::string& metric) const {
   stats::Noise noise;
   for (const auto* comparison : answered_) {
-    if (const auto* result = comparison->find(metric); result != nullptr && result->changes.size() > 1) {
-      noise = stats::pooled(noise, stats::summarise(result->changes).noise);
+    if (const auto* result = comparison->find(metric)) {
+      noise = stats::pooled(noise, result->summary.noise);
     }
   }
   return noise;

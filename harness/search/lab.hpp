@@ -17,6 +17,8 @@ struct Evidence {
   std::map<std::string, stats::Comparison> results;  ///< By the request's key.
   std::set<std::string> workload_changes;            ///< Likewise.
   std::vector<stats::Side> failures;                 ///< In the order that they came.
+  /// What replays would work out again and again: by the last comparison in it and the metric.
+  mutable std::map<std::pair<const stats::Comparison*, std::string>, stats::Summary> summaries;
 };
 
 struct Answer {
@@ -45,11 +47,17 @@ class Lab {
   Answer ask(stats::Request request);
 
   /// A verdict on one metric: from an earlier comparison of these sides if that reached one, or else from new runs.
-  Answer confirm(const stats::Side& base, const stats::Side& head, const Target& target);
+  Answer confirm(const stats::Side& base, const stats::Side& head, const Target& target,
+                 const std::optional<stats::Estimate>& suspected = std::nullopt);
 
   /// A request about one metric, with what is known of its noise.
   [[nodiscard]] stats::Request request(const stats::Side& base, const stats::Side& head, const Target& target,
                                        stats::Goal goal) const;
+
+  /// A metric's change from `base` to each side that it was compared with, over all their pairs.
+  /// Confirmations are left out: they stand alone.
+  [[nodiscard]] std::map<stats::Side, stats::Summary> changes_from(const stats::Side& base,
+                                                                   const std::string& metric) const;
 
   [[nodiscard]] stats::Noise noise(const std::string& metric) const;
   [[nodiscard]] bool measurable(const Line& line, Position position) const;
@@ -66,6 +74,9 @@ class Lab {
   [[nodiscard]] const std::optional<Work>& wanted() const { return wanted_; }
 
  private:
+  [[nodiscard]] const stats::Summary& summary_of(const std::vector<const stats::Comparison*>& comparisons,
+                                                 const std::string& metric) const;
+
   const Evidence& evidence_;
   const Options& options_;
   std::vector<const stats::Comparison*> answered_;

@@ -11,30 +11,26 @@ using stats::Estimate;
 // In chi-square. A riser must save the penalty to appear, and lead its best rival by the margin to be worth a build.
 constexpr double clear_penalty = 10;
 constexpr double faint_penalty = 4;
-constexpr double sure_margin = 7;
-constexpr double worst_fit = 9;
+constexpr double sure_margin = 4;
 
 /// A step near the threshold is followed too, and left to its own comparison to judge.
 constexpr double least_riser = 0.8;
 constexpr double thresholds_per_build_error = 6;
+constexpr std::size_t pairs_to_stand_alone = 3;
 /// Stands for a level that was never measured.
 constexpr Estimate unknown_level{0, 1e6};
 
 double square(double value) { return value * value; }
 
-/// The changes of each candidate against the first. Direct comparisons are left out, as they count as links.
-std::map<Position, std::vector<double>> changes_by_position(const Lab& lab, const Stretch& stretch,
-                                                            const std::string& metric) {
-  std::map<Position, std::vector<double>> changes;
-  const stats::Side first = stretch.line.side(stretch.low);
-  for (const auto* comparison : lab.answered()) {
-    const auto& request = comparison->request;
-    const auto head = stretch.line.positions.find(request.head.commit);
-    const auto* result = comparison->find(metric);
-    if (request.goal != stats::Goal::confirm && request.base == first && head != stretch.line.positions.end() &&
-        head->second > stretch.low && head->second <= stretch.high && result != nullptr && !result->changes.empty() &&
-        (head->second == stretch.high || lab.measurable(stretch.line, head->second))) {
-      std::ranges::copy(result->changes, std::back_inserter(changes[head->second]));
+/// The change of each measured candidate against the first.
+std::map<Position, stats::Summary> changes_by_position(const Lab& lab, const Stretch& stretch,
+                                                       const std::string& metric) {
+  std::map<Position, stats::Summary> changes;
+  for (const auto& [side, summary] : lab.changes_from(stretch.line.side(stretch.low), metric)) {
+    const auto head = stretch.line.positions.find(side.commit);
+    if (head != stretch.line.positions.end() && head->second > stretch.low &&
+        (head->second == stretch.high || (head->second < stretch.high && lab.measurable(stretch.line, head->second)))) {
+      changes.emplace(head->second, summary);
     }
   }
   return changes;
@@ -46,8 +42,8 @@ Levels::Levels(const Lab& lab, const Stretch& stretch, const Target& target, con
     : threshold_(std::log1p(target.threshold)),
       build_variance_(square(std::max(threshold_ / thresholds_per_build_error, 1e-6))),
       noise_(lab.noise(target.metric)) {
-  const auto estimate_of = [&](const std::vector<double>& changes) {
-    const Estimate estimate = stats::summarise(changes, noise_).estimate();
+  const auto estimate_of = [&](const stats::Summary& summary) {
+    const Estimate estimate = summary.given(noise_).estimate();
     return Estimate{lab.direction() * estimate.value, estimate.variance};
   };
   auto changes = changes_by_position(lab, stretch, target.metric);
@@ -58,15 +54,20 @@ Levels::Levels(const Lab& lab, const Stretch& stretch, const Target& target, con
   }
   for (const auto& [position, own] : changes) {
     const bool first = position == stretch.low;
-    const Estimate level = first ? Estimate{} : own.empty() ? unknown_level : estimate_of(own);
+    const Estimate level = first ? Estimate{} : own.pairs == 0 ? unknown_level : estimate_of(own);
     const bool can_run_again =
-        !first && lab.measurable(stretch.line, position) && static_cast<int>(own.size()) < lab.options().max_runs / 2;
-    measured_.push_back({position, own.size(), level.variance, can_run_again});
+        !first && lab.measurable(stretch.line, position) && static_cast<int>(own.pairs) < lab.options().max_runs / 2;
+    measured_.push_back({position, own.pairs, level.variance, can_run_again});
     points_.push_back({{level.value, level.variance + build_variance_}});
-    if (const auto link = links.find(position); link != links.end()) {
+    if (const auto link = links.find(position); link != links.end() && link->second.acquittals > 0) {
+      points_.back().toll = stats::misfit * link->second.acquittals;
+    } else if (link != links.end()) {
       const auto& direct = *link->second.comparison->find(target.metric);
-      points_.back().link = estimate_of(direct.changes);
-      measured_.back().ends_step = link->second.explained || direct.verdict != stats::Change::same;
+      const bool moves = direct.verdict == stats::Change::slower || direct.verdict == stats::Change::faster;
+      const Estimate change = estimate_of(direct.summary);
+      // Most commits change nothing. Were a cleared commit given its error bar, it would soak up a step nearby.
+      points_.back().link = moves || square(change.value) > stats::misfit * change.variance ? change : Estimate{};
+      measured_.back().ends_step = moves || link->second.explained;
     }
   }
 }
@@ -87,26 +88,26 @@ std::vector<Riser> Levels::risers_at(double penalty) const {
   const Staircase fit = fit_staircase(points_, penalty);
   std::vector<Riser> risers;
   for (const std::size_t point : fit.risers) {
-    const Measured& low = measured_[point - 1];
-    const Measured& high = measured_[point];
     // On a slope the treads lie further apart than the two points that meet at the riser.
-    const double at_most = points_[point].level.value - points_[point - 1].level.value +
-                           2 * std::sqrt(low.run_variance + high.run_variance);
-    if (std::min(fit.levels[point].value - fit.levels[point - 1].value, at_most) > least_riser * threshold_) {
-      risers.push_back({low.position, high.position, fit.levels[point - 1], fit.levels[point], point, penalty});
+    const double between_points = points_[point].level.value - points_[point - 1].level.value;
+    if (fit.levels[point].value - fit.levels[point - 1].value > least_riser * threshold_ &&
+        (between_points > least_riser * threshold_ || !precise(point - 1, point) || odd_point(fit, point - 1) ||
+         odd_point(fit, point))) {
+      risers.push_back({measured_[point - 1].position, measured_[point].position, fit.levels[point - 1],
+                        fit.levels[point], point, penalty});
     }
   }
   return risers;
 }
 
-/// A point that stands alone or fits badly may be one wild run, which only enough pairs to trim it can show.
+/// A point that stands alone or fits badly may be one wild run, which only enough pairs to outvote it can show.
 std::optional<Doubt> Levels::odd_point(const Staircase& fit, std::size_t index) const {
   const Estimate& level = points_[index].level;
   const bool alone = fit.levels[index].variance > 0.99 * level.variance;
-  const bool misfit = square(level.value - fit.levels[index].value) > worst_fit * level.variance;
-  const int missing = (misfit ? 8 : alone ? 3 : 0) - static_cast<int>(measured_[index].pairs);
-  if (missing > 0 && measured_[index].can_run_again) {
-    return Doubt{measured_[index].position, missing};
+  const bool strays = square(level.value - fit.levels[index].value) > stats::misfit * level.variance;
+  const std::size_t wanted = strays ? stats::fewest_for_ranks : alone ? pairs_to_stand_alone : 0;
+  if (wanted > measured_[index].pairs && measured_[index].can_run_again) {
+    return Doubt{measured_[index].position, static_cast<int>(wanted - measured_[index].pairs)};
   }
   return std::nullopt;
 }
@@ -137,19 +138,22 @@ std::optional<Doubt> Levels::doubt_about(const Riser& riser) const {
 Climb Levels::bracket(const Riser& riser) const {
   std::size_t low = riser.point - 1;
   std::size_t high = riser.point;
-  while (low > 0 && !measured_[low].ends_step && chi_square(points_[low].level, riser.above) < worst_fit) {
+  while (low > 0 && !measured_[low].ends_step && chi_square(points_[low].level, riser.above) < stats::misfit) {
     --low;
   }
   while (high + 1 < points_.size() && !measured_[high + 1].ends_step &&
-         chi_square(points_[high].level, riser.below) < worst_fit) {
+         chi_square(points_[high].level, riser.below) < stats::misfit) {
     ++high;
   }
-  return {measured_[low].position, measured_[high].position, riser.above.value - riser.below.value};
+  return {measured_[low].position, measured_[high].position};
+}
+
+bool Levels::precise(std::size_t one, std::size_t other) const {
+  return measured_[one].run_variance + measured_[other].run_variance < square(threshold_ / 4);
 }
 
 bool Levels::level_with(std::size_t one, std::size_t other) const {
-  return std::abs(points_[one].level.value - points_[other].level.value) < threshold_ / 10 &&
-         measured_[one].run_variance + measured_[other].run_variance < square(threshold_ / 4);
+  return precise(one, other) && std::abs(points_[one].level.value - points_[other].level.value) < threshold_ / 10;
 }
 
 std::vector<Climb> Levels::slopes() const {
@@ -160,9 +164,8 @@ std::vector<Climb> Levels::slopes() const {
       ++last;
     }
     // A tread's mean lies part of the way up a slope, so the points themselves are better where they are precise.
-    const bool precise = measured_[first].run_variance + measured_[last].run_variance < square(threshold_ / 4);
-    const Estimate& foot = precise ? points_[first].level : fit.levels[first];
-    const Estimate& top = precise ? points_[last].level : fit.levels[last];
+    const Estimate& foot = precise(first, last) ? points_[first].level : fit.levels[first];
+    const Estimate& top = precise(first, last) ? points_[last].level : fit.levels[last];
     if (top.value - foot.value < threshold_ || chi_square(foot, top) < clear_penalty) {
       continue;
     }
@@ -174,7 +177,7 @@ std::vector<Climb> Levels::slopes() const {
     while (low + 1 < high && level_with(last, high - 1)) {
       --high;
     }
-    slopes.push_back({measured_[low].position, measured_[high].position, top.value - foot.value});
+    slopes.push_back({measured_[low].position, measured_[high].position});
   }
   return slopes;
 }

@@ -15,6 +15,9 @@ struct Link {
   Position low = 0;
   const stats::Comparison* comparison = nullptr;
   bool explained = false;  ///< Some metric has a step here, so what this one does here is no part of a slope.
+  /// How often a suspected step was ruled out here, with no verdict. That counts against the gap, but does not close
+  /// it.
+  int acquittals = 0;
 };
 
 /// By the later candidate.
@@ -36,11 +39,10 @@ struct Doubt {
   int pairs = 0;
 };
 
-/// A part of a stretch over which the metric rises.
+/// A part of a stretch over which the metric seems to rise.
 struct Climb {
   Position low = 0;
   Position high = 0;
-  double rise = 0;
 };
 
 /// What the runs so far say of one metric along a stretch: each measured candidate's level against the first,
@@ -75,6 +77,8 @@ class Levels {
 
   [[nodiscard]] std::vector<Riser> risers_at(double penalty) const;
   [[nodiscard]] std::optional<Doubt> odd_point(const Staircase& fit, std::size_t index) const;
+  /// Whether the difference of two points is known to well within the threshold.
+  [[nodiscard]] bool precise(std::size_t one, std::size_t other) const;
   [[nodiscard]] bool level_with(std::size_t one, std::size_t other) const;
 
   double threshold_;

@@ -37,7 +37,7 @@ Staircase fit_staircase(const std::vector<Point>& points, double penalty, std::o
     if (first > 0 && (points[first].link || first == barred)) {
       continue;
     }
-    double cost = first == 0 ? 0 : least[first] + penalty;
+    double cost = first == 0 ? 0 : least[first] + penalty + points[first].toll;
     Estimate level = points[first].level;
     for (std::size_t last = first; last < points.size(); ++last) {
       if (last > first) {

@@ -12,6 +12,7 @@ namespace cubisect::search {
 struct Point {
   stats::Estimate level;                ///< Its variance must be above 0.
   std::optional<stats::Estimate> link;  ///< The change from the point before, where the two were compared directly.
+  double toll = 0;                      ///< What a riser just before this point costs on top of the penalty.
 };
 
 /// Levels that stay flat from point to point, but for the links and a few risers.

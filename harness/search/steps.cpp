@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/search/halving.hpp"
+#include "harness/stats/judge.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -22,15 +23,19 @@ class StepSearch {
   Steps run() {
     visit_steps_of_other_metrics();
     climb();
+    confirm_slopes();
     // The ends differed, so an empty answer needs new runs that say they do not.
-    if (!halted_ && nothing_explains_the_ends() && ends_still_differ()) {
+    if (const auto* again = nothing_explains_the_ends() ? rise_anew(stretch_.low, stretch_.high) : nullptr) {
       climb();
-      if (!halted_ && nothing_explains_the_ends()) {
-        found_.slopes.push_back({stretch_.low, stretch_.high});
-        return found_;
+      confirm_slopes();
+      if (nothing_explains_the_ends()) {
+        found_.slopes.push_back({stretch_.low, stretch_.high, again});
       }
     }
-    return halted_ ? what_remains() : finished();
+    if (halted_) {
+      note_what_remains();
+    }
+    return found_;
   }
 
  private:
@@ -63,7 +68,9 @@ class StepSearch {
       } else if (middle) {
         place(*middle, riser, now.build_variance());
       } else {
-        examine(riser.low, riser.high);
+        examine(riser.low, riser.high,
+                stats::Estimate{lab_.direction() * (riser.above.value - riser.below.value),
+                                riser.above.variance + riser.below.variance});
       }
     }
   }
@@ -80,6 +87,7 @@ class StepSearch {
       keep(riser.high);
       work.builds_left += halvings(riser.low, riser.high);
     }
+    keep(stretch_.high);
     if (middle) {
       for (const auto next : {middle_of(risers.front().low, *middle), middle_of(*middle, risers.front().high)}) {
         if (next) {
@@ -104,7 +112,7 @@ class StepSearch {
     builds_since_step_ += usable(position) ? 1 : 0;
   }
 
-  Answer measure(Position position, const stats::Request& request) {
+  void measure(Position position, const stats::Request& request) {
     halted_ = !usable(stretch_.low) || !usable(position);
     const Answer answer = halted_ ? Answer{} : lab_.ask(request);
     if (answer.kind == Answer::Kind::workload_differs) {
@@ -118,24 +126,26 @@ class StepSearch {
     } else if (answer.kind != Answer::Kind::failed) {
       halted_ = true;
     }
-    return answer;
   }
 
-  /// Compares two candidates directly. Null if that gave no verdict; unless the search has halted, one of them failed.
-  const stats::MetricResult* link(Position low, Position high) {
+  /// Compares two candidates directly. Null if that settled nothing; unless the search has halted, one of them failed.
+  const stats::MetricResult* link(Position low, Position high, const std::optional<stats::Estimate>& suspected = {}) {
     halted_ = !usable(low) || !usable(high);
-    const Answer answer = halted_ ? Answer{} : lab_.confirm(line_.side(low), line_.side(high), target_);
-    const Change verdict = verdict_on(answer, target_.metric);
-    if (verdict != Change::slower && verdict != Change::faster && verdict != Change::same) {
+    const Answer answer = halted_ ? Answer{} : lab_.confirm(line_.side(low), line_.side(high), target_, suspected);
+    const auto* result = answer.result != nullptr ? answer.result->find(target_.metric) : nullptr;
+    if (result == nullptr || result->changes.empty() ||
+        (result->verdict == Change::undecided &&
+         !(suspected && stats::rules_out(result->summary.given(answer.result->request.noise), *suspected)))) {
       halted_ = answer.kind != Answer::Kind::failed;
       return nullptr;
     }
-    links_[high] = {low, answer.result};
-    return answer.result->find(target_.metric);
+    const int acquittals = result->verdict == Change::undecided ? links_[high].acquittals + 1 : 0;
+    links_[high] = {.low = low, .comparison = answer.result, .acquittals = acquittals};
+    return result;
   }
 
-  void examine(Position low, Position high) {
-    const auto* result = link(low, high);
+  void examine(Position low, Position high, const std::optional<stats::Estimate>& suspected = {}) {
+    const auto* result = link(low, high, suspected);
     if (result == nullptr || result->verdict != lab_.sought()) {
       return;
     }
@@ -188,9 +198,9 @@ class StepSearch {
       }
     }
     for (const auto& [low, high] : gaps) {
-      if (!halted_) {
-        examine(low, high);
-      }
+      examine(low, high);
+      // This metric may be too noisy for a verdict here, and still have a clear step elsewhere.
+      halted_ = lab_.wanted().has_value();
       if (const auto made = links_.find(high); made != links_.end()) {
         made->second.explained = true;
       }
@@ -198,23 +208,29 @@ class StepSearch {
   }
 
   [[nodiscard]] bool nothing_explains_the_ends() const {
-    return found_.steps.empty() && levels().slopes().empty() &&
+    return !halted_ && found_.steps.empty() && found_.slopes.empty() &&
            std::ranges::none_of(links_, [](const auto& entry) { return entry.second.explained; });
   }
 
-  bool ends_still_differ() {
-    const Change verdict =
-        verdict_on(measure(stretch_.high, against_first(stretch_.high, Goal::detect)), target_.metric);
+  /// The change from one candidate to another on new runs, if it is the sought one.
+  const stats::MetricResult* rise_anew(Position low, Position high) {
+    lab_.expect({.keep = {line_.side(low), line_.side(high), line_.side(stretch_.low)}});
+    const Answer answer = lab_.ask(lab_.request(line_.side(low), line_.side(high), target_, Goal::detect));
+    const Change verdict = verdict_on(answer, target_.metric);
     halted_ = verdict == Change::undecided;
-    return verdict == lab_.sought();
+    return verdict == lab_.sought() ? answer.result->find(target_.metric) : nullptr;
   }
 
-  Steps finished() {
-    found_.slopes = levels().slopes();
-    return found_;
+  /// A few stray levels can look like a slope, so it is confirmed as a step is.
+  void confirm_slopes() {
+    for (const Climb& climb : levels().slopes()) {
+      if (const auto* change = halted_ ? nullptr : rise_anew(climb.low, climb.high)) {
+        found_.slopes.push_back({climb.low, climb.high, change});
+      }
+    }
   }
 
-  Steps what_remains() {
+  void note_what_remains() {
     const Levels now = levels();
     for (const Riser& riser : now.risers()) {
       found_.unfinished.push_back(now.bracket(riser));
@@ -222,7 +238,6 @@ class StepSearch {
     if (found_.unfinished.empty()) {
       found_.unfinished.push_back({stretch_.low, stretch_.high});
     }
-    return found_;
   }
 
   Lab& lab_;
@@ -243,8 +258,6 @@ Steps find_steps(Lab& lab, Lines& lines, const Stretch& stretch, const Target& t
   return StepSearch(lab, lines, stretch, target).run();
 }
 
-double rise_of(const Lab& lab, const stats::MetricResult& result) {
-  return lab.direction() * stats::summarise(result.changes).centre;
-}
+double rise_of(const Lab& lab, const stats::MetricResult& result) { return lab.direction() * result.summary.centre; }
 
 }  // namespace cubisect::search

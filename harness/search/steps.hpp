@@ -22,9 +22,16 @@ struct Step {
   std::vector<Undoing> undoings;
 };
 
+/// A confirmed change over candidates that hold no step.
+struct Slope {
+  Position low = 0;
+  Position high = 0;
+  const stats::MetricResult* change = nullptr;
+};
+
 struct Steps {
   std::vector<Step> steps;
-  std::vector<Climb> slopes;
+  std::vector<Slope> slopes;
   std::vector<Climb> unfinished;
   /// A candidate whose workload proved to differ from the first one's. The stretch must be split, and searched anew.
   std::optional<Position> other_workload;

@@ -19,7 +19,7 @@ struct Options {
 /// What the search wants next.
 struct Work {
   std::vector<stats::Request> comparisons;  ///< At least one. Answer each, in any order.
-  /// Builds that may be wanted again, the likeliest first. Evict from the pool those not named, then the last named.
+  /// Builds that may be wanted again, the likeliest first. The pool should evict others before these.
   std::vector<stats::Side> keep;
   std::vector<stats::Side> likely_builds;  ///< Worth building ahead, where builders stand idle.
   int builds_left = 0;                     ///< An estimate, beyond those that `comparisons` need.

@@ -34,6 +34,7 @@ struct MetricResult {
   /// For each pair, the logarithm of the ratio, signed so that worse is positive.
   /// A metric that is ever 0 or negative has the difference over the base's size instead.
   std::vector<double> changes;
+  Summary summary;  ///< Of the changes.
 };
 
 /// What a comparison found.

@@ -11,29 +11,47 @@ namespace {
 /// Noise differs between commits and hours, so a comparison's own pairs must soon outweigh what was seen elsewhere.
 constexpr double most_prior_freedom = 8;
 
-/// A fifth from each end, but none of fewer than 8: those that are left must be too many to agree by luck.
-std::size_t trimmed_from_each_end(std::size_t count) { return count < 3 ? 0 : (count - 3) / 5; }
+Summary by_mean(const std::vector<double>& changes) {
+  const auto count = static_cast<double>(changes.size());
+  const double mean = std::accumulate(changes.begin(), changes.end(), 0.0) / count;
+  double squares = 0;
+  for (const double change : changes) {
+    squares += (change - mean) * (change - mean);
+  }
+  return {mean, count > 1 ? Noise{squares / (count - 1), count - 1} : Noise{}, changes.size()};
+}
+
+/// Hodges and Lehmann's estimate, with a standard error from the width of Wilcoxon's signed-rank interval.
+Summary by_ranks(const std::vector<double>& changes) {
+  std::vector<double> midpoints;
+  midpoints.reserve(changes.size() * (changes.size() + 1) / 2);
+  for (std::size_t one = 0; one < changes.size(); ++one) {
+    for (std::size_t other = 0; other <= one; ++other) {
+      midpoints.push_back((changes[one] + changes[other]) / 2);
+    }
+  }
+  // The interval spans 2 standard errors each way, or less where one outlier would reach into it.
+  const auto count = static_cast<double>(changes.size());
+  const double middle_rank = static_cast<double>(midpoints.size()) / 2;
+  const double rank_error = std::sqrt(count * (count + 1) * (2 * count + 1) / 24);
+  const double outside = std::max(count, std::round(middle_rank - 2 * rank_error));
+  const auto low = midpoints.begin() + static_cast<std::ptrdiff_t>(outside);
+  const auto high = midpoints.end() - 1 - static_cast<std::ptrdiff_t>(outside);
+  std::nth_element(midpoints.begin(), low, midpoints.end());
+  std::nth_element(low + 1, high, midpoints.end());
+  const double error = (*high - *low) / 2 * rank_error / (middle_rank - outside - 0.5);
+  // Such a width is less steady than a standard deviation, which fewer degrees of freedom make up for.
+  return {median({low, high + 1}), {count * error * error, 0.7 * (count - 1)}, changes.size()};
+}
 
 }  // namespace
 
-Summary summarise(std::vector<double> changes, const Noise& prior) {
-  std::ranges::sort(changes);
-  const auto cut = static_cast<std::ptrdiff_t>(trimmed_from_each_end(changes.size()));
-  const auto first = changes.begin() + cut;
-  const auto last = changes.end() - cut;
-  const auto count = static_cast<double>(changes.size());
-  const auto kept = static_cast<double>(last - first);
-  const double centre = std::accumulate(first, last, 0.0) / kept;
+Summary summarise(const std::vector<double>& changes) {
+  return changes.size() < fewest_for_ranks ? by_mean(changes) : by_ranks(changes);
+}
 
-  std::fill(changes.begin(), first, *first);
-  std::fill(last, changes.end(), *(last - 1));
-  const double winsorised_mean = std::accumulate(changes.begin(), changes.end(), 0.0) / count;
-  double squares = 0;
-  for (const double change : changes) {
-    squares += (change - winsorised_mean) * (change - winsorised_mean);
-  }
-  const Noise own = kept > 1 ? Noise{count * squares / (kept * (kept - 1)), kept - 1} : Noise{};
-  return {centre, pooled(own, {prior.variance, std::min(prior.freedom, most_prior_freedom)}), changes.size()};
+Summary Summary::given(const Noise& prior) const {
+  return {centre, pooled(noise, {prior.variance, std::min(prior.freedom, most_prior_freedom)}), pairs};
 }
 
 Noise pooled(const Noise& one, const Noise& other) {
@@ -63,8 +81,9 @@ double half_width(const Summary& summary, double miss) {
 }
 
 double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::ranges::nth_element(values, middle);
+  return values.size() % 2 == 1 ? *middle : std::midpoint(*std::max_element(values.begin(), middle), *middle);
 }
 
 }  // namespace cubisect::stats

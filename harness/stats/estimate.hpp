@@ -24,11 +24,15 @@ struct Summary {
   std::size_t pairs = 0;
 
   [[nodiscard]] Estimate estimate() const { return {centre, noise.variance / static_cast<double>(pairs)}; }
+  /// With noise that was seen elsewhere blended in. That counts for a few pairs at most.
+  [[nodiscard]] Summary given(const Noise& prior) const;
 };
 
-/// The trimmed mean of at least one change, with the noise that Tukey and McLaughlin's t test gives it.
-/// `prior` is noise seen elsewhere; it counts for a few pairs at most.
-[[nodiscard]] Summary summarise(std::vector<double> changes, const Noise& prior = {});
+/// With fewer pairs, those that are left beside an outlier could agree by luck.
+inline constexpr std::size_t fewest_for_ranks = 8;
+
+/// Of at least one change: the mean of a few, or from `fewest_for_ranks` on an estimate that outliers cannot drag.
+[[nodiscard]] Summary summarise(const std::vector<double>& changes);
 
 [[nodiscard]] Noise pooled(const Noise& one, const Noise& other);
 
@@ -37,6 +41,9 @@ struct Summary {
 
 /// The squared distance between independent estimates, in standard errors. Their variances must not both be 0.
 [[nodiscard]] double chi_square(const Estimate& one, const Estimate& other);
+
+/// The chi-square of 3 standard errors, beyond which two estimates are taken to differ.
+inline constexpr double misfit = 9;
 
 /// Half the width of Student's interval, which misses with probability `miss`. The noise must have some freedom.
 [[nodiscard]] double half_width(const Summary& summary, double miss);

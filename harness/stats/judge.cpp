@@ -8,9 +8,8 @@ namespace {
 
 // How often an interval may miss at one look. A comparison looks after every pair, so these lie well below the 5%
 // that it claims over all its looks; the simulation benchmark measures what they come to.
-constexpr double miss_for_same = 0.02;
-constexpr double miss_for_suspected_change = 0.004;
-constexpr double miss_for_new_change = 0.001;
+constexpr double miss_for_same = 0.012;
+constexpr double miss_for_change = 0.001;
 
 /// So that 100 against 102 reaches a threshold of 2%.
 constexpr double rounding = 1e-12;
@@ -50,6 +49,29 @@ class Scale {
   bool logarithmic_ = true;
 };
 
+/// Whether one pair's noise could pass for a change.
+bool is_noisy(const Summary& summary, double threshold) { return summary.noise.variance > threshold * threshold; }
+
+/// Whether the changes so far show which alternative holds, or show well enough that neither does.
+bool placed(const Summary& summary, const Alternatives& alternatives, double threshold) {
+  constexpr double decisive_lead = 5.5;  // In chi-square.
+  constexpr double errors_between_alternatives = 7;
+  constexpr std::size_t pairs_to_stand_alone = 4;
+
+  if (summary.pairs == 1 && is_noisy(summary, threshold)) {
+    return false;
+  }
+  const Estimate estimate = summary.estimate();
+  const double to_one = chi_square(estimate, alternatives.one);
+  const double to_other = chi_square(estimate, alternatives.other);
+  if (std::abs(to_one - to_other) >= decisive_lead && std::min(to_one, to_other) <= misfit) {
+    return true;
+  }
+  const double distance = std::abs(alternatives.one.value - alternatives.other.value);
+  return summary.pairs >= pairs_to_stand_alone &&
+         errors_between_alternatives * std::sqrt(estimate.variance) <= distance;
+}
+
 }  // namespace
 
 void judge(MetricResult& result, const std::vector<std::pair<double, double>>& pairs, const Standard& standard) {
@@ -65,7 +87,8 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   for (const auto& [base, head] : pairs) {
     result.changes.push_back(scale.change(base, head));
   }
-  const Summary summary = summarise(result.changes, standard.prior);
+  result.summary = summarise(result.changes);
+  const Summary summary = result.summary.given(standard.prior);
   if (scale.has_ratio()) {
     result.ratio = scale.ratio(summary.centre);
   }
@@ -76,8 +99,8 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   // Any one of many metrics can raise an alarm, so they share the risk. All must agree on `same`, so that needs no
   // share.
   const bool large = std::abs(scale.worsening(summary.centre)) >= std::max(result.threshold - rounding, rounding);
-  const double alarm = standard.suspected ? miss_for_suspected_change : miss_for_new_change;
-  const double reach = half_width(summary, large ? alarm / static_cast<double>(standard.rivals) : miss_for_same);
+  const double reach =
+      half_width(summary, large ? miss_for_change / static_cast<double>(standard.rivals) : miss_for_same);
   const double low = summary.centre - reach;
   const double high = summary.centre + reach;
   if (scale.has_ratio()) {
@@ -90,21 +113,25 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   }
 }
 
-bool placed(const std::vector<double>& changes, const Noise& prior, const Alternatives& alternatives) {
-  constexpr double decisive_lead = 8;  // In chi-square: odds of 55 to 1.
-  constexpr double worst_fit = 9;
-  constexpr double errors_between_alternatives = 7;
-  constexpr std::size_t pairs_to_stand_alone = 4;
-
-  const Estimate estimate = summarise(changes, prior).estimate();
-  const double to_one = chi_square(estimate, alternatives.one);
-  const double to_other = chi_square(estimate, alternatives.other);
-  if (std::abs(to_one - to_other) >= decisive_lead && std::min(to_one, to_other) <= worst_fit) {
-    return true;
+bool concluded(const MetricResult& result, const Request& request) {
+  if (result.changes.empty()) {
+    return result.verdict != Change::undecided || request.goal == Goal::place;
   }
-  const double distance = std::abs(alternatives.one.value - alternatives.other.value);
-  return changes.size() >= pairs_to_stand_alone &&
-         errors_between_alternatives * std::sqrt(estimate.variance) <= distance;
+  const Summary summary = result.summary.given(request.noise);
+  if (request.goal == Goal::place) {
+    return placed(summary, request.alternatives, result.threshold);
+  }
+  // Where there is real noise, go on until an outlier would be outvoted.
+  if (summary.pairs < fewest_for_ranks && is_noisy(summary, result.threshold)) {
+    return false;
+  }
+  return result.verdict != Change::undecided || (request.suspected && rules_out(summary, *request.suspected));
+}
+
+bool rules_out(const Summary& summary, const Estimate& suspected) {
+  const Estimate estimate = summary.estimate();
+  const double near_zero = std::min(1.5 * std::sqrt(estimate.variance), std::abs(suspected.value) / 4);
+  return std::abs(estimate.value) <= near_zero && chi_square(estimate, suspected) > misfit;
 }
 
 }  // namespace cubisect::stats

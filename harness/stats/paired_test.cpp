@@ -97,10 +97,7 @@ bool PairedTest::settled() const {
     return false;
   }
   return std::ranges::all_of(judged(false).metrics, [&](const MetricResult& result) {
-    if (result.watched && request_.goal == Goal::place && !result.changes.empty()) {
-      return placed(result.changes, request_.noise, request_.alternatives);
-    }
-    return !result.watched || result.verdict != Change::undecided;
+    return !result.watched || concluded(result, request_);
   });
 }
 
@@ -117,8 +114,7 @@ Comparison PairedTest::judged(bool unwatched_too) const {
   mark_watched(comparison);
 
   const auto watched = std::ranges::count_if(comparison.metrics, &MetricResult::watched);
-  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.goal == Goal::confirm,
-                             request_.noise};
+  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.noise};
   const Standard for_others{pairs_for_verdict(), samples_.size()};
   auto result = comparison.metrics.begin();
   for (const auto& [path, samples] : samples_) {

@@ -49,6 +49,8 @@ struct Request {
   Goal goal = Goal::detect;
   Noise noise;                ///< Of the one watched metric, from earlier comparisons.
   Alternatives alternatives;  ///< For `Goal::place`.
+  /// For `Goal::confirm`, the suspected change. Ruling it out ends the comparison, even with no verdict.
+  std::optional<Estimate> suspected;
 
   /// Names the request on every machine and day. Requests with one key run their sides in one order, so runs stored
   /// under it can be replayed. It leaves out the limits, so a comparison can go on under a higher one.

@@ -1,0 +1,163 @@
+// Drives the real search and test over simulated histories, and prints the tables of docs/method.md.
+// Usage: search_simulation [TRIALS [FIRST_SEED [TEXT]]]; TEXT picks the rows whose name holds it.
+// Exits 1 if a row misses its target.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "tests/benchmarks/search/world.hpp"
+
+namespace cubisect::search::fake {
+namespace {
+
+constexpr double most_innocent_percent = 1;
+constexpr double claimed_coverage_percent = 95;
+
+struct Settings {
+  int trials = 1000;
+  std::uint64_t first_seed = 1;
+  std::string only;
+};
+
+/// A row and its targets, where it has any.
+struct Row {
+  Scenario scenario;
+  std::optional<double> right_percent;
+  std::optional<double> builds;
+  std::optional<double> runs;
+};
+
+const std::vector<Row> bisect_rows{
+    {{"+3%, H100 noise", Noise::gpu, 1.03}, 99.5, 9, 30},
+    {{"+15%, noise 5%", Noise::normal, 1.15}, 99, 9, 90},
+    {{"+5%, noise 5%", Noise::normal, 1.05}, 97, 9, 500},
+    {{"no change, noise 5%", Noise::normal, 1, 0}, 99, 2, 80},
+    {{"no change, 200 watched kernels, H100 noise", Noise::gpu_kernels, 1, 0}, 99, 2, 40},
+    {{"two steps of +15%, noise 5%", Noise::normal, 1.15, 2}, 97, 15, 250},
+    {{"+15%, noise 5%, 3 runs in 10 are 35% slower", Noise::two_speeds, 1.15}, 97, 9, 420},
+    {{"+15%, noise 5%, drift of 1% a run and a jump of 35%", Noise::drifting, 1.15}, 99, 9, 110},
+    {{"+15%, noise 5%, a fifth of commits do not build", Noise::normal, 1.15, 1, 0.2}, 99, 14, 120},
+    {{"+15%, noise 5%, a hint that fits one commit in eight", Noise::normal, 1.15, 1, 0, Hint::right}, 99, 7},
+    {{"+15%, noise 5%, a wrong hint", Noise::normal, 1.15, 1, 0, Hint::wrong}, 99},
+    {{"+5%, noise 0.3%, 1 run in 20 is 2 to 10 times slower", Noise::wild, 1.05}},
+    {{"a slope: every commit +0.2%, H100 noise", Noise::gpu, 1.002, last_commit}},
+};
+
+const std::vector<Scenario> compare_rows{
+    {"compare no change, H100 noise", Noise::gpu, 1},
+    {"compare +3%, H100 noise", Noise::gpu, 1.03},
+    {"compare no change, noise 5%", Noise::normal, 1},
+    {"compare +2%, noise 5%", Noise::normal, 1.02},
+    {"compare +4%, noise 5%", Noise::normal, 1.04},
+    {"compare +15%, noise 5%", Noise::normal, 1.15},
+    {"compare no change, noise 5%, 3 runs in 10 are 35% slower", Noise::two_speeds, 1},
+    {"compare no change, noise 5%, drift and a jump", Noise::drifting, 1},
+    {"compare no change, noise 0.3%, 1 run in 20 is 2 to 10 times slower", Noise::wild, 1},
+};
+
+struct Share {
+  int hits = 0;
+  int count = 0;
+
+  void add(bool hit) {
+    hits += hit ? 1 : 0;
+    ++count;
+  }
+  [[nodiscard]] double percent() const { return 100.0 * hits / count; }
+  [[nodiscard]] std::string text() const { return count > 0 ? fmt::format("{:.1f}%", percent()) : "-"; }
+};
+
+bool covers(const std::optional<stats::Interval>& interval, double ratio) {
+  return interval && interval->low <= ratio && ratio <= interval->high;
+}
+
+std::string with_target(const std::string& figure, const std::optional<double>& target) {
+  return target ? fmt::format("{} ({})", figure, *target) : figure;
+}
+
+/// Where each step is below the threshold, the truth is a slope with nobody named.
+bool is_slope(const Verdict& verdict) {
+  return verdict.outcome == Outcome::range && verdict.culprits.empty() && verdict.ranges.size() == 1 &&
+         verdict.ranges.front().why == Why::slope;
+}
+
+bool report_bisects(const Row& row, const Settings& settings) {
+  const bool slope = row.scenario.steps == last_commit;
+  Share right;
+  Share innocent;
+  Share covered;
+  std::vector<double> builds;
+  std::vector<double> runs;
+  for (int trial = 0; trial < settings.trials; ++trial) {
+    World world(row.scenario, settings.first_seed + trial);
+    const Ending ending = world.bisect();
+    right.add(slope ? is_slope(ending.verdict) : world.is_right(ending.verdict));
+    bool named_innocent = false;
+    for (const auto& culprit : ending.verdict.culprits) {
+      if (!slope && world.is_planted(std::stoi(culprit.commit))) {
+        covered.add(culprit.change.metric == world.metric() && covers(culprit.change.interval, row.scenario.ratio));
+      } else {
+        named_innocent = true;
+      }
+    }
+    innocent.add(named_innocent);
+    builds.push_back(ending.builds);
+    runs.push_back(ending.runs);
+  }
+  const double median_builds = stats::median(builds);
+  const double median_runs = stats::median(runs);
+  const bool met = right.percent() >= row.right_percent.value_or(0) && innocent.percent() <= most_innocent_percent &&
+                   (covered.count == 0 || covered.percent() >= claimed_coverage_percent) &&
+                   median_builds <= row.builds.value_or(median_builds) && median_runs <= row.runs.value_or(median_runs);
+  fmt::print("| {} | {} | {} | {} | {} | {} |{}\n", row.scenario.name, with_target(right.text(), row.right_percent),
+             with_target(fmt::to_string(median_builds), row.builds), with_target(fmt::to_string(median_runs), row.runs),
+             innocent.text(), covered.text(), met ? "" : " MISSED");
+  return met;
+}
+
+bool report_compares(const Scenario& scenario, const Settings& settings) {
+  Share slower;
+  Share same;
+  Share covered;
+  std::vector<double> runs;
+  for (int trial = 0; trial < settings.trials; ++trial) {
+    World world(scenario, settings.first_seed + trial);
+    const auto comparison = world.compare_ends();
+    slower.add(comparison.outcome == stats::Change::slower);
+    same.add(comparison.outcome == stats::Change::same);
+    covered.add(covers(comparison.find(world.metric())->interval, scenario.ratio));
+    runs.push_back(comparison.runs);
+  }
+  const bool met = covered.percent() >= claimed_coverage_percent;
+  fmt::print("| {} | {} | {} | {} | {} |{}\n", scenario.name, slower.text(), same.text(), stats::median(runs),
+             covered.text(), met ? "" : " MISSED");
+  return met;
+}
+
+bool report(const Settings& settings) {
+  const auto picked = [&](const Scenario& scenario) { return scenario.name.find(settings.only) != std::string::npos; };
+  bool met = true;
+  fmt::print("| scenario | right | builds | runs | innocent named | interval covers |\n|---|---|---|---|---|---|\n");
+  for (const Row& row : bisect_rows) {
+    met = (!picked(row.scenario) || report_bisects(row, settings)) && met;
+  }
+  fmt::print("\n| scenario | slower | same | runs | interval covers |\n|---|---|---|---|---|\n");
+  for (const Scenario& scenario : compare_rows) {
+    met = (!picked(scenario) || report_compares(scenario, settings)) && met;
+  }
+  return met;
+}
+
+}  // namespace
+}  // namespace cubisect::search::fake
+
+int main(int argc, char** argv) {
+  const std::span arguments(argv, argc);
+  cubisect::search::fake::Settings settings;
+  settings.trials = argc > 1 ? std::max(1, std::stoi(arguments[1])) : settings.trials;
+  settings.first_seed = argc > 2 ? std::stoull(arguments[2]) : settings.first_seed;
+  settings.only = argc > 3 ? arguments[3] : "";
+  return cubisect::search::fake::report(settings) ? 0 : 1;
+}

@@ -1,0 +1,184 @@
+#include "tests/benchmarks/search/world.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <fstream>
+#include <map>
+#include <numeric>
+#include <sstream>
+#include <stdexcept>
+
+#include "probes/metric_path.hpp"
+
+namespace cubisect::search::fake {
+namespace {
+
+struct Recording {
+  std::string metric;
+  std::vector<double> times;  ///< One for each run.
+};
+
+const std::vector<Recording>& h100_kernels() {
+  static const auto kernels = [] {
+    std::ifstream file(NOISE_FILE);
+    std::map<std::string, std::vector<double>> times;
+    for (std::string line; std::getline(file, line);) {
+      std::array<std::string, 7> fields;  // setting, run, wall_s, loop_s, kernel, launches, total_ns
+      std::istringstream stream(line);
+      for (auto& field : fields) {
+        stream >> field;
+      }
+      if (fields[0] == "h100") {
+        times[probes::kernel_metric(fields[4], "time")].push_back(std::stod(fields[6]));
+      }
+    }
+    if (times.empty()) {
+      throw std::runtime_error("no H100 runs in " NOISE_FILE);
+    }
+    std::vector<Recording> recordings;
+    recordings.reserve(times.size());
+    for (const auto& [metric, values] : times) {
+      recordings.push_back({metric, values});
+    }
+    return recordings;
+  }();
+  return kernels;
+}
+
+/// Those with 1% of the time, which are watched by default.
+std::vector<std::string> large_kernels() {
+  double total = 0;
+  for (const auto& kernel : h100_kernels()) {
+    total += kernel.times.front();
+  }
+  std::vector<std::string> large;
+  for (const auto& kernel : h100_kernels()) {
+    if (kernel.times.front() >= total / 100) {
+      large.push_back(kernel.metric);
+    }
+  }
+  return large;
+}
+
+}  // namespace
+
+World::World(const Scenario& scenario, std::uint64_t seed) : scenario_(scenario), seed_(seed), random_(seed) {
+  while (static_cast<int>(planted_.size()) < scenario.steps) {
+    planted_.insert(draw(1, last_commit));
+  }
+  for (int commit = 1; commit < last_commit; ++commit) {
+    if (chance(scenario.broken_share)) {
+      broken_.insert(commit);
+    }
+  }
+  if (scenario.hint != Hint::none) {
+    plant_hints();
+  }
+  if (scenario.noise == Noise::gpu) {
+    const auto large = large_kernels();
+    metric_ = large[draw(0, static_cast<int>(large.size()) - 1)];
+  }
+  // Early enough that nearly every search meets it.
+  jump_at_ = draw(1, 60);
+}
+
+void World::plant_hints() {
+  std::set<int> hinted = scenario_.hint == Hint::right ? planted_ : std::set<int>{};
+  while (hinted.size() < last_commit / 8) {
+    if (const int commit = draw(1, last_commit); !is_planted(commit)) {
+      hinted.insert(commit);
+    }
+  }
+  for (const int commit : hinted) {
+    graph_.nodes[commit].hint = 1;
+  }
+}
+
+Machine World::machine() {
+  return {.run = [this](int commit, int) { return run(commit); },
+          .fails = [this](int commit, int) { return broken_.contains(commit); }};
+}
+
+std::vector<std::string> World::watch() const {
+  return scenario_.noise == Noise::gpu_kernels ? std::vector<std::string>{"kernel/*/time"} : std::vector<std::string>{};
+}
+
+Ending World::bisect() { return fake::bisect(graph_, 0, last_commit, machine(), {.watch = watch(), .seed = seed_}); }
+
+stats::Comparison World::compare_ends() {
+  const stats::Side head = stats::side_of(std::to_string(last_commit));
+  return compare({.base = stats::side_of("0"), .head = head, .watch = watch(), .seed = seed_}, machine());
+}
+
+probes::Metrics World::run(int commit) {
+  const double slowdown = std::pow(scenario_.ratio, std::distance(planted_.begin(), planted_.upper_bound(commit)));
+  if (scenario_.noise == Noise::gpu || scenario_.noise == Noise::gpu_kernels) {
+    return run_on_gpu(slowdown);
+  }
+  const double spread = scenario_.noise == Noise::wild ? 0.003 : 0.05;
+  const double noise = std::normal_distribution(1.0, spread)(random_);
+  return {{metric_, time_of(1e6 * slowdown * noise * disturbance())}};
+}
+
+double World::disturbance() {
+  ++runs_;
+  switch (scenario_.noise) {
+    case Noise::two_speeds:
+      return chance(0.3) ? 1.35 : 1;
+    case Noise::drifting:
+      return std::pow(1.01, runs_) * (runs_ > jump_at_ ? 1.35 : 1);
+    case Noise::wild:
+      return chance(0.05) ? draw(2, 10) : 1;
+    default:
+      return 1;
+  }
+}
+
+probes::Metrics World::run_on_gpu(double slowdown) {
+  const auto& kernels = h100_kernels();
+  const int last_run = static_cast<int>(kernels.front().times.size()) - 1;
+  probes::Metrics metrics;
+  if (scenario_.noise == Noise::gpu_kernels) {
+    for (std::size_t index = 0; index < 200; ++index) {
+      metrics.emplace(probes::kernel_metric(std::to_string(index), "time"),
+                      time_of(kernels[index % kernels.size()].times[draw(0, last_run)]));
+    }
+    return metrics;
+  }
+  const int recorded_run = draw(0, last_run);
+  double total = 0;
+  for (const auto& kernel : kernels) {
+    const double time = kernel.times[recorded_run] * (kernel.metric == metric_ ? slowdown : 1);
+    metrics.emplace(kernel.metric, time_of(time));
+    total += time;
+  }
+  metrics.emplace("gpu/time", time_of(total));
+  return metrics;
+}
+
+bool World::is_right(const Verdict& verdict) const {
+  std::vector<int> culprits;
+  std::vector<std::vector<int>> ranges;
+  for (const int planted : planted_) {
+    int first = planted;
+    int last = planted;
+    while (broken_.contains(first - 1)) {
+      --first;
+    }
+    while (broken_.contains(last)) {
+      ++last;
+    }
+    if (first == last) {
+      culprits.push_back(planted);
+    } else {
+      ranges.emplace_back(last - first + 1);
+      std::iota(ranges.back().begin(), ranges.back().end(), first);
+    }
+  }
+  const Outcome outcome = !ranges.empty() ? Outcome::range : culprits.empty() ? Outcome::no_change : Outcome::found;
+  return verdict.outcome == outcome && culprits_of(verdict) == culprits &&
+         std::ranges::equal(verdict.ranges, ranges, {}, [](const Range& range) { return numbers(range.commits); });
+}
+
+}  // namespace cubisect::search::fake

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/unit/search/fake_project.hpp"
+
+namespace cubisect::search::fake {
+
+inline constexpr int last_commit = 128;
+
+enum class Noise {
+  normal,       ///< 5% on each run.
+  two_speeds,   ///< The same, and 3 runs in 10 are 35% slower.
+  drifting,     ///< The same, on a machine that slows by 1% a run, and once by 35%.
+  wild,         ///< 0.3%, and 1 run in 20 takes two to ten times as long.
+  gpu,          ///< 15 kernels and their sum, from whole runs recorded on an H100.
+  gpu_kernels,  ///< 200 kernels, each with the recorded noise of one of those.
+};
+
+enum class Hint { none, right, wrong };
+
+struct Scenario {
+  std::string name;
+  Noise noise = Noise::normal;
+  double ratio = 1;  ///< Of each step.
+  int steps = 1;
+  double broken_share = 0;
+  Hint hint = Hint::none;
+};
+
+/// One trial: a history with planted steps, and a noisy machine to run it on.
+class World {
+ public:
+  World(const Scenario& scenario, std::uint64_t seed);
+
+  [[nodiscard]] Ending bisect();
+  /// The first commit against the last, as `cubisect compare` does it.
+  [[nodiscard]] stats::Comparison compare_ends();
+
+  /// Exactly the planted commits, or the smallest range where broken commits hide one.
+  [[nodiscard]] bool is_right(const Verdict& verdict) const;
+  [[nodiscard]] bool is_planted(int commit) const { return planted_.contains(commit); }
+  /// The one that the steps are planted in.
+  [[nodiscard]] const std::string& metric() const { return metric_; }
+
+ private:
+  [[nodiscard]] int draw(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
+  [[nodiscard]] bool chance(double share) { return std::bernoulli_distribution(share)(random_); }
+  void plant_hints();
+  [[nodiscard]] Machine machine();
+  [[nodiscard]] std::vector<std::string> watch() const;
+  [[nodiscard]] probes::Metrics run(int commit);
+  [[nodiscard]] probes::Metrics run_on_gpu(double slowdown);
+  [[nodiscard]] double disturbance();
+
+  const Scenario& scenario_;
+  std::uint64_t seed_;
+  std::mt19937_64 random_;
+  Graph graph_{last_commit};
+  std::set<int> planted_;
+  std::set<int> broken_;
+  std::string metric_ = "gpu/time";
+  int runs_ = 0;
+  int jump_at_ = 0;
+};
+
+}  // namespace cubisect::search::fake
