@@ -1,0 +1,3 @@
+add_executable(change_points_benchmark EXCLUDE_FROM_ALL change_points_benchmark.cpp)
+target_link_libraries(change_points_benchmark PRIVATE cubisect_stats)
+set_target_properties(change_points_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CUBISECT_BIN_DIR}")

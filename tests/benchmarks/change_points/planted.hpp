@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <random>
+#include <string_view>
+#include <vector>
+
+namespace cubisect::planted {
+
+enum class Tails { normal, heavy, outliers };
+
+inline constexpr std::array<std::string_view, 3> tail_names{"normal", "heavy tails", "outliers"};
+
+struct Step {
+  std::size_t index = 0;
+  double ratio = 1;
+};
+
+struct Series {
+  std::vector<double> values;
+  std::vector<Step> steps;
+};
+
+/// How to make a series. Sizes are fractions.
+struct Shape {
+  std::size_t length = 200;
+  double noise = 0;
+  Tails tails = Tails::normal;
+  double step = 0;
+  std::size_t steps = 0;
+};
+
+/// Heavy tails are Student's t with 3 degrees of freedom. Outliers hit one value in 20, by 5 to 30 deviations upwards.
+inline double draw_noise(Tails tails, std::mt19937_64& random) {
+  if (tails == Tails::heavy) {
+    return std::student_t_distribution<>(3)(random);
+  }
+  const bool outlier = tails == Tails::outliers && std::bernoulli_distribution(0.05)(random);
+  const double offset = outlier ? std::uniform_real_distribution<>(5, 30)(random) : 0;
+  return offset + std::normal_distribution<>()(random);
+}
+
+/// The series is cut into equal parts, and each gets one step, up or down, at least 3 values from its ends.
+inline Series plant(const Shape& shape, std::mt19937_64& random) {
+  Series series;
+  for (std::size_t i = 0; i < shape.steps; ++i) {
+    const std::size_t part = shape.length / shape.steps;
+    const std::size_t index = (i * part) + std::uniform_int_distribution<std::size_t>(3, part - 3)(random);
+    series.steps.push_back({index, std::bernoulli_distribution()(random) ? 1 + shape.step : 1 - shape.step});
+  }
+  double level = 1000;
+  auto next = series.steps.begin();
+  for (std::size_t i = 0; i < shape.length; ++i) {
+    if (next != series.steps.end() && next->index == i) {
+      level *= (next++)->ratio;
+    }
+    series.values.push_back(level * std::exp(shape.noise * draw_noise(shape.tails, random)));
+  }
+  return series;
+}
+
+}  // namespace cubisect::planted
