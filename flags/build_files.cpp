@@ -192,7 +192,7 @@ Arguments make_gpu_arguments(const std::string& makefile) {
   }
   Arguments arguments;
   for (const auto& [name, value] : values) {
-    arguments.push_back(name + "=" + value);
+    arguments.emplace_back(name).append("=").append(value);
   }
   return arguments;
 }

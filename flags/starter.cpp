@@ -138,7 +138,7 @@ class Guess {
       return std::nullopt;
     }
     std::ranges::transform(programs, std::back_inserter(starter_.programs), &Program::file);
-    const std::optional<Program> chosen = choose(programs);
+    std::optional<Program> chosen = choose(programs);
     starter_.chosen = chosen ? chosen->file : "";
     if (chosen && chosen->target != chosen->file) {
       return chosen;
