@@ -16,6 +16,9 @@ using Stretch = std::span<const Point>;
 /// Stands in for no noise at all, and absorbs rounding.
 constexpr double least_deviation = 1e-9;
 
+/// With fewer values, steps cannot be told from noise by their rarity.
+constexpr std::size_t fewest_to_tell = 6;
+
 double square(double value) { return value * value; }
 
 std::vector<double> logarithms(std::span<const double> values) {
@@ -34,37 +37,42 @@ std::vector<double> neighbour_variances(std::span<const double> logs) {
   return variances;
 }
 
-/// Takes in differences from the smallest up, until one is too large to be like the rest: a step or a spike.
-Noise noise_below_jumps(const std::vector<double>& variances, const Noise& prior) {
-  constexpr std::size_t fewest_to_tell = 5;
-  const std::size_t surely_noise = variances.size() < fewest_to_tell ? 0 : variances.size() / 4 + 1;
-  Noise noise = prior;
+/// Takes in differences from the smallest up, until one is too large for both those before it and `prior`: a step or
+/// a spike.
+Noise noise_below_jumps(const std::vector<double>& variances, double prior) {
+  constexpr double jump = 3.5;  // In standard deviations.
+  const std::size_t surely_noise = variances.size() + 1 < fewest_to_tell ? 0 : (variances.size() / 4) + 1;
+  double sum = 0;
+  double count = 0;
   for (std::size_t i = 0; i < variances.size(); ++i) {
-    // In standard deviations. A few small differences may be small by luck.
-    const double limit = 3.5 + 48 / square(std::max(noise.freedom, 1.0));
-    if (i >= surely_noise && variances[i] > square(limit) * noise.variance) {
-      break;
+    if (i >= surely_noise && variances[i] > square(jump) * prior) {
+      // A few differences may be small by luck, the more likely so if that leaves many jumps.
+      const double room = variances.size() - i > 2 ? 48 : 8;
+      if (surely_noise == 0 || variances[i] > square(jump + (room / square(count))) * sum / count) {
+        break;
+      }
     }
-    noise = pooled(noise, {variances[i], 1});
+    sum += variances[i];
+    ++count;
   }
-  return noise;
+  return {sum / std::max(count, 1.0), count};
 }
 
 Noise noise_of(std::span<const double> logs, double run_noise) {
   constexpr double run_noise_freedom = 6;
   constexpr double fewest_habitual_jumps = 30;
   constexpr double habitual_share = 0.4;
-  const Noise prior{square(run_noise), run_noise > 0 ? run_noise_freedom : 0};
   const std::vector<double> variances = neighbour_variances(logs);
-  const Noise noise = noise_below_jumps(variances, prior);
+  const Noise own = noise_below_jumps(variances, square(run_noise));
 
   // Where a series jumps all the time, as between two modes, the jumps are its noise.
   const auto count = static_cast<double>(variances.size());
-  const double jumps = count - (noise.freedom - prior.freedom);
-  if (jumps >= std::max(fewest_habitual_jumps, habitual_share * count)) {
+  if (count - own.freedom >= std::max(fewest_habitual_jumps, habitual_share * count)) {
     return {std::reduce(variances.begin(), variances.end()) / count, count};
   }
-  return noise;
+  // Runs made together miss the drift between commits, so they never lower the estimate.
+  const Noise both = pooled(own, {square(run_noise), run_noise > 0 ? run_noise_freedom : 0});
+  return {std::max(own.variance, both.variance), both.freedom};
 }
 
 /// Each value with the series' noise, or with that of its surroundings where they are clearly noisier.
@@ -76,7 +84,7 @@ std::vector<Point> points_of(std::span<const double> logs, const Noise& noise) {
   const std::size_t windows = std::max<std::size_t>(logs.size() / window, 1);
   for (std::size_t i = 0; i < windows; ++i) {
     const auto part = logs.first(logs.size() * (i + 1) / windows).subspan(points.size());
-    const double local = windows > 1 ? noise_below_jumps(neighbour_variances(part), {}).variance : 0;
+    const double local = windows > 1 ? noise_below_jumps(neighbour_variances(part), 0).variance : 0;
     const double variance = local > clearly_noisier * noise.variance ? local : noise.variance;
     for (const double value : part) {
       points.push_back({points.size(), value, std::max(std::sqrt(variance), least_deviation)});
@@ -85,31 +93,48 @@ std::vector<Point> points_of(std::span<const double> logs, const Noise& noise) {
   return points;
 }
 
-bool is_spike(const Point& before, const Point& point, const Point& after) {
-  const double rise = (point.value - before.value) / point.deviation;
-  const double fall = (point.value - after.value) / point.deviation;
+/// How far a point stands beyond both its neighbours, in standard deviations; 0 unless that makes it a spike.
+double spike_height(double before, const Point& point, double after) {
+  const double rise = (point.value - before) / point.deviation;
+  const double fall = (point.value - after) / point.deviation;
   const double near = std::min(std::abs(rise), std::abs(fall));
   const double far = std::max(std::abs(rise), std::abs(fall));
   // Beside a step, it takes more: the value may just be a noisy member of the nearer level.
-  return rise * fall > 0 && near > std::clamp(far / 2, 3.0, 5.0);
+  return rise * fall > 0 && near > std::clamp(far / 2, 3.0, 5.0) ? near : 0;
 }
 
-std::vector<Point> without_spikes(const std::vector<Point>& points) {
+struct Sifted {
   std::vector<Point> kept;
+  std::vector<double> spike_heights;  ///< Lowest first.
+};
+
+Sifted without_spikes(const std::vector<Point>& points) {
+  constexpr double clearly_unlike = 10;
+  Sifted sifted;
+  std::vector<Point>& kept = sifted.kept;
   kept.reserve(points.size());
   for (const Point& point : points) {
     // Twice at most, for two unlike spikes side by side. More would eat a staircase that comes back.
-    for (int i = 0; i < 2 && kept.size() >= 2 && is_spike(kept[kept.size() - 2], kept.back(), point); ++i) {
+    for (int i = 0; i < 2 && kept.size() >= 2; ++i) {
+      const double height = spike_height(kept[kept.size() - 2].value, kept.back(), point.value);
+      if (height == 0) {
+        break;
+      }
+      sifted.spike_heights.push_back(height);
       kept.pop_back();
+      if (height < clearly_unlike) {
+        break;
+      }
     }
     kept.push_back(point);
   }
-  return kept;
+  std::ranges::sort(sifted.spike_heights);
+  return sifted;
 }
 
 /// The misfit that a cut must remove. A longer series gives luck more places, and ill-known noise more room.
 double penalty_for(std::size_t count, const Noise& noise) {
-  const double penalty = std::max(2 * std::log(static_cast<double>(count)) + 4, 12.0);
+  const double penalty = std::max(2 * std::log(static_cast<double>(count)) + 2, 12.0);
   return penalty * (1 + 4 / std::max(noise.freedom, 4.0));
 }
 
@@ -119,6 +144,42 @@ Level level_of(Stretch stretch) {
     level.add(point);
   }
   return level;
+}
+
+/// Whether a series has so many spikes of about this height that `length` of them may well fall in a row, and agree.
+bool is_chance_run(std::size_t length, double height, const Sifted& sifted) {
+  constexpr double plausible = 0.02;
+  constexpr double agreement = 8;  // Standard deviations within which spikes pass for one level.
+  const std::vector<double>& heights = sifted.spike_heights;
+  const auto alike = static_cast<double>(heights.end() - std::ranges::lower_bound(heights, height / 2));
+  if (height == 0 || alike < 2) {
+    return false;
+  }
+  const double one_more = alike / static_cast<double>(sifted.kept.size()) * std::min(agreement / height, 1.0);
+  return length <= 3 && alike * std::pow(one_more, std::max<std::size_t>(length - 1, 1)) > plausible;
+}
+
+bool reaches(double change, double threshold) { return std::abs(std::expm1(change)) >= threshold - least_deviation; }
+
+/// The points of all stretches but those that the series' spikes explain. The last stays: it may be news.
+std::vector<Point> without_strays(const std::vector<Stretch>& stretches, const Sifted& sifted, double threshold) {
+  std::vector<double> means(stretches.size());
+  std::ranges::transform(stretches, means.begin(), [](Stretch stretch) { return level_of(stretch).mean; });
+  std::vector<Point> kept;
+  kept.reserve(sifted.kept.size());
+  for (std::size_t i = 0; i + 1 < stretches.size(); ++i) {
+    const Point middle{.value = means[i], .deviation = stretches[i].front().deviation};
+    const double height = spike_height(means[i == 0 ? 1 : i - 1], middle, means[i + 1]);
+    // A spike beside a step may land between the levels, and would split the step into parts too small to report.
+    const bool splits_step =
+        i > 0 && stretches[i].size() == 1 && !sifted.spike_heights.empty() &&
+        !(reaches(means[i] - means[i - 1], threshold) && reaches(means[i + 1] - means[i], threshold));
+    if (!splits_step && !is_chance_run(stretches[i].size(), height, sifted)) {
+      kept.insert(kept.end(), stretches[i].begin(), stretches[i].end());
+    }
+  }
+  kept.insert(kept.end(), stretches.back().begin(), stretches.back().end());
+  return kept;
 }
 
 /// The misfit that the best straight line leaves.
@@ -166,8 +227,8 @@ void locate(ChangePoint& step, Stretch points, const Level& before, const Level&
 }
 
 Interval ratio_interval(const Level& before, const Level& after, std::size_t count, const Noise& noise) {
-  // Under 5%, because a step that was noticed tends to look larger than it is.
-  constexpr double miss = 0.025;
+  // Well under 5%, because a step that was noticed tends to look larger than it is.
+  constexpr double miss = 0.01;
   constexpr double usual_freedom = 8;
   const double change = after.mean - before.mean;
   const auto own_freedom = static_cast<double>(count - 2);
@@ -186,19 +247,25 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values, doub
     return {};
   }
   const std::vector<double> logs = logarithms(values);
-  const Noise noise = noise_of(logs, run_noise);
+  const double least_noise = logs.size() < fewest_to_tell ? threshold / 10 : 0;
+  const Noise noise = noise_of(logs, std::max(run_noise, least_noise));
   const std::vector<Point> points = points_of(logs, noise);
-  const std::vector<Point> kept = without_spikes(points);
-  const std::vector<Stretch> stretches = partition(kept, penalty_for(points.size(), noise));
+  const double penalty = penalty_for(points.size(), noise);
+  const Sifted sifted = without_spikes(points);
+  std::vector<Stretch> stretches = partition(sifted.kept, penalty);
+  const std::vector<Point> kept = without_strays(stretches, sifted, threshold);
+  if (kept.size() < sifted.kept.size()) {
+    stretches = partition(kept, penalty);
+  }
 
   std::vector<ChangePoint> steps;
   for (std::size_t i = 1; i < stretches.size(); ++i) {
     const Level before = level_of(stretches[i - 1]);
     const Level after = level_of(stretches[i]);
-    ChangePoint step{.ratio = std::exp(after.mean - before.mean)};
-    if (std::abs(step.ratio - 1) < threshold - least_deviation) {
+    if (!reaches(after.mean - before.mean, threshold)) {
       continue;
     }
+    ChangePoint step{.ratio = std::exp(after.mean - before.mean)};
     const Stretch both(stretches[i - 1].begin(), stretches[i].end());
     const std::size_t first = std::max(both.front().index, steps.empty() ? 0 : steps.back().index);
     locate(step, Stretch(points).first(both.back().index + 1).subspan(first), before, after);

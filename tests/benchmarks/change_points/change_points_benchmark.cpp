@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <ctime>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -17,6 +17,8 @@
 
 namespace {
 
+using cubisect::planted::distance;
+using cubisect::planted::mutually_nearest;
 using cubisect::planted::plant;
 using cubisect::planted::Series;
 using cubisect::planted::Shape;
@@ -52,8 +54,6 @@ std::vector<Case> mix(std::uint64_t seed) {
   return cases;
 }
 
-std::size_t distance(std::size_t one, std::size_t other) { return std::max(one, other) - std::min(one, other); }
-
 /// The rows of the table that a series counts in.
 std::vector<std::string> rows_of(const Shape& shape) {
   return {"all", fmt::format("noise {:.2f}%", 100 * shape.noise), fmt::format("step {:4.1f}%", 100 * shape.step),
@@ -84,27 +84,23 @@ void score(const std::vector<Case>& cases, const std::vector<std::vector<std::si
   }
 }
 
-/// Pairs each answer with the nearest planted step, and counts how often its range and its interval hold the truth.
+/// Also counts how often the range and the interval of an answer hold the truth.
 void score_cubisect(const std::vector<Case>& cases) {
   std::vector<std::vector<std::size_t>> answers;
   int count = 0;
   int in_range = 0;
   int in_interval = 0;
-  for (const auto& [shape, series] : cases) {
-    answers.emplace_back();
-    for (const ChangePoint& found : find_change_points(series.values, threshold)) {
-      answers.back().push_back(found.index);
-      if (!series.steps.empty()) {
-        const Step truth =
-            std::ranges::min(series.steps, {}, [&](const Step& step) { return distance(step.index, found.index); });
-        ++count;
-        in_range += found.earliest <= truth.index && truth.index <= found.latest ? 1 : 0;
-        in_interval += found.interval.low <= truth.ratio && truth.ratio <= found.interval.high ? 1 : 0;
-      }
+  for (const Case& one : cases) {
+    const std::vector<ChangePoint> found = find_change_points(one.series.values, threshold);
+    std::ranges::transform(found, std::back_inserter(answers.emplace_back()), &ChangePoint::index);
+    for (const auto& [truth, answer] : mutually_nearest(one.series.steps, found)) {
+      ++count;
+      in_range += answer.earliest <= truth.index && truth.index <= answer.latest ? 1 : 0;
+      in_interval += answer.interval.low <= truth.ratio && truth.ratio <= answer.interval.high ? 1 : 0;
     }
   }
   score(cases, answers);
-  fmt::print("of {} answers in series with steps, {:.1f}% hold the true index and {:.1f}% the true ratio\n", count,
+  fmt::print("of {} answers paired with a step, {:.1f}% hold its index and {:.1f}% its ratio\n", count,
              100.0 * in_range / count, 100.0 * in_interval / count);
 }
 
@@ -138,16 +134,16 @@ void time_long_series(std::uint64_t seed) {
   std::mt19937_64 random(seed);
   for (const std::size_t steps : {0, 20}) {
     for (const std::size_t length : {1'000, 10'000, 100'000}) {
-      std::chrono::duration<double> spent{};
+      std::clock_t spent = 0;
       std::size_t found = 0;
       for (int i = 0; i < count; ++i) {
         const Series series = plant({.length = length, .noise = 0.001, .step = 0.03, .steps = steps}, random);
-        const auto start = std::chrono::steady_clock::now();
+        const std::clock_t start = std::clock();
         found += find_change_points(series.values, threshold).size();
-        spent += std::chrono::steady_clock::now() - start;
+        spent += std::clock() - start;
       }
-      fmt::print("{} series of {:6} values, {:4} steps: found {:4} in {:.3f} s\n", count, length, count * steps, found,
-                 spent.count());
+      fmt::print("{} series of {:6} values, {:4} steps: found {:4} in {:.3f} s of CPU\n", count, length, count * steps,
+                 found, static_cast<double>(spent) / CLOCKS_PER_SEC);
     }
   }
 }

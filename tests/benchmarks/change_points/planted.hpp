@@ -1,11 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <random>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "harness/stats/change_points.hpp"
 
 namespace cubisect::planted {
 
@@ -59,6 +63,24 @@ inline Series plant(const Shape& shape, std::mt19937_64& random) {
     series.values.push_back(level * std::exp(shape.noise * draw_noise(shape.tails, random)));
   }
   return series;
+}
+
+inline std::size_t distance(std::size_t one, std::size_t other) { return std::max(one, other) - std::min(one, other); }
+
+/// The steps and answers that are each other's nearest, however far apart.
+inline std::vector<std::pair<Step, stats::ChangePoint>> mutually_nearest(
+    const std::vector<Step>& steps, const std::vector<stats::ChangePoint>& answers) {
+  const auto nearest = [](const auto& items, std::size_t index) {
+    return std::ranges::min_element(items, {}, [&](const auto& item) { return distance(item.index, index); });
+  };
+  std::vector<std::pair<Step, stats::ChangePoint>> pairs;
+  for (const Step& step : steps) {
+    const auto answer = nearest(answers, step.index);
+    if (answer != answers.end() && nearest(steps, answer->index)->index == step.index) {
+      pairs.emplace_back(step, *answer);
+    }
+  }
+  return pairs;
 }
 
 }  // namespace cubisect::planted
