@@ -66,6 +66,8 @@ class ProfileCommand : public Command {
                             {"--timeline", "FILE", "Write a trace that Perfetto opens", &timeline_},
                             {"--nvtx-range", "NAME", "Leave out all that is launched outside this range", &nvtx_range_},
                             {"--ncu-wrapper", "WORD", "Goes in front of ncu, such as sudo; may repeat", &ncu_wrapper_},
+                            {"--ncu-arg", "WORD", "One more word for ncu, as in --ncu-arg=--launch-count=9; may repeat",
+                             &ncu_arguments_},
                             {"--timeout", "SECONDS", "End the program after this time", &timeout_}}};
     kernels_.add_to(usage);
     return usage;
@@ -112,7 +114,7 @@ class ProfileCommand : public Command {
     flags::Benchmark benchmark{.step = {.name = command_.front(), .command = literal(command_), .timeout = timeout_},
                                .profiler = profilers.at(profiler_),
                                .nvtx_range = nvtx_range_,
-                               .ncu = {.wrapper = literal(ncu_wrapper_)}};
+                               .ncu = {.wrapper = literal(ncu_wrapper_), .args = literal(ncu_arguments_)}};
     kernels_.apply_to(benchmark);
     for (const std::string& kinds : collect_) {
       std::istringstream list(kinds);
@@ -139,6 +141,7 @@ class ProfileCommand : public Command {
   std::string timeline_;
   std::string nvtx_range_;
   std::vector<std::string> ncu_wrapper_;
+  std::vector<std::string> ncu_arguments_;
   std::optional<double> timeout_;
   KernelArguments kernels_;
 };

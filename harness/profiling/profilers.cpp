@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "probes/error.hpp"
@@ -24,6 +25,18 @@ std::string collect_words(const flags::Benchmark& benchmark) {
   const flags::Collect& collect = benchmark.collect;
   return fmt::format("kernels{}{}{}", collect.copies ? ",copies" : "", collect.memory ? ",memory" : "",
                      collect.nvtx || !benchmark.nvtx_range.empty() ? ",nvtx" : "");
+}
+
+void refuse_other_tools(const flags::Step& step) {
+  constexpr std::array<std::string_view, 5> tools{"nsys", "ncu", "nvprof", "compute-sanitizer", "cuda-gdb"};
+  flags::Arguments programs = step.wrapper;
+  programs.insert(programs.end(), step.command.begin(), step.command.begin() + (step.command.empty() ? 0 : 1));
+  for (const std::filesystem::path program : programs) {
+    if (std::ranges::find(tools, program.filename().native()) != tools.end()) {
+      throw probes::Error(fmt::format("cannot be traced under {}, another CUPTI client", program.filename().string()),
+                          "leave that tool out, or use the profiler \"none\": CUPTI serves one client at a time");
+    }
+  }
 }
 
 void inject_probe(const Setting& setting, const std::string& collect, process::Environment& environment) {

@@ -16,6 +16,9 @@ namespace cubisect::profiling {
 /// The words that tell the probe what to record beside kernels.
 [[nodiscard]] std::string collect_words(const flags::Benchmark& benchmark);
 
+/// Throws if the benchmark runs under a tool that needs CUPTI for itself.
+void refuse_other_tools(const flags::Step& step);
+
 /// Adds the variables that load the probe.
 void inject_probe(const Setting& setting, const std::string& collect, process::Environment& environment);
 

@@ -152,6 +152,7 @@ class Execution {
 
   std::vector<probes::TraceFile> run_probed(const std::string& collect) {
     process::Request probed = request();
+    refuse_other_tools(benchmark_.step);
     inject_probe(setting_, collect, probed.environment);
     execute(probed);
     std::vector<probes::TraceFile> traces;

@@ -18,7 +18,7 @@ using probes::KernelInstance;
 using probes::Profile;
 using Instances = std::vector<const KernelInstance*>;
 
-constexpr std::size_t max_label_size = 44;
+constexpr std::size_t max_label_size = 48;
 constexpr std::size_t max_instances_shown = 8;
 
 /// The instances of each kernel, both slowest first.
@@ -58,7 +58,13 @@ std::string instance_label(const KernelInstance& instance) {
   if (const std::size_t parameters = label.rfind(">("); parameters != std::string::npos) {
     label.resize(parameters + 1);
   }
-  return label.size() > max_label_size ? label.substr(0, max_label_size - 3) + "..." : label;
+  return label;
+}
+
+/// Generated names tend to differ at their ends.
+std::string shortened(const std::string& label) {
+  constexpr std::size_t kept = (max_label_size - 3) / 2;
+  return label.size() > max_label_size ? label.substr(0, kept) + "..." + label.substr(label.size() - kept) : label;
 }
 
 std::vector<Cell> kernel_row(const Profile& profile, std::string label, const std::string& prefix,
@@ -109,11 +115,11 @@ Table kernel_table(const Profile& profile) {
     const std::string& name = instances[0]->name;
     const bool is_single = instances.size() == 1;
     table.rows.push_back(
-        kernel_row(profile, name, probes::kernel_metric(name, ""), is_single ? instances[0] : nullptr));
+        kernel_row(profile, shortened(name), probes::kernel_metric(name, ""), is_single ? instances[0] : nullptr));
     for (std::size_t n = 0; !is_single && n < std::min(instances.size(), max_instances_shown); ++n) {
       const KernelInstance& instance = *instances[n];
       table.rows.push_back(
-          kernel_row(profile, "  " + instance_label(instance), prefix_of(profile, instance), &instance));
+          kernel_row(profile, "  " + shortened(instance_label(instance)), prefix_of(profile, instance), &instance));
     }
     if (instances.size() > max_instances_shown) {
       table.rows.emplace_back(table.headings.size())[0] =

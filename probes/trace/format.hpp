@@ -50,9 +50,19 @@ struct End {
   std::uint64_t offset;  ///< Of this record in the file, which shows that no write was lost.
 };
 
-enum class Problem : std::uint32_t { refused = 1, detached, dropped, unreadable, unreturned, forked, counters };
+enum class Problem : std::uint32_t {
+  refused = 1,
+  detached,
+  dropped,
+  unreadable,
+  unreturned,
+  forked,
+  counters,
+  turned_away
+};
 
-/// Voids the run. Text: CUPTI's words for it.
+/// Voids the run, unless it is `turned_away`: another client asked for CUPTI after us, and did not get it.
+/// Text: CUPTI's words for it.
 struct Fault {
   static constexpr Kind kind = Kind::fault;
   Problem problem;
@@ -74,7 +84,7 @@ struct Device {
 struct Code {
   static constexpr Kind kind = Kind::code;
   std::uint64_t hash;
-  std::uint64_t stack_bytes;
+  std::uint64_t stack_bytes;  ///< CUPTI 13.0 leaves a launch's own `local` at zero.
 };
 
 /// All that launches have in common, numbered from 0 in the order of the file.

@@ -66,6 +66,10 @@ std::string outline(std::string_view symbol) {
       after = is_long && *begin == 'S' ? After::substitution : After::code;
     }
   }
+  // IZ opens template arguments with a type that is local to a function, which in a kernel is a lambda.
+  if (names.size() > 1 && stable.find(names[0].substr(names[0].rfind(':') + 1) + "IZ") != none) {
+    names[1] += "::{lambda}";
+  }
   names.resize(std::clamp<std::size_t>(names.size(), 1, max_outline_arguments + 1));
   std::string text = names.front() + "<";
   std::for_each(names.begin() + 1, names.end(), [&](const std::string& name) { text += name + ", "; });

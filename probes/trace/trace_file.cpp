@@ -84,7 +84,7 @@ class Scanner {
     if (!ended_ || !bytes.empty()) {
       throw Error(
           "left an incomplete trace: a process that used CUDA ended by _exit, exec or a signal, or the disk is full",
-          "let each such process return from main or call exit, and wait for those in the background");
+          "let each such process return from main or call exit, wait for those in the background, and leave out nsys");
     }
     if (untimed_ > 0) {
       throw Error(fmt::format("left {} of its launches or copies without times", untimed_),
@@ -134,7 +134,11 @@ class Scanner {
         ended_ = raw.as<wire::End>().offset == offset;
         return;
       case wire::Kind::fault:
-        throw_fault(raw.as<wire::Fault>(), raw.text_after(raw.as<wire::Fault>()));
+        if (const auto fault = raw.as<wire::Fault>(); fault.problem != wire::Problem::turned_away) {
+          throw_fault(fault, raw.text_after(fault));
+        }
+        trace_.turned_a_client_away = true;
+        return;
       case wire::Kind::device: {
         const auto device = raw.as<wire::Device>();
         trace_.devices[device.id] = {device, std::string(raw.text_after(device))};

@@ -23,12 +23,25 @@ SCENARIOS = "./scenarios"
 NAMES = ["anonymous", "file_local", "edited", "caller", "indirect", "Axpy", "Relax", "Smooth", "long_name"]
 # Each edit to names.cu, and the one kernel whose hash it must change.
 EDITS = {"KERNEL_FACTOR": "edited", "CALLEE_FACTOR": "caller", "POINTEE_FACTOR": "indirect"}
+# The runs whose traces are in tests/fixtures/traces.
+FIXTURES = [
+    "workload",
+    "collect",
+    "graph",
+    "ranks",
+    "streams",
+    "stack",
+    "names-rdc-first",
+    "names-rdc-second",
+    "endless",
+]
 MODES = {"whole": [], "rdc": ["-rdc=true"]}
 
 # What is checked, the command, and either the exact launches or words of the error.
 OUTCOMES = [
     ("static cudart", [SCENARIOS, "plain"], {"work": 5}),
     ("shared cudart", ["./scenarios-shared", "plain"], {"work": 5}),
+    ("a hundred grids in turn", [SCENARIOS, "shapes"], {"work": 20000}),
     ("threads", [SCENARIOS, "threads"], {"work": 1000}),
     ("cooperative launch", [SCENARIOS, "cooperative"], {"work": 1}),
     ("cluster launch", [SCENARIOS, "cluster"], {"work": 1}),
@@ -70,9 +83,9 @@ class Run:
 
 
 def profile(name, command, *options):
-    if arguments.traces:
+    if arguments.traces and name in FIXTURES:
         keep = 'to=$0/${CUBISECT_COLLECT%%,*}; "$@"; s=$?; mkdir -p "$to"; cp "$CUBISECT_TRACE_DIR"/* "$to"; exit $s'
-        command = ["sh", "-c", keep, arguments.traces / name.replace(" ", "_"), *command]
+        command = ["sh", "-c", keep, arguments.traces / name, *command]
     words = [arguments.cubisect, "profile", "--format", "json", *options, "--", *command]
     return Run(subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=90))
 
@@ -93,7 +106,8 @@ def compile_programs():
             source = Path(f"{mode}-{edit}/names.cu")
             source.parent.mkdir()
             shutil.copy(HERE / "names.cu", source)
-            builds.append(["-o", source.with_suffix(""), source, "--extended-lambda", f"-D{edit}=7.5f", *options])
+            defines = [f"-D{edit}=7.5f"] if edit in EDITS else []
+            builds.append(["-o", source.with_suffix(""), source, "--extended-lambda", *defines, *options])
     nvcc = ["nvcc", "-std=c++17", "-O2", f"-arch={arguments.arch}"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda build: subprocess.run([*nvcc, *map(str, build)], check=True), builds))
@@ -156,12 +170,14 @@ def check_cupy():
 
 
 def check_torch_profiler():
-    return run_framework("torch", "torch_profiler").expect("another CUPTI client")
+    run = run_framework("torch", "torch_profiler")
+    assert "another CUPTI client" in run.stderr, run.stderr
+    return "exact, with a warning that torch.profiler got nothing" if run.status == 0 else run.expect("CUPTI")
 
 
 def check_nsys():
     need("nsys")
-    return profile("nsys", ["nsys", "profile", "-t", "cuda", "-s", "none", SCENARIOS, "plain"]).expect("nsys")
+    return profile("nsys", ["nsys", "profile", "-t", "cuda", "-s", "none", SCENARIOS, "plain"]).expect("under nsys")
 
 
 def check_return_without_synchronising():
@@ -225,17 +241,23 @@ def check_against_ncu():
     need("ncu")
     command = ["./workload", "events", "3"]
     runs = [profile("workload", command, "--counters"), profile("ncu", command, "--profiler", "ncu")]
-    ours, theirs = ({kernel["full_name"]: kernel for kernel in run.kernels} for run in runs)
+    runs.append(profile("ncu", command, "--profiler", "ncu", "--ncu-arg=--cache-control=none"))
+    ours, theirs, unflushed = ({kernel["full_name"]: kernel for kernel in run.kernels} for run in runs)
     assert len(ours) == 15 and ours.keys() == theirs.keys(), (ours.keys() ^ theirs.keys(), runs[1].stderr)
-    gaps = {}
     for name, kernel in ours.items():
         for key in ["launches", "registers", "grid", "block", "shared_bytes", "limiter"]:
             assert kernel[key] == theirs[name][key], (key, kernel, theirs[name])
         assert abs(kernel["occupancy"] - theirs[name]["occupancy"]) <= 0.00501, (kernel, theirs[name])
         assert kernel["achieved_occupancy"] is not None, runs[0].stderr
-        gaps[name[:40]] = round(abs(kernel["achieved_occupancy"] - theirs[name]["achieved_occupancy"]), 2)
-    assert max(gaps.values()) <= 2, gaps
-    return f"launches and occupancy equal on 15 instances; achieved occupancy within {max(gaps.values())} points"
+
+    def widest_gaps(other):
+        gaps = [(abs(k["achieved_occupancy"] - other[name]["achieved_occupancy"]), k) for name, k in ours.items()]
+        return sorted(((round(gap, 2), kernel["kernel"]) for gap, kernel in gaps), reverse=True)[:3]
+
+    # By default ncu empties the caches before each launch, which keeps the warps of a short kernel waiting longer.
+    report = f"achieved differs by {widest_gaps(unflushed)}; with ncu's cache flush by {widest_gaps(theirs)}"
+    assert widest_gaps(unflushed)[0][0] <= 2, report
+    return "launches and occupancy equal on 15 instances; " + report
 
 
 def check_another_process_on_the_card():

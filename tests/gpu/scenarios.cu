@@ -194,6 +194,7 @@ struct LaunchesAtExit {
 // clang-format off
 const std::map<std::string, void (*)()> scenarios{
     {"plain", [] { launch(5); }},
+    {"shapes", [] { for (int n = 0; n < 20000; ++n) { work<<<1 + n % 100, 32>>>(); } finish(); }},
     {"streams", streams},
     {"threads", threads},
     {"graph", graph},
