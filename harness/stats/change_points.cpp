@@ -138,14 +138,6 @@ double penalty_for(std::size_t count, const Noise& noise) {
   return penalty * (1 + 4 / std::max(noise.freedom, 4.0));
 }
 
-Level level_of(Stretch stretch) {
-  Level level;
-  for (const Point& point : stretch) {
-    level.add(point);
-  }
-  return level;
-}
-
 /// Whether a series has so many spikes of about this height that `length` of them may well fall in a row, and agree.
 bool is_chance_run(std::size_t length, double height, const Sifted& sifted) {
   constexpr double plausible = 0.02;

@@ -44,6 +44,14 @@ void admit(const std::vector<Candidate>& candidates, Candidate fresh, std::vecto
 
 }  // namespace
 
+Level level_of(std::span<const Point> stretch) {
+  Level level;
+  for (const Point& point : stretch) {
+    level.add(point);
+  }
+  return level;
+}
+
 std::vector<std::span<const Point>> partition(std::span<const Point> points, double penalty) {
   std::vector<std::size_t> last_start(points.size());
   std::vector<Candidate> candidates{{.top = infinity}};

@@ -29,6 +29,8 @@ struct Level {
   }
 };
 
+[[nodiscard]] Level level_of(std::span<const Point> stretch);
+
 /// Cuts at least one point into the stretches that have the least misfit in all, where each cut costs `penalty`.
 /// The answer is exact, and takes about n log n steps.
 [[nodiscard]] std::vector<std::span<const Point>> partition(std::span<const Point> points, double penalty);

@@ -1,0 +1,1 @@
+cubisect_unit_tests(change_points cubisect_stats nlohmann_json::nlohmann_json)
