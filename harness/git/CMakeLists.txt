@@ -1,1 +1,1 @@
-cubisect_library(git cubisect_flags cubisect_profile PkgConfig::git2)
+cubisect_library(git cubisect_flags cubisect_profile PkgConfig::git2 PkgConfig::xxhash)

@@ -12,6 +12,9 @@ void CommitGraph::add(const std::vector<Node>& nodes) {
       waiting.emplace(node.commit, &node);
     }
   }
+  if (index_.empty()) {
+    index_.reserve(nodes.size());
+  }
   // Depth first, with a stack of our own: a history is deeper than the call stack.
   struct Visit {
     const Node* node;

@@ -37,12 +37,22 @@ bool start_libgit2() {
   return true;
 }
 
+fs::path root_above(const fs::path& folder) {
+  fs::path start = fs::canonical(folder);
+  for (fs::path root = start; root.has_relative_path(); root = root.parent_path()) {
+    if (fs::exists(root / ".git") || (fs::exists(root / "HEAD") && fs::exists(root / "objects"))) {
+      return root;
+    }
+  }
+  return start;
+}
+
 UsageError refusal(int status, const fs::path& folder) {
   const std::string fault = last_fault();
   const auto mentions = [&](std::string_view word) { return fault.find(word) != std::string::npos; };
-  if (status == GIT_EOWNER) {
-    const std::size_t start = fault.find('\'') + 1;
-    const std::string root = fs::weakly_canonical(fault.substr(start, fault.rfind('\'') - start));
+  // libgit2 1.5 reports only that `safe.directory` is not set, if it is not.
+  if (status == GIT_EOWNER || mentions("'safe.directory'")) {
+    const std::string root = root_above(folder);
     return {fmt::format("the repository at {} belongs to another user", root),
             fmt::format("if you trust it, run `git config --global --add safe.directory {}`", flags::shell_word(root))};
   }

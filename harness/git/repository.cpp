@@ -61,6 +61,8 @@ std::optional<std::string> peel_to_commit(const git_object* object) {
   return to_hex(*git_object_id(Handle<git_object>(peeled, git_object_free).get()));
 }
 
+}  // namespace
+
 std::optional<std::string> to_web_url(std::string url) {
   const bool is_web = url.starts_with("http://") || url.starts_with("https://");
   const std::string scheme = url.starts_with("http://") ? "http://" : "https://";
@@ -69,6 +71,9 @@ std::optional<std::string> to_web_url(std::string url) {
   } else if (const std::size_t colon = url.find(':'); colon < url.find('/')) {
     url[colon] = '/';  // As in git@host:team/project.
   } else {
+    return std::nullopt;
+  }
+  if (url.starts_with('/')) {
     return std::nullopt;
   }
   url.erase(0, url.rfind('@') + 1);
@@ -88,8 +93,6 @@ std::optional<std::string> to_web_url(std::string url) {
   }
   return scheme + url;
 }
-
-}  // namespace
 
 struct Repository::State {
   explicit State(const fs::path& folder) : objects(open_repository(folder)) {
@@ -330,7 +333,7 @@ std::string Repository::content_key(const std::string& commit, const std::vector
   if (paths.empty()) {
     return tree;
   }
-  const std::string& partial = state_->hashers.try_emplace(paths, objects(), paths).first->second.hash(tree);
+  const std::string partial = state_->hashers.try_emplace(paths, objects(), paths).first->second.hash(tree);
   return partial.empty() ? tree : partial;
 }
 

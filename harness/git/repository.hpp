@@ -46,6 +46,9 @@ struct SubmoduleBump {
   std::optional<std::size_t> commits;  ///< How many `before..after` holds; none when no local copy has both.
 };
 
+/// The web page of a remote, without credentials; none for one on disk.
+[[nodiscard]] std::optional<std::string> to_web_url(std::string url);
+
 /// The user's repository, which is only ever read. Commits are full hashes. Faults are UsageErrors.
 /// Queries fill caches, so one Repository serves one thread.
 class Repository {

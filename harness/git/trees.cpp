@@ -1,6 +1,7 @@
 #include "harness/git/trees.hpp"
 
 #include <fmt/core.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <map>
@@ -50,25 +51,32 @@ PartialHasher::Share PartialHasher::share_of(const std::string& path) {
   return known->second;
 }
 
-const std::string& PartialHasher::hash(const std::string& tree, const std::string& prefix) {
-  const std::string key = tree + prefix;
-  if (const auto known = hashes_.find(key); known != hashes_.end()) {
-    return known->second;
-  }
+std::string PartialHasher::hash(const std::string& tree, const std::string& prefix) {
+  const auto folder = objects_.tree(tree);
   std::string listing;
-  for (const Entry& entry : objects_.entries(tree)) {
-    const std::string path = prefix + entry.name;
+  for (std::size_t i = 0; i < git_tree_entrycount(folder.get()); ++i) {
+    const git_tree_entry* entry = git_tree_entry_byindex(folder.get(), i);
+    const std::string path = prefix + git_tree_entry_name(entry);
     const Share share = share_of(path);
-    if (share == Share::nothing || (share == Share::part && entry.is_blob())) {
+    if (share == Share::nothing || (share == Share::part && git_tree_entry_type(entry) == GIT_OBJECT_BLOB)) {
       continue;
     }
     // A submodule counts whole as soon as a glob reaches into it.
-    const std::string& id = share == Share::part && entry.is_tree() ? hash(entry.id, path + "/") : entry.id;
+    std::string id = to_hex(*git_tree_entry_id(entry));
+    if (share == Share::part && git_tree_entry_type(entry) == GIT_OBJECT_TREE) {
+      const std::string key = id + path;
+      const auto known = hashes_.find(key);
+      id = known != hashes_.end() ? known->second : hashes_.emplace(key, hash(id, path + "/")).first->second;
+    }
     if (!id.empty()) {
-      listing += fmt::format("{:o} {} {}{}", static_cast<int>(entry.mode), id, entry.name, '\0');
+      listing += fmt::format("{:o} {} {}{}", static_cast<int>(git_tree_entry_filemode(entry)), id, path, '\0');
     }
   }
-  return hashes_[key] = listing.empty() ? "" : object_id(GIT_OBJECT_BLOB, listing);
+  if (listing.empty()) {
+    return listing;
+  }
+  const XXH128_hash_t sum = XXH3_128bits(listing.data(), listing.size());
+  return fmt::format("{:016x}{:016x}", sum.high64, sum.low64);
 }
 
 }  // namespace cubisect::git

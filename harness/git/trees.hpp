@@ -26,7 +26,7 @@ class PartialHasher {
   PartialHasher(const Objects& objects, const std::vector<std::string>& globs) : objects_(objects), filter_(globs) {}
 
   /// Empty if the globs take nothing.
-  const std::string& hash(const std::string& tree, const std::string& prefix = "");
+  std::string hash(const std::string& tree, const std::string& prefix = "");
 
  private:
   enum class Share { nothing, part, whole };

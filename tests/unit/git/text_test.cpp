@@ -62,6 +62,18 @@ TEST(Patch, ReadsGitsNames) {
   EXPECT_THAT(files[2], testing::FieldsAre("old", "brand new", false, std::nullopt, testing::IsEmpty()));
 }
 
+TEST(WebUrl, LosesCredentialsAndTransport) {
+  for (const char* remote : {"https://host.example/team/code", "https://name:p@ss/word@host.example/team/code.git/",
+                             "git@host.example:team/code.git", "ssh://git@host.example:2222/team/code.git",
+                             "https://host.example/team/code.git?token=secret"}) {
+    EXPECT_EQ(to_web_url(remote), "https://host.example/team/code") << remote;
+  }
+  EXPECT_EQ(to_web_url("http://host.example:8080/code"), "http://host.example:8080/code");
+  for (const char* remote : {"/srv/code.git", "../code", "file:///srv/a@b/code"}) {
+    EXPECT_EQ(to_web_url(remote), std::nullopt) << remote;
+  }
+}
+
 TEST(TextSearch, MatchesWholeWords) {
   EXPECT_TRUE(mentions_word("fit_all(); fit<<<1, 1>>>()", "fit"));
   EXPECT_TRUE(mentions_word("fit", "fit"));
