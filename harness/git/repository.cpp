@@ -25,6 +25,7 @@ constexpr const char* unshallow = "run `git fetch --unshallow`, or in GitHub Act
 
 std::vector<std::string> parents_of(const git_commit* commit) {
   std::vector<std::string> parents;
+  parents.reserve(git_commit_parentcount(commit));
   for (unsigned i = 0; i < git_commit_parentcount(commit); ++i) {
     parents.push_back(to_hex(*git_commit_parent_id(commit, i)));
   }

@@ -64,9 +64,10 @@ std::string PartialHasher::hash(const std::string& tree, const std::string& pref
     // A submodule counts whole as soon as a glob reaches into it.
     std::string id = to_hex(*git_tree_entry_id(entry));
     if (share == Share::part && git_tree_entry_type(entry) == GIT_OBJECT_TREE) {
-      const std::string key = id + path;
+      const std::string below = path + '/';
+      const std::string key = id + below;
       const auto known = hashes_.find(key);
-      id = known != hashes_.end() ? known->second : hashes_.emplace(key, hash(id, path + "/")).first->second;
+      id = known != hashes_.end() ? known->second : hashes_.emplace(key, hash(id, below)).first->second;
     }
     if (!id.empty()) {
       listing += fmt::format("{:o} {} {}{}", static_cast<int>(git_tree_entry_filemode(entry)), id, path, '\0');
