@@ -18,6 +18,7 @@ std::string render(const workflows::Imported& imported, report::Format format) {
   if (format == report::Format::json) {
     return report::json_text({{"schema", 1},
                               {"commit", imported.commit},
+                              {"commits", imported.commits},
                               {"benchmark", series.benchmark},
                               {"variant", series.variant},
                               {"machine", series.machine},
@@ -34,6 +35,15 @@ std::string render(const workflows::Imported& imported, report::Format format) {
                         format);
 }
 
+std::string render(const db::Merged& merged, report::Format format) {
+  if (format == report::Format::json) {
+    return report::json_text({{"schema", 1}, {"new_runs", merged.runs}, {"new_failures", merged.failures}});
+  }
+  const auto count = [](int number) { return report::quantity_cell(number, probes::unit::count); };
+  return report::render(report::Table{{"new runs", "new failures"}, {{count(merged.runs), count(merged.failures)}}},
+                        format);
+}
+
 class ImportCommand : public Command {
  public:
   Usage usage() override {
@@ -41,19 +51,28 @@ class ImportCommand : public Command {
     for (const probes::ReaderFormat& format : probes::reader_formats()) {
       formats += fmt::format("\n{}: {}", format.name, format.summary);
     }
+    formats +=
+        "\ntraccc-csv: the results that traccc's scripts keep, for all their commits\ncubisect: another database";
     Usage usage{.name = "import",
                 .summary = "Store results that another tool measured",
                 .examples = {"cubisect import ncu profile.csv --commit HEAD",
-                             "cubisect import ncu profile.csv --commit v1.2 --event-marker ccl_kernel --machine A5000"},
+                             "cubisect import ncu profile.csv --commit v1.2 --event-marker ccl_kernel --machine A5000",
+                             "cubisect import traccc-csv results.csv", "cubisect import cubisect shard.db"},
                 .options = {{"FORMAT", "", formats, &format_, true},
                             {"FILE", "", "The file to read", &file_, true},
-                            {"--commit", "REV", "The commit that was measured", &revision_, true}}};
+                            {"--commit", "REV", "The commit that was measured, unless the file says", &revision_}}};
     kernels_.add_to(usage);
     return usage;
   }
 
   ExitStatus run(const CommonOptions& common) override {
     const workflows::Project project(common.project);
+    if (format_ == "cubisect") {
+      const db::Merged merged = workflows::import_database(project, file_);
+      tell("merged into " + project.database_path().string());
+      print(render(merged, common.format));
+      return ExitStatus::ok;
+    }
     workflows::ImportRequest request = workflows::import_request(project, format_, file_, revision_);
     kernels_.apply_to(request.benchmark);
     const workflows::Imported imported = workflows::import_file(project, request);
@@ -62,6 +81,9 @@ class ImportCommand : public Command {
     }
     tell(fmt::format("{} {}", imported.new_runs > 0 ? "stored in" : "already stored in",
                      project.database_path().string()));
+    if (imported.commits > 1) {
+      tell(fmt::format("the file holds {} commits, up to this one:", imported.commits));
+    }
     print(render(imported, common.format));
     return ExitStatus::ok;
   }

@@ -14,19 +14,14 @@ namespace {
 constexpr double nanoseconds_per_second = 1e9;
 
 /// A kernel's figures at one commit, by the last segment of their paths.
-using Figures = std::map<std::string_view, db::Summary>;
+using Figures = std::map<std::string_view, double>;
 
+/// A deviation is over events. With a single event there is none, for which traccc writes 0.
 std::string traccc_row(const std::string& commit, const std::string& kernel, const Figures& figures) {
-  const auto stored_or = [&](std::string_view leaf, double derived) {
-    const auto found = figures.find(leaf);
-    return found == figures.end() ? derived : found->second.median;
-  };
-  const auto rate = [](double nanoseconds) { return nanoseconds > 0 ? nanoseconds_per_second / nanoseconds : 0; };
-  const db::Summary& time = figures.at("reciprocal_throughput");
-  return fmt::format("{},{},{},{},{},{}\n", commit, csv_field(kernel), stored_or("throughput", rate(time.median)),
-                     stored_or("throughput_dev", (rate(time.min) - rate(time.max)) / 2),
-                     time.median / nanoseconds_per_second,
-                     stored_or("reciprocal_throughput_dev", (time.max - time.min) / 2) / nanoseconds_per_second);
+  const auto figure = [&](std::string_view leaf) { return figures.contains(leaf) ? figures.at(leaf) : 0; };
+  return fmt::format("{},{},{},{},{},{}\n", commit, csv_field(kernel), figure("throughput"),
+                     figure("throughput_stddev"), figure("reciprocal_throughput") / nanoseconds_per_second,
+                     figure("reciprocal_throughput_stddev") / nanoseconds_per_second);
 }
 
 }  // namespace
@@ -53,7 +48,8 @@ std::string traccc_csv(const db::History& history) {
     std::map<std::string, Figures> kernels;
     for (const auto& [metric, values] : history.metrics) {
       if (values[index].runs > 0) {
-        kernels[probes::kernel_of(metric.path).value()].emplace(probes::segments(metric.path).back(), values[index]);
+        kernels[probes::kernel_of(metric.path).value()].emplace(probes::segments(metric.path).back(),
+                                                                values[index].median);
       }
     }
     for (const auto& [kernel, figures] : kernels) {

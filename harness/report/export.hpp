@@ -13,7 +13,6 @@ namespace cubisect::report {
 [[nodiscard]] std::string csv_of_point(const db::History& history, std::size_t index);
 
 /// The file that traccc's benchmark script keeps and its plots read, from the kernels' reciprocal throughput.
-/// Figures that only an import holds are kept; for others, deviations are half the range of the runs.
 [[nodiscard]] std::string traccc_csv(const db::History& history);
 [[nodiscard]] bool traccc_csv_needs(const db::MetricInfo& metric);
 

@@ -8,10 +8,12 @@
 #include <ctime>
 #include <fstream>
 
+#include "db/commits.hpp"
 #include "db/measurements.hpp"
 #include "harness/error.hpp"
 #include "harness/profiling/profilers.hpp"
 #include "probes/readers/readers.hpp"
+#include "probes/readers/traccc_csv.hpp"
 
 namespace cubisect::workflows {
 namespace {
@@ -60,6 +62,38 @@ std::string machine_of(const Project& project, const probes::Profile& run) {
   return gpu == run.environment.end() ? "unknown" : gpu->second;
 }
 
+/// Years of results may name commits that a rebase or a move has taken from the repository.
+db::Commit commit_of(const Project& project, const ImportRequest& request, const probes::CommitRuns& part) {
+  if (!part.commit.empty()) {
+    const bool known = project.has_repository() && project.repository().try_resolve(part.commit);
+    return known ? project.commit_record(part.commit) : db::Commit{.hash = part.commit};
+  }
+  if (request.revision.empty()) {
+    throw UsageError(request.file + " does not say which commit was measured", "give --commit REV");
+  }
+  return commit_named(project, request.revision);
+}
+
+std::vector<probes::CommitRuns> read_parts(const ImportRequest& request, const probes::KernelOptions& kernels) {
+  const auto read = request.format == traccc_csv_format ? nullptr : probes::find_reader(request.format).read;
+  std::ifstream stream(request.file, std::ios::binary);
+  if (!stream) {
+    throw UsageError(fmt::format("cannot read {}: {}", request.file, std::strerror(errno)), "check the path");
+  }
+  const probes::Source source{stream, request.file, kernels};
+  return read == nullptr ? probes::read_traccc_csv(source) : std::vector<probes::CommitRuns>{{.runs = read(source)}};
+}
+
+/// Until a sweep says otherwise, imported commits are ordered along HEAD's line.
+void offer_branch(const Project& project, db::Store& store) {
+  if (db::has_branch(store) || !project.has_repository()) {
+    return;
+  }
+  if (const auto tip = project.repository().try_resolve("HEAD")) {
+    db::set_branch(store, project.repository().graph({*tip}).first_parent_line(std::nullopt, *tip));
+  }
+}
+
 }  // namespace
 
 ImportRequest import_request(const Project& project, const std::string& format, const std::string& file,
@@ -88,40 +122,50 @@ ImportRequest import_request(const Project& project, const std::string& format, 
 }
 
 Imported import_file(const Project& project, const ImportRequest& request) {
-  const probes::ReaderFormat& format = probes::find_reader(request.format);
-  const db::Commit commit = commit_named(project, request.revision);
-  std::ifstream stream(request.file, std::ios::binary);
-  if (!stream) {
-    throw UsageError(fmt::format("cannot read {}: {}", request.file, std::strerror(errno)), "check the path");
-  }
   const probes::KernelOptions kernels = profiling::kernel_options(request.benchmark);
-  const std::vector<probes::Profile> runs = format.read({stream, request.file, kernels});
-
+  const std::vector<probes::CommitRuns> parts = read_parts(request, kernels);
+  const probes::Profile& first = parts.front().runs.front();
   Imported result{.series = {.benchmark = request.benchmark.step.name,
                              .variant = request.variant,
                              .profiler = "import:" + request.format,
-                             .machine = machine_of(project, runs.front()),
+                             .machine = machine_of(project, first),
                              .config = config_hash(kernels)},
-                  .commit = commit.hash,
-                  .runs = runs.size(),
-                  .warnings = runs.front().warnings};
-  // Runs never pool across environments, and one file may hold several.
-  std::map<db::Environment, std::vector<probes::Profile>> by_environment;
-  for (const probes::Profile& run : runs) {
-    by_environment[run.environment].push_back(run);
+                  .commits = parts.size(),
+                  .warnings = first.warnings};
+  if (!parts.front().commit.empty() && !request.revision.empty()) {
+    result.warnings.emplace_back("the file names its own commits, so --commit was not used");
   }
   std::vector<db::Import> imports;
-  imports.reserve(by_environment.size());
-  for (const auto& [environment, alike] : by_environment) {
-    imports.push_back({.measurement = {.series = result.series, .commit = commit, .environment = environment},
-                       .content_hash = content_hash(alike),
-                       .file = request.file,
-                       .time = std::time(nullptr),
-                       .runs = alike});
+  for (const probes::CommitRuns& part : parts) {
+    const db::Commit commit = commit_of(project, request, part);
+    result.commit = commit.hash;
+    result.runs += part.runs.size();
+    // Runs never pool across environments, and one file may hold several.
+    std::map<db::Environment, std::vector<probes::Profile>> by_environment;
+    for (const probes::Profile& run : part.runs) {
+      by_environment[run.environment].push_back(run);
+    }
+    for (const auto& [environment, alike] : by_environment) {
+      imports.push_back({.measurement = {.series = result.series, .commit = commit, .environment = environment},
+                         .content_hash = content_hash(alike),
+                         .file = request.file,
+                         .time = std::time(nullptr),
+                         .runs = alike});
+    }
   }
   db::Store store(project.database_path(), db::Store::Access::write);
   result.new_runs = db::add_imports(store, imports);
+  offer_branch(project, store);
   return result;
+}
+
+db::Merged import_database(const Project& project, const std::string& file) {
+  const db::Store other(file, db::Store::Access::read);
+  if (!other.exists()) {
+    throw UsageError("there is no database at " + file, "check the path");
+  }
+  db::Store store(project.database_path(), db::Store::Access::write);
+  return db::merge(store, other);
 }
 
 }  // namespace cubisect::workflows

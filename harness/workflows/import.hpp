@@ -3,16 +3,20 @@
 #include <string>
 #include <vector>
 
+#include "db/merge.hpp"
 #include "db/records.hpp"
 #include "flags/step.hpp"
 #include "harness/workflows/project.hpp"
 
 namespace cubisect::workflows {
 
+/// The one format whose files can hold many commits.
+inline constexpr const char* traccc_csv_format = "traccc-csv";
+
 struct ImportRequest {
   std::string format;
   std::string file;
-  std::string revision;
+  std::string revision;        ///< May be empty for a file that names its commits.
   flags::Benchmark benchmark;  ///< Gives the series its name, and says how kernels are grouped and cut into events.
   std::string variant;
 };
@@ -24,7 +28,8 @@ struct ImportRequest {
 
 struct Imported {
   db::Series series;
-  std::string commit;
+  std::string commit;  ///< The last, where the file has several.
+  std::size_t commits = 1;
   std::size_t runs = 0;
   std::size_t new_runs = 0;
   std::vector<std::string> warnings;
@@ -32,5 +37,8 @@ struct Imported {
 
 /// Reads the whole file before it stores anything. Figures that the commit already has are not stored again.
 [[nodiscard]] Imported import_file(const Project& project, const ImportRequest& request);
+
+/// Adds the results of another cubisect database.
+[[nodiscard]] db::Merged import_database(const Project& project, const std::string& file);
 
 }  // namespace cubisect::workflows

@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -28,14 +29,20 @@ COMMANDS = {
 }
 
 
-def milliseconds(command: list[str | Path]) -> float:
-    """The median of 7 runs outside any repository, after one that warms the cache."""
-    times = []
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def milliseconds(command: list[str | Path]) -> tuple[float, float]:
+    """Wall and CPU time: medians of 7 runs outside any repository, after one that warms the cache."""
+    walls, cpus = [], []
     for _ in range(8):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), children_cpu()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd="/")
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
+        walls.append(1000 * (time.perf_counter() - wall))
+        cpus.append(1000 * (children_cpu() - cpu))
+    return statistics.median(walls[1:]), statistics.median(cpus[1:])
 
 
 def measure(programs: Path, folder: Path, commits: int) -> dict[str, float]:
@@ -47,7 +54,8 @@ def measure(programs: Path, folder: Path, commits: int) -> dict[str, float]:
         partial.rename(database)
     figures = {"size (MB)": database.stat().st_size / 1e6}
     for name, arguments in COMMANDS.items():
-        figures[f"{name} (ms)"] = milliseconds([programs / "cubisect", *arguments, "--db", database])
+        wall, cpu = milliseconds([programs / "cubisect", *arguments, "--db", database])
+        figures |= {f"{name} (ms)": wall, f"{name} (CPU ms)": cpu}
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         copy = shutil.copy(database, scratch)
         os.sync()
@@ -64,9 +72,9 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     small, large = (measure(options.programs.resolve(), options.folder.resolve(), commits) for commits in SIZES)
-    print(f"{'commits':34}{SIZES[0]:>10,}{SIZES[1]:>10,}{'ratio':>8}")
+    print(f"{'commits':38}{SIZES[0]:>10,}{SIZES[1]:>10,}{'ratio':>8}")
     for name in small:
-        print(f"{name:34}{small[name]:10.1f}{large[name]:10.1f}{large[name] / small[name]:8.1f}")
+        print(f"{name:38}{small[name]:10.1f}{large[name]:10.1f}{large[name] / small[name]:8.1f}")
 
 
 if __name__ == "__main__":
