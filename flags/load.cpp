@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "flags/read_parts.hpp"
 #include "flags/suggest.hpp"

@@ -1,6 +1,7 @@
 #include "flags/placeholders.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -18,7 +18,7 @@ struct Option {
   /// "-j,--jobs"; a name without dashes, such as "REV", is an argument. Values are checked to be of the variable's
   /// type and numbers not to be negative; a bool is a flag, and a vector may repeat.
   std::string names;
-  std::string value_name;
+  std::string value_name;  ///< An argument with one like "--NAME" may itself start with dashes.
   std::string help;
   std::variant<bool*, std::string*, std::vector<std::string>*, int*, double*, std::optional<int>*,
                std::optional<double>*>

@@ -26,6 +26,13 @@ double parse_seconds(const std::string& text) {
 
 }  // namespace
 
+double threshold_fraction(double percent) {
+  if (percent <= 0) {
+    throw UsageError("--threshold 0 would leave every comparison undecided", "give a percentage above 0");
+  }
+  return percent / 100;
+}
+
 void require_at_least(int least, const char* option, std::optional<int> value) {
   if (value && *value < least) {
     throw UsageError(fmt::format("{} {} is too few", option, *value), fmt::format("give {} or more", least));
@@ -61,10 +68,8 @@ void CriteriaFlags::add_to(Usage& usage) {
 
 workflows::Criteria CriteriaFlags::checked() const {
   require_at_least(2, "--max-runs", max_runs);
-  if (threshold_percent <= 0) {
-    throw UsageError("--threshold 0 would leave every comparison undecided", "give a percentage above 0");
-  }
-  workflows::Criteria criteria{.metrics = metrics, .threshold = threshold_percent / 100, .max_runs = max_runs};
+  workflows::Criteria criteria{
+      .metrics = metrics, .threshold = threshold_fraction(threshold_percent), .max_runs = max_runs};
   for (const std::string& kernel : kernels) {
     criteria.metrics.push_back(probes::kernel_metric(kernel, "time"));
   }

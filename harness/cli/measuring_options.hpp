@@ -31,6 +31,8 @@ struct CriteriaFlags {
   [[nodiscard]] workflows::Criteria checked() const;
 };
 
+[[nodiscard]] double threshold_fraction(double percent);
+
 void require_at_least(int least, const char* option, std::optional<int> value);
 
 }  // namespace cubisect::cli

@@ -68,8 +68,27 @@ struct OptionAdder {
   }
 };
 
+/// Lets an argument be another program's option, as in `flags find --deterministic`.
+void take_unknown_option(CLI::App& app, CLI::Option& argument, std::string& text) {
+  argument.required(false);
+  app.allow_extras()->callback([&] {
+    std::vector<std::string> rest = app.remaining();
+    std::erase(rest, "--");
+    if (text.empty() && rest.size() == 1) {
+      text = rest.front();
+    } else if (!rest.empty()) {
+      throw CLI::ExtrasError(rest);
+    } else if (text.empty()) {
+      throw CLI::RequiredError(argument.get_name());
+    }
+  });
+}
+
 CLI::Option* add(CLI::App& app, const Option& option) {
   CLI::Option* added = std::visit(OptionAdder{app, option}, option.variable)->required(option.required);
+  if (option.value_name.starts_with("--")) {
+    take_unknown_option(app, *added, *std::get<std::string*>(option.variable));
+  }
   if (!std::holds_alternative<bool*>(option.variable)) {
     added->type_name(option.value_name);
   }

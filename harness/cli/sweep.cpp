@@ -1,8 +1,8 @@
-#include "harness/workflows/sweep.hpp"
-
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
+#include "harness/error.hpp"
 #include "harness/workflows/commit_choice.hpp"
+#include "harness/workflows/night.hpp"
 
 namespace cubisect::cli {
 namespace {
@@ -10,41 +10,81 @@ namespace {
 class Sweep : public Command {
  public:
   Usage usage() override {
+    workflows::SweepRequest& sweep = request_.sweep;
     Usage usage{
         "sweep",
         "Measure a revision or a range of commits, skipping what is stored",
-        {"cubisect sweep HEAD", "cubisect sweep v1.2..main --every 5", "cubisect sweep --since 2026-03-01 --dry-run"},
+        {"cubisect sweep HEAD", "cubisect sweep v1.2..main --every 5", "cubisect sweep --since 2026-03-01 --dry-run",
+         "cubisect sweep --new --check --bisect --max-time 6h"},
         {{"RANGE", "", "A revision, or A..B for the first-parent commits after A up to B", &choice_.range},
-         {"--runs", "N", "Runs for each commit (default: 3)", &request_.runs},
+         {"--runs", "N", "Runs for each commit (default: 3)", &sweep.runs},
          {"--since", "DATE", "Only commits from this date on: 2026-03-01, \"2 weeks ago\"", &choice_.since},
          {"--paths", "GLOB", "Only commits that touch these files; may repeat", &choice_.paths},
          {"--tags", "", "Only tagged commits", &choice_.tags},
          {"--every", "N", "Only every Nth commit, counted back from the newest", &choice_.every},
          {"--last", "N", "Only the newest N commits", &choice_.last},
-         {"--retry-failed", "", "Try again those that are stored as failures", &request_.retry_failed},
-         {"--dry-run", "", "List what would be measured, and write nothing", &request_.dry_run}}};
+         {"--new", "", "Only what the branch has gained since the last sweep (default branch: HEAD)",
+          &request_.only_new},
+         {"--tip", "", "Only the newest commit", &tip_},
+         {"--retry-failed", "", "Try again those that are stored as failures", &sweep.retry_failed},
+         {"--dry-run", "", "List what would be measured, and write nothing", &sweep.dry_run},
+         {"--check", "", "Measure each suspected step again in pairs, and exit with 1 for a new regression",
+          &request_.check},
+         {"--bisect", "", "As --check, and find the commit of each regression", &request_.bisect},
+         {"--baseline", "REV", "What --check judges slow creep against (default: the last tag)", &request_.baseline}}};
+    criteria_.add_to(usage);
     lab_.add_to(usage);
     return usage;
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    require_at_least(1, "--runs", request_.runs);
+    require_at_least(1, "--runs", request_.sweep.runs);
+    request_.check = (request_.check || request_.bisect) && !request_.sweep.dry_run;
+    request_.criteria = criteria_.checked();
     const workflows::Project project(common.project);
-    git::Range range = workflows::choose_commits(project.repository(), choice_);
-    request_.commits = std::move(range.commits);
-    request_.tip = range.tip;
+    if (!request_.baseline.empty()) {
+      request_.baseline = project.repository().resolve(request_.baseline);
+    }
+    git::Range range = chosen_range(project.repository());
 
     StatusLine status;
     workflows::Lab lab(project, lab_.checked(), status);
-    const report::SweepReport result = workflows::sweep(lab, request_);
+    request_.sweep.tip = range.tip;
+    request_.sweep.commits = request_.only_new && !tip_ ? workflows::new_commits(lab, range.tip) : range.commits;
+    if (request_.only_new && !tip_) {
+      workflows::apply_filters(project.repository(), choice_, request_.sweep.commits);
+    }
+    if (tip_ || request_.sweep.commits.empty()) {
+      request_.sweep.commits = {range.commits.back()};
+    }
+    const report::NightReport result = workflows::run_night(lab, request_);
     status.clear();
-    print(report::render(result, common.format));
-    return result.has_result() || request_.dry_run ? ExitStatus::ok : ExitStatus::undecided;
+    print(request_.check ? report::render(result, common.format) : report::render(result.sweep, common.format));
+    workflows::close_night(lab, request_, result);
+
+    if (!result.regressions.empty() || !result.wrong.empty()) {
+      return ExitStatus::regression;
+    }
+    const bool measured = request_.check ? result.tip_has_result() : result.sweep.has_result();
+    return measured || request_.sweep.dry_run ? ExitStatus::ok : ExitStatus::undecided;
   }
 
  private:
+  git::Range chosen_range(const git::Repository& repository) {
+    if (choice_.range.empty() && (request_.only_new || tip_)) {
+      choice_.range = "HEAD";
+    }
+    git::Range range = workflows::choose_commits(repository, choice_);
+    if (request_.only_new && range.base) {
+      throw UsageError("--new takes a branch, not the range " + choice_.range, "leave out --new, or the range's start");
+    }
+    return range;
+  }
+
   workflows::CommitChoice choice_;
-  workflows::SweepRequest request_;
+  bool tip_ = false;
+  workflows::NightRequest request_;
+  CriteriaFlags criteria_;
   LabFlags lab_;
 };
 

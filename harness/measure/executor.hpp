@@ -42,8 +42,9 @@ class Deadline {
  public:
   explicit Deadline(std::optional<double> seconds = std::nullopt) : seconds_(seconds) {}
 
-  [[nodiscard]] bool passed() const {
-    return seconds_ && std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() >= *seconds_;
+  [[nodiscard]] bool passed(double share = 1) const {
+    return seconds_ &&
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() >= share * *seconds_;
   }
 
  private:

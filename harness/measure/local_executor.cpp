@@ -7,6 +7,7 @@
 
 #include "harness/error.hpp"
 #include "harness/report/text.hpp"
+#include "harness/workspace/files.hpp"
 
 namespace cubisect::measure {
 namespace {
@@ -76,11 +77,15 @@ std::variant<LocalExecutor::Ready, Failure> LocalExecutor::build(const Side& sid
 
 profiling::Setting LocalExecutor::setting(const Ready& ready) {
   const std::filesystem::path folder = pool().directory() / "run";
-  std::filesystem::create_directories(folder);
-  return {.places = ready.slot.places,
-          .environment = ready.slot.environment,
-          .trace_dir = folder / "trace",
-          .log = folder / "output.log"};
+  profiling::Setting setting{.places = ready.slot.places,
+                             .environment = ready.slot.environment,
+                             .trace_dir = folder / "trace",
+                             .log = folder / "output.log"};
+  setting.places.scratch = folder / "scratch";
+  workspace::remove_tree(setting.places.scratch);
+  std::filesystem::create_directories(setting.places.scratch);
+  setting.environment["PWD"] = flags::fill(ready.side->plan.benchmark.step, setting.places).cwd;
+  return setting;
 }
 
 std::variant<Run, Failure> LocalExecutor::run_with_retries(const Ready& ready) {

@@ -1,6 +1,7 @@
 #include "harness/report/bisection.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -37,6 +38,10 @@ std::vector<Cell> reason_row(const Reason& reason) {
   std::ranges::replace(label, '_', ' ');
   if (reason.kind.ends_with("machine_code")) {
     return {"machine code", "", reason.before == reason.after ? "the same" : "changed", reason.remark};
+  }
+  if (reason.kind == "submodule") {
+    return {label, short_hash(std::get<std::string>(reason.before)), short_hash(std::get<std::string>(reason.after)),
+            reason.remark};
   }
   const auto cell = [&](const Reason::Value& value) {
     const auto* number = std::get_if<double>(&value);

@@ -1,2 +1,2 @@
-cubisect_library(workflows cubisect_db cubisect_flags cubisect_git cubisect_measure cubisect_report cubisect_search
+cubisect_library(workflows cubisect_changes cubisect_db cubisect_flags cubisect_git cubisect_measure cubisect_report cubisect_search
   PRIVATE PkgConfig::xxhash)

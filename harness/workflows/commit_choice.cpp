@@ -47,6 +47,8 @@ std::time_t parse_date(const std::string& text) {
                    "write it as 2026-03-01 or 2026-03-01T12:00 (both UTC), or as \"2 weeks ago\"");
 }
 
+}  // namespace
+
 void apply_filters(const git::Repository& repository, const CommitChoice& choice, std::vector<std::string>& commits) {
   if (!choice.since.empty()) {
     const std::time_t since = parse_date(choice.since);
@@ -74,8 +76,6 @@ void apply_filters(const git::Repository& repository, const CommitChoice& choice
   }
   commits.assign(kept.rbegin(), kept.rend());
 }
-
-}  // namespace
 
 git::Range choose_commits(const git::Repository& repository, const CommitChoice& choice) {
   if (choice.range.empty() && !choice.filters()) {

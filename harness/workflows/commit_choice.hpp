@@ -23,6 +23,9 @@ struct CommitChoice {
 /// The chosen commits are never none.
 [[nodiscard]] git::Range choose_commits(const git::Repository& repository, const CommitChoice& choice);
 
+/// Keeps those of a first-parent line that pass the filters; that may be none.
+void apply_filters(const git::Repository& repository, const CommitChoice& choice, std::vector<std::string>& commits);
+
 /// The indexes below `count`: the last, the first, and then always the middle of the widest gap that is left.
 [[nodiscard]] std::vector<std::size_t> coarse_to_fine(std::size_t count);
 

@@ -1,6 +1,7 @@
 #include "harness/workflows/compare.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "harness/workflows/flag_table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -30,15 +30,17 @@ workspace::Options workspace_options(const Project& project, const LabOptions& o
 
 }  // namespace
 
-Lab::Lab(const Project& project, const LabOptions& options, measure::Progress& progress)
+Lab::Lab(const Project& project, const LabOptions& options, measure::Progress& progress,
+         std::unique_ptr<measure::Executor> executor)
     : project_(project),
       options_(options),
       progress_(progress),
       deadline_(options.max_seconds),
       store_(project.database_path(), db::Store::Access::write),
       outside_files_(project.recipe_dir()),
-      executor_(std::make_unique<measure::LocalExecutor>(project.repository(), workspace_options(project, options),
-                                                         progress)) {
+      executor_(executor ? std::move(executor)
+                         : std::make_unique<measure::LocalExecutor>(project.repository(),
+                                                                    workspace_options(project, options), progress)) {
   project.repository().require_all_files();
 }
 

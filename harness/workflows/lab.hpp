@@ -56,7 +56,9 @@ struct Paired {
 /// Measures subjects through an executor, and stores all that comes of it. Writes nothing until it is asked to measure.
 class Lab {
  public:
-  Lab(const Project& project, const LabOptions& options, measure::Progress& progress);
+  /// Without an executor, it measures on this machine.
+  Lab(const Project& project, const LabOptions& options, measure::Progress& progress,
+      std::unique_ptr<measure::Executor> executor = nullptr);
 
   [[nodiscard]] const Project& project() const { return project_; }
   [[nodiscard]] measure::Progress& progress() const { return progress_; }

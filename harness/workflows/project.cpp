@@ -139,12 +139,7 @@ const std::map<std::string, std::string>& Project::rule_commits() const {
     for (const auto& [rule, revision] : flags::named_revisions(recipe())) {
       const auto commit = repository().try_resolve(revision);
       if (!commit) {
-        const bool shallow = repository().is_shallow();
-        throw UsageError(
-            fmt::format("rule \"{}\" names {}, which this {} does not have", rule, revision,
-                        shallow ? "shallow clone" : "repository"),
-            shallow ? "run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`"
-                    : "fetch the branch that has it; after a rebase, name the new commit or use `file_contains`");
+        throw flags::missing_revision({rule, revision}, repository().is_shallow());
       }
       commits[revision] = *commit;
     }

@@ -1,6 +1,7 @@
 #include "harness/workflows/stored.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
@@ -72,14 +73,6 @@ void keep_present_configs(const Project& project, std::vector<db::Series>& serie
   });
 }
 
-std::vector<std::string> globs_of(const Selection& selection) {
-  std::vector<std::string> globs = selection.metrics;
-  for (const std::string& kernel : selection.kernels) {
-    globs.push_back(probes::kernel_metric(kernel, "time"));
-  }
-  return globs;
-}
-
 std::string suggest_metric(const std::string& glob, const std::set<std::string>& paths) {
   constexpr std::size_t most = 6;
   const std::string word = probes::kernel_of(glob).value_or(glob);
@@ -92,21 +85,6 @@ std::string suggest_metric(const std::string& glob, const std::set<std::string>&
   alike.resize(std::min(alike.size(), most));
   return fmt::format("{}`cubisect show --metric '**'` lists a commit's metrics",
                      alike.empty() ? "" : fmt::format("some that look alike: {}; ", fmt::join(alike, ", ")));
-}
-
-void require_known_metrics(const db::Store& store, const std::vector<db::Series>& series, const Selection& selection) {
-  std::set<std::string> paths;
-  for (const db::Series& one : series) {
-    for (db::MetricInfo& metric : db::series_metrics(store, one)) {
-      paths.insert(std::move(metric.path));
-    }
-  }
-  for (const std::string& glob : globs_of(selection)) {
-    const auto matches = [&](const std::string& path) { return probes::glob_matches(glob, path); };
-    if (!paths.empty() && std::ranges::none_of(paths, matches)) {
-      throw UsageError(fmt::format("no stored metric matches \"{}\"", glob), suggest_metric(glob, paths));
-    }
-  }
 }
 
 /// `kept` rises.
@@ -147,6 +125,29 @@ bool narrow(db::History& history, const Window& window) {
 }
 
 }  // namespace
+
+std::vector<std::string> globs_of(const Selection& selection) {
+  std::vector<std::string> globs = selection.metrics;
+  for (const std::string& kernel : selection.kernels) {
+    globs.push_back(probes::kernel_metric(kernel, "time"));
+  }
+  return globs;
+}
+
+void require_known_metrics(const db::Store& store, const std::vector<db::Series>& series, const Selection& selection) {
+  std::set<std::string> paths;
+  for (const db::Series& one : series) {
+    for (db::MetricInfo& metric : db::series_metrics(store, one)) {
+      paths.insert(std::move(metric.path));
+    }
+  }
+  for (const std::string& glob : globs_of(selection)) {
+    const auto matches = [&](const std::string& path) { return probes::glob_matches(glob, path); };
+    if (!paths.empty() && std::ranges::none_of(paths, matches)) {
+      throw UsageError(fmt::format("no stored metric matches \"{}\"", glob), suggest_metric(glob, paths));
+    }
+  }
+}
 
 bool Selection::wants(const std::string& path) const {
   const auto matches = [&](const std::string& glob) { return probes::glob_matches(glob, path); };

@@ -24,6 +24,12 @@ struct Selection {
   [[nodiscard]] bool wants(const std::string& path) const;
 };
 
+/// The globs that the selection names, kernels included.
+[[nodiscard]] std::vector<std::string> globs_of(const Selection& selection);
+
+/// Throws for a metric that is named, but that none of the series has ever had.
+void require_known_metrics(const db::Store& store, const std::vector<db::Series>& series, const Selection& selection);
+
 /// Opens the project's database for reading. A missing one is a UsageError, lest a mistyped path read as no results.
 [[nodiscard]] db::Store open_results(const Project& project);
 

@@ -58,7 +58,7 @@ class Sweep {
     if (!request_.dry_run) {
       set_swept_branch(lab_, request_.tip);
       db::add_commits(lab_.store(), records_);
-      for (std::size_t done = 0; done < work.size() && !lab_.deadline().passed(); ++done) {
+      for (std::size_t done = 0; done < work.size() && !lab_.deadline().passed(request_.share_of_time); ++done) {
         announce(work[done], done, work.size());
         measure_commit(work[done]);
       }

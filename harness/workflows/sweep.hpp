@@ -14,6 +14,7 @@ struct SweepRequest {
   int runs = 3;
   bool retry_failed = false;
   bool dry_run = false;
+  double share_of_time = 1;  ///< Of --max-time, after which no commit is started.
 };
 
 /// Measures what is not yet stored of the commits, in every selected benchmark and variant.

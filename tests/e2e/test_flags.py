@@ -157,3 +157,10 @@ def test_find_names_the_commit_on_a_branch_and_its_merge(repo, cubisect):
     repo.git("merge", "-q", "--no-ff", "--no-edit", "side")
     (change,) = cubisect.json("flags find", "order")["changes"]
     assert (change["commit"], change["merge"]) == (added, repo.git("rev-parse", "HEAD"))
+
+
+def test_find_takes_an_option_with_its_dashes(repo, cubisect):
+    repo.commit({"main.cu": '"--order"'})
+    assert cubisect.json("flags find", "--order=fixed", "--tip", "main")["rule"]["args"] == ["--order=fixed"]
+    cubisect("flags", "find", "--order", "--other", status=2)
+    cubisect("flags", "find", status=2)

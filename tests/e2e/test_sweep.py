@@ -268,3 +268,11 @@ def test_a_terminal_gets_one_redrawn_line(repo, cubisect, no_color, redraws):
     shown = os.read(controller, 1 << 16).decode()
     assert "[2/3]" in shown and " s left)" in shown
     assert ("\x1b[K" in shown) == redraws
+
+
+def test_each_run_has_an_empty_scratch_folder(repo, cubisect):
+    repo.commit({"cost": 0})
+    command = ["sh", "-c", 'mktemp -p "$0"; echo cost $(ls "$0" | wc -l)', "{scratch}"]
+    repo.recipe(cost_recipe(benchmarks=[cost_benchmark(command=command)]))
+    cubisect("sweep", "HEAD")
+    assert cubisect.sql("SELECT value FROM samples WHERE metric = 'output/cost'") == [(1,), (1,), (1,)]

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <fstream>
 #include <map>
 #include <numeric>
-#include <sstream>
 #include <stdexcept>
 
 #include "probes/metric_path.hpp"
+#include "tests/benchmarks/search/recorded_noise.hpp"
 
 namespace cubisect::search::fake {
 namespace {
@@ -21,25 +20,11 @@ struct Recording {
 
 const std::vector<Recording>& h100_kernels() {
   static const auto kernels = [] {
-    std::ifstream file(NOISE_FILE);
-    std::map<std::string, std::vector<double>> times;
-    for (std::string line; std::getline(file, line);) {
-      std::array<std::string, 7> fields;  // setting, run, wall_s, loop_s, kernel, launches, total_ns
-      std::istringstream stream(line);
-      for (auto& field : fields) {
-        stream >> field;
-      }
-      if (fields[0] == "h100") {
-        times[probes::kernel_metric(fields[4], "time")].push_back(std::stod(fields[6]));
-      }
-    }
-    if (times.empty()) {
-      throw std::runtime_error("no H100 runs in " NOISE_FILE);
-    }
+    const auto times = recorded_times("h100");
     std::vector<Recording> recordings;
     recordings.reserve(times.size());
-    for (const auto& [metric, values] : times) {
-      recordings.push_back({metric, values});
+    for (const auto& [kernel, values] : times) {
+      recordings.push_back({probes::kernel_metric(kernel, "time"), values});
     }
     return recordings;
   }();

@@ -1,0 +1,1 @@
+cubisect_library(changes cubisect_db cubisect_stats)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "db/changes.hpp"
+#include "db/results.hpp"
+
+namespace cubisect::changes {
+
+/// What lies after one of a Timeline's commits, up to and including another.
+struct Stretch {
+  std::size_t base = 0;
+  std::size_t head = 0;
+
+  [[nodiscard]] bool overlaps(const Stretch& other) const { return base < other.head && other.base < head; }
+};
+
+/// A step that the stored medians show.
+struct Step {
+  std::size_t at = 0;  ///< The likeliest commit.
+  Stretch stretch;     ///< Where it may truly lie.
+  std::vector<db::MovedMetric> metrics;
+};
+
+/// Whether the metric could be watched at some commit, and so is worth reading.
+[[nodiscard]] bool may_be_watched(const db::MetricInfo& metric, const std::vector<std::string>& watch);
+
+/// One series' measured commits along the swept branch, by index. Disturbed results count for nothing here.
+class Timeline {
+ public:
+  /// `watch` holds globs, or nothing for the usual set; `threshold` is a fraction.
+  Timeline(db::History history, std::vector<std::string> watch, double threshold);
+
+  [[nodiscard]] std::size_t size() const { return commits_.size(); }
+  [[nodiscard]] double threshold() const { return threshold_; }
+  [[nodiscard]] const db::History& history() const { return history_; }
+  /// The commit's newest measurement.
+  [[nodiscard]] const db::Point& point(std::size_t commit) const { return history_.points[commits_[commit].newest]; }
+  [[nodiscard]] std::optional<std::size_t> index_of(const std::string& hash) const;
+
+  /// The commits that have an undisturbed result, and for each of them those points, the newest last.
+  [[nodiscard]] const std::vector<std::size_t>& trusted() const { return trusted_; }
+  [[nodiscard]] const std::vector<std::size_t>& trusted_points(std::size_t commit) const {
+    return commits_[commit].trusted;
+  }
+  /// A point of each commit, in the newest environment that they share.
+  [[nodiscard]] std::optional<std::pair<std::size_t, std::size_t>> comparable_points(const Stretch& ends) const;
+
+  /// Whether commits of the branch lie inside it that are not its head.
+  [[nodiscard]] bool has_gap(const Stretch& stretch) const;
+  /// The first commit in it whose workload differs from the one before.
+  [[nodiscard]] std::optional<std::size_t> workload_boundary(const Stretch& stretch) const;
+  [[nodiscard]] bool is_worse(const db::MovedMetric& moved) const;
+
+  /// The steps in watched metrics within each environment; all that one commit moves is one step.
+  [[nodiscard]] std::vector<Step> steps() const;
+  /// The watched metrics that differ between two points by the threshold, and by more than their runs scatter.
+  [[nodiscard]] std::vector<db::MovedMetric> moved(std::size_t before, std::size_t after) const;
+  /// By metric: the threshold that it is judged by between two points, or nothing where it is not watched.
+  [[nodiscard]] std::vector<std::optional<double>> thresholds(std::size_t before, std::size_t after) const;
+
+ private:
+  struct Measured {
+    std::size_t newest = 0;
+    std::vector<std::size_t> trusted;
+  };
+  /// One measurement, and the neighbouring commits that share it.
+  struct Shared {
+    std::size_t point = 0;
+    std::size_t first = 0;
+    std::size_t last = 0;
+  };
+
+  [[nodiscard]] std::vector<Step> steps_of_each_metric(const std::vector<Shared>& line) const;
+
+  db::History history_;
+  std::vector<std::string> watch_;
+  double threshold_;
+  std::vector<Measured> commits_;
+  std::vector<std::size_t> trusted_;
+  std::unordered_map<std::string, std::size_t> indexes_;
+};
+
+}  // namespace cubisect::changes

@@ -1,0 +1,73 @@
+#include "harness/report/night.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "harness/report/quantity.hpp"
+#include "harness/report/text.hpp"
+
+namespace cubisect::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string json(const NightReport& report) {
+  Json document = sweep_json(report.sweep);
+  document.update({{"regressions", changes_json(report.regressions)},
+                   {"other_changes", changes_json(report.others)},
+                   {"bisections", Json::array()},
+                   {"wrong", Json::array()},
+                   {"unfinished", report.unfinished}});
+  for (const BisectionReport& bisection : report.bisections) {
+    document["bisections"].push_back(Json::parse(bisection_json(bisection)));
+  }
+  for (const auto& [series, commit, what] : report.wrong) {
+    document["wrong"].push_back(in_series(series, {{"commit", commit}, {"message", what}}));
+  }
+  return json_text(document);
+}
+
+std::string headline(const NightReport& report) {
+  if (!report.regressions.empty()) {
+    return counted(report.regressions.size(), "new regression") + ".";
+  }
+  return report.tip_has_result() ? "No new regression." : "The newest commit has no result.";
+}
+
+}  // namespace
+
+bool NightReport::tip_has_result() const {
+  return std::ranges::all_of(sweep.series,
+                             [](const SweptSeries& series) { return series.commits.back().has_result(); });
+}
+
+std::string render(const NightReport& report, Format format) {
+  if (format == Format::json) {
+    return json(report);
+  }
+  if (format == Format::csv) {
+    return render(report.sweep, format);
+  }
+  std::string text;
+  for (const auto& [series, commit, what] : report.wrong) {
+    text +=
+        paragraph(fmt::format("{}: {} gives a wrong result: {}.", series.label(), short_hash(commit), what), format);
+  }
+  text += paragraph(headline(report), format);
+  if (report.unfinished) {
+    text += paragraph("The time ran out; the next sweep goes on from here.", format);
+  }
+  std::vector<ListedChange> changes = report.regressions;
+  changes.insert(changes.end(), report.others.begin(), report.others.end());
+  if (!changes.empty()) {
+    text += "\n" + render(changes_table(changes), format);
+  }
+  for (const BisectionReport& bisection : report.bisections) {
+    text += "\n" + render(bisection, format);
+  }
+  return text + "\n" + render(report.sweep, format);
+}
+
+}  // namespace cubisect::report
