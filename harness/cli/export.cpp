@@ -107,9 +107,10 @@ class Export : public Command {
     } else if (format_ == "traccc-csv") {
       output.write(workflows::export_traccc_csv(project, store, selection_));
     } else {
-      auto results = workflows::dashboard_results(project, store, selection_, revision_.empty() ? "HEAD" : revision_);
+      const auto results =
+          workflows::dashboard_results(project, store, selection_, revision_.empty() ? "HEAD" : revision_);
       output.write(format_ == "bencher" ? report::bencher_json(results)
-                                        : report::github_action_benchmark_json(one_way(std::move(results))));
+                                        : report::github_action_benchmark_json(one_way(results)));
     }
   }
 
