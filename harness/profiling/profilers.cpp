@@ -33,8 +33,9 @@ void refuse_other_tools(const flags::Step& step) {
   programs.insert(programs.end(), step.command.begin(), step.command.begin() + (step.command.empty() ? 0 : 1));
   for (const std::filesystem::path program : programs) {
     if (std::ranges::find(tools, program.filename().native()) != tools.end()) {
-      throw probes::Error(fmt::format("cannot be traced under {}, another CUPTI client", program.filename().string()),
-                          "leave that tool out, or use the profiler \"none\": CUPTI serves one client at a time");
+      throw probes::Error(
+          fmt::format("cannot run beside the probe: {} is another CUPTI client", program.filename().string()),
+          "leave that tool out, or use the profiler \"none\": CUPTI serves one client at a time");
     }
   }
 }

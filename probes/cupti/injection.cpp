@@ -144,10 +144,6 @@ void start_counting() {
 
 void finish() {
   guarded(wire::Problem::detached, [] {
-    // CUPTI keeps each thread's last error, whoever made the call.
-    if (cuptiGetLastError() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-      probe->writer.add_fault(wire::Problem::turned_away, 0);
-    }
     if (!probe->counts) {
       probe->activity.drain();
     }

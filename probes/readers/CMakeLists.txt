@@ -1,1 +1,1 @@
-cubisect_library(readers cubisect_trace)
+cubisect_library(readers cubisect_trace PRIVATE PkgConfig::re2)

@@ -2,10 +2,10 @@
 // metric; the raw page has one for each launch, below a row of units.
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -89,7 +89,8 @@ struct Entry {
   /// From "(256, 1, 1)". Older files have only the product, as a metric.
   [[nodiscard]] std::array<std::uint32_t, 3> dimensions(const std::string& text, Figure product) const {
     std::array<std::uint32_t, 3> axes{whole(product), 1, 1};
-    std::sscanf(text.c_str(), "(%9u, %9u, %9u)", axes.data(), &axes[1], &axes[2]);
+    static const RE2 triple(R"(\((\d+), (\d+), (\d+)\))");
+    RE2::FullMatch(text, triple, axes.data(), &axes[1], &axes[2]);
     return axes;
   }
 };

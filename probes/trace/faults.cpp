@@ -37,7 +37,9 @@ constexpr std::array<Refusal, 6> refusals{{
   }
   const auto* found = std::ranges::find(refusals, fault.code, &Refusal::code);
   const bool counters = fault.problem == wire::Problem::counters;
-  const Refusal refusal = found != refusals.end() && !(counters && (fault.code == 999 || fault.code == 15))
+  // Under counters a driver has answered already, so these two codes say nothing.
+  const bool is_vague = counters && (fault.code == 999 || fault.code == 15);
+  const Refusal refusal = found != refusals.end() && !is_vague
                               ? *found
                               : Refusal{0, "CUPTI refused", "check that cubisect's CUDA suits this GPU and driver"};
   throw Unavailable(

@@ -50,19 +50,9 @@ struct End {
   std::uint64_t offset;  ///< Of this record in the file, which shows that no write was lost.
 };
 
-enum class Problem : std::uint32_t {
-  refused = 1,
-  detached,
-  dropped,
-  unreadable,
-  unreturned,
-  forked,
-  counters,
-  turned_away
-};
+enum class Problem : std::uint32_t { refused = 1, detached, dropped, unreadable, unreturned, forked, counters };
 
-/// Voids the run, unless it is `turned_away`: another client asked for CUPTI after us, and did not get it.
-/// Text: CUPTI's words for it.
+/// Voids the run. Text: CUPTI's words for it.
 struct Fault {
   static constexpr Kind kind = Kind::fault;
   Problem problem;

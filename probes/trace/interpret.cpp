@@ -228,10 +228,6 @@ void add_surroundings(std::span<const TraceFile> files, Profile& profile) {
   if (const auto device = first.devices.find(first.shapes[0].device); device != first.devices.end()) {
     profile.environment["gpu"] = device->second.model;
   }
-  if (std::ranges::any_of(files, &TraceFile::turned_a_client_away)) {
-    profile.warnings.emplace_back(
-        "another CUPTI client in the program, such as torch.profiler, got no GPU data: CUPTI serves one at a time");
-  }
   std::set<std::int32_t> ranks;
   for (const TraceFile& file : files) {
     ranks.insert(file.start.rank);

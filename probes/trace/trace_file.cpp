@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -33,7 +32,7 @@ struct RawRecord {
     if (body.size() < sizeof record) {
       throw_damaged();
     }
-    std::memcpy(&record, body.data(), sizeof record);
+    body.copy(reinterpret_cast<char*>(&record), sizeof record);
     return record;
   }
 
@@ -45,7 +44,7 @@ struct RawRecord {
 
 /// Takes the first record off `bytes`, if all of it is there.
 std::optional<RawRecord> take_record(std::string_view& bytes) {
-  wire::Header header{};
+  wire::Header header;
   if (bytes.copy(reinterpret_cast<char*>(&header), sizeof header) < sizeof header ||
       bytes.size() < sizeof header + header.size) {
     return std::nullopt;
@@ -134,11 +133,7 @@ class Scanner {
         ended_ = raw.as<wire::End>().offset == offset;
         return;
       case wire::Kind::fault:
-        if (const auto fault = raw.as<wire::Fault>(); fault.problem != wire::Problem::turned_away) {
-          throw_fault(fault, raw.text_after(fault));
-        }
-        trace_.turned_a_client_away = true;
-        return;
+        throw_fault(raw.as<wire::Fault>(), raw.text_after(raw.as<wire::Fault>()));
       case wire::Kind::device: {
         const auto device = raw.as<wire::Device>();
         trace_.devices[device.id] = {device, std::string(raw.text_after(device))};

@@ -34,7 +34,6 @@ struct TraceFile {
   std::map<std::string, std::map<std::uint64_t, wire::Code>> code;
   std::vector<std::pair<std::string, wire::Sample>> samples;
   std::vector<Block> blocks;
-  bool turned_a_client_away = false;
 };
 
 /// Reads the traces in a folder. Throws Error unless each is whole and has lost nothing, and Unavailable where the

@@ -171,13 +171,18 @@ def check_cupy():
 
 def check_torch_profiler():
     run = run_framework("torch", "torch_profiler")
-    assert "another CUPTI client" in run.stderr, run.stderr
-    return "exact, with a warning that torch.profiler got nothing" if run.status == 0 else run.expect("CUPTI")
+    if run.status != 0:
+        return run.expect("another CUPTI client")
+    assert sum(count for name, count in run.launches.items() if "softmax" in name.lower()) == 21, run.launches
+    assert "MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED" in run.stderr, run.stderr
+    return "exact; torch.profiler warns that CUPTI is taken"
 
 
 def check_nsys():
     need("nsys")
-    return profile("nsys", ["nsys", "profile", "-t", "cuda", "-s", "none", SCENARIOS, "plain"]).expect("under nsys")
+    return profile("nsys", ["nsys", "profile", "-t", "cuda", "-s", "none", SCENARIOS, "plain"]).expect(
+        "nsys is another CUPTI client"
+    )
 
 
 def check_return_without_synchronising():
@@ -241,23 +246,32 @@ def check_against_ncu():
     need("ncu")
     command = ["./workload", "events", "3"]
     runs = [profile("workload", command, "--counters"), profile("ncu", command, "--profiler", "ncu")]
-    runs.append(profile("ncu", command, "--profiler", "ncu", "--ncu-arg=--cache-control=none"))
-    ours, theirs, unflushed = ({kernel["full_name"]: kernel for kernel in run.kernels} for run in runs)
+    ours, theirs = ({kernel["full_name"]: kernel for kernel in run.kernels} for run in runs)
     assert len(ours) == 15 and ours.keys() == theirs.keys(), (ours.keys() ^ theirs.keys(), runs[1].stderr)
     for name, kernel in ours.items():
         for key in ["launches", "registers", "grid", "block", "shared_bytes", "limiter"]:
             assert kernel[key] == theirs[name][key], (key, kernel, theirs[name])
         assert abs(kernel["occupancy"] - theirs[name]["occupancy"]) <= 0.00501, (kernel, theirs[name])
-        assert kernel["achieved_occupancy"] is not None, runs[0].stderr
+    return "launches, shapes, occupancy and limiter equal on all 15 instances"
 
-    def widest_gaps(other):
-        gaps = [(abs(k["achieved_occupancy"] - other[name]["achieved_occupancy"]), k) for name, k in ours.items()]
-        return sorted(((round(gap, 2), kernel["kernel"]) for gap, kernel in gaps), reverse=True)[:3]
 
+def check_achieved_occupancy():
+    need("ncu")
+
+    def achieved(*options):
+        kernels = profile("achieved", ["./workload", "events", "20"], *options).kernels
+        return {(kernel["kernel"], kernel["full_name"]): kernel["achieved_occupancy"] for kernel in kernels}
+
+    def widest_gaps(*options):
+        theirs = achieved("--profiler", "ncu", *options)
+        return sorted(((round(abs(ours[key] - theirs[key]), 2), key[0]) for key in ours), reverse=True)[:4]
+
+    ours = achieved("--counters")
     # By default ncu empties the caches before each launch, which keeps the warps of a short kernel waiting longer.
-    report = f"achieved differs by {widest_gaps(unflushed)}; with ncu's cache flush by {widest_gaps(theirs)}"
-    assert widest_gaps(unflushed)[0][0] <= 2, report
-    return "launches and occupancy equal on 15 instances; " + report
+    gaps = widest_gaps("--ncu-arg=--cache-control=none")
+    report = f"points from ncu's: {gaps}; with its cache flush: {widest_gaps()}"
+    assert len(ours) == 15 and gaps[0][0] <= 2, report
+    return report
 
 
 def check_another_process_on_the_card():
@@ -295,7 +309,7 @@ def run_checks():
     counts += named(check_return_without_synchronising, check_launch_in_a_static_destructor)
     counts += [(row[0], lambda row=row: profile(row[0], row[1]).expect(row[2])) for row in OUTCOMES]
     alone = named(check_streams, check_graph, check_against_ncu, check_another_process_on_the_card)
-    alone += named(check_kernel_that_outlives_the_program)
+    alone += named(check_achieved_occupancy, check_kernel_that_outlives_the_program)
     print("| check | what happened | time |\n|---|---|---|")
     with ThreadPoolExecutor(6) as pool:
         passed = list(pool.map(attempt, chosen(counts)))

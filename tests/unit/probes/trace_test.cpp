@@ -63,7 +63,7 @@ class Trace : public testing::Test {
   }
 
   const fs::path folder_ = fs::path(testing::TempDir()) / ("cubisect-trace-test-" + std::to_string(getpid()));
-  std::mt19937_64 random_{20240607};
+  std::mt19937_64 random_{20240607};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 TEST_F(Trace, CutAtAnyByteReadsAsIncomplete) {
