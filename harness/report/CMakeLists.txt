@@ -1,1 +1,2 @@
 cubisect_library(report cubisect_db cubisect_flags cubisect_profile cubisect_search PRIVATE nlohmann_json::nlohmann_json)
+add_subdirectory(html)

@@ -1,0 +1,241 @@
+#include "harness/workflows/overview.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "harness/stats/watch.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::workflows {
+namespace {
+
+using Paths = std::set<std::string>;
+
+/// What the user or the recipe asks to watch; empty for the usual set.
+Selection watch_of(const Project& project, const Selection& selection, const db::Series& series) {
+  if (!selection.names_metrics() && project.has_recipe()) {
+    for (const flags::BenchmarkEntry& entry : project.recipe().benchmarks) {
+      if (entry.name() == series.benchmark) {
+        return {.metrics = entry.benchmark.watch};
+      }
+    }
+  }
+  return selection;
+}
+
+/// The metrics to read: those that are shown whatever their values, and those that may turn out to be watched.
+struct Reading {
+  Paths shown;
+  Paths candidates;
+  std::vector<std::string> changed;  ///< Of the shown, the most urgent first.
+};
+
+Reading choose_metrics(const std::vector<db::MetricInfo>& metrics, const Selection& selection, const Selection& watch) {
+  const std::string kernel_times = std::string("kernel/*/") + report::kernel_time_leaf(metrics);
+  Reading reading;
+  for (const auto& [path, unit, better] : metrics) {
+    if ((watch.names_metrics() && watch.wants(path)) ||
+        (!selection.names_metrics() && probes::glob_matches(kernel_times, path))) {
+      reading.shown.insert(path);
+    } else if (!watch.names_metrics() && !path.starts_with("kernel/") && !path.starts_with("rank/") &&
+               better != probes::Better::neither) {
+      reading.candidates.insert(path);
+    }
+  }
+  return reading;
+}
+
+/// The registers and occupancy of the shown kernels. Reading them takes twice as long as reading the times, so in a
+/// long history it is only those of the first kernels, starting with the `changed` metrics.
+Paths kernel_figures(std::vector<std::string> changed, const Paths& shown, std::size_t points) {
+  constexpr std::size_t most_kernel_points = 120'000;
+  changed.insert(changed.end(), shown.begin(), shown.end());
+  Paths kernels;
+  Paths figures;
+  for (const std::string& path : changed) {
+    const auto kernel = probes::kernel_of(path);
+    if (kernel && kernels.size() * points < most_kernel_points && kernels.insert(*kernel).second) {
+      for (const char* leaf : {"registers", "occupancy", "achieved_occupancy"}) {
+        figures.insert(probes::kernel_metric(*kernel, leaf));
+      }
+    }
+  }
+  return figures;
+}
+
+/// The candidates that would decide a comparison of their first value with their last; failing that, all of them.
+Paths watched_among(const db::History& history, const Reading& reading) {
+  stats::Comparison comparison;
+  for (const auto& [metric, values] : history.metrics) {
+    if (reading.candidates.contains(metric.path)) {
+      const auto measured = [](const db::Summary& value) { return value.runs > 0; };
+      comparison.metrics.push_back({metric.path, metric.unit, metric.better,
+                                    std::ranges::find_if(values, measured)->median,
+                                    std::find_if(values.rbegin(), values.rend(), measured)->median});
+    }
+  }
+  stats::mark_watched(comparison);
+  Paths watched;
+  for (const stats::MetricResult& result : comparison.metrics) {
+    if (result.watched) {
+      watched.insert(result.metric);
+    }
+  }
+  return watched.empty() && reading.shown.empty() ? reading.candidates : watched;
+}
+
+/// Each commit of the branch as it was first measured, since a check that measures an old commit again would make the
+/// line jump between two environments; but the newest result is always among them.
+std::vector<std::size_t> points_to_draw(const std::vector<db::Point>& points, std::optional<int> last) {
+  const auto off_branch = std::ranges::find_if(points, [](const db::Point& point) { return !point.position; });
+  const std::size_t end = off_branch == points.begin() ? points.size() : off_branch - points.begin();
+  std::vector<std::size_t> kept;
+  for (std::size_t index = 0; index < end; ++index) {
+    if (index == 0 || points[index].commit.hash != points[index - 1].commit.hash) {
+      kept.push_back(index);
+    }
+  }
+  if (last && *last < std::ssize(kept)) {
+    kept.erase(kept.begin(), kept.end() - *last);
+  }
+  if (end > 0 && kept.back() != end - 1) {
+    kept.push_back(end - 1);
+  }
+  return kept;
+}
+
+void keep_points(db::History& history, const std::vector<std::size_t>& kept) {
+  const auto pick = [&]<typename T>(std::vector<T>& items) {
+    std::vector<T> picked;
+    picked.reserve(kept.size());
+    for (const std::size_t index : kept) {
+      picked.push_back(std::move(items[index]));
+    }
+    items = std::move(picked);
+  };
+  pick(history.points);
+  for (db::MetricHistory& metric : history.metrics) {
+    pick(metric.values);
+  }
+  std::erase_if(history.metrics, [](const db::MetricHistory& metric) {
+    return std::ranges::all_of(metric.values, [](const db::Summary& value) { return value.runs == 0; });
+  });
+}
+
+/// The baseline or else the last tag, but no further back than the newest point's workload and environment reach.
+std::size_t reference_of(const std::vector<db::Point>& points, const std::string& baseline) {
+  const db::Point& newest = points.back();
+  for (std::size_t index = points.size() - 1; index-- > 0;) {
+    const db::Point& point = points[index];
+    if (point.workload_key != newest.workload_key || point.environment != newest.environment) {
+      return index + 1;
+    }
+    if (baseline.empty() ? !point.commit.tags.empty() : point.commit.hash == baseline) {
+      return index;
+    }
+  }
+  return 0;
+}
+
+/// The newest failure of each commit, from the position `start` on.
+std::vector<db::FailedCommit> failures_of(const db::Series& series, const std::vector<db::FailedCommit>& all,
+                                          std::int64_t start) {
+  std::map<std::int64_t, const db::FailedCommit*> by_position;
+  for (const db::FailedCommit& failed : all) {
+    if (failed.series == series && failed.position >= start) {
+      by_position[*failed.position] = &failed;
+    }
+  }
+  std::vector<db::FailedCommit> failures;
+  for (const auto& [position, failed] : by_position) {
+    failures.push_back(*failed);
+  }
+  return failures;
+}
+
+report::SeriesOverview read_series(const db::Store& store, const db::Series& series, const Reading& reading,
+                                   std::optional<int> last) {
+  const std::size_t points = db::read_history(store, series, [](const db::MetricInfo&) { return false; }).points.size();
+  const Paths figures = kernel_figures(reading.changed, reading.shown, points);
+  report::SeriesOverview shown{db::read_history(store, series, [&](const db::MetricInfo& metric) {
+    return reading.shown.contains(metric.path) || reading.candidates.contains(metric.path) ||
+           figures.contains(metric.path);
+  })};
+  keep_points(shown.history, points_to_draw(shown.history.points, last));
+  shown.shown = watched_among(shown.history, reading);
+  shown.shown.insert(reading.shown.begin(), reading.shown.end());
+  std::erase_if(shown.shown, [&](const std::string& path) { return shown.find(path) == nullptr; });
+  for (const db::Point& point : shown.history.points) {
+    if (!shown.environments.contains(point.environment)) {
+      shown.environments[point.environment] = db::read_environment(store, point.environment);
+    }
+  }
+  return shown;
+}
+
+/// Reads each commit once, however many series end at it.
+void add_newest_results(const db::Store& store, std::vector<report::SeriesOverview>& all) {
+  std::map<std::string, std::vector<db::Result>> by_commit;
+  for (report::SeriesOverview& series : all) {
+    if (series.history.points.empty()) {
+      continue;
+    }
+    const db::Point& newest = series.history.points.back();
+    if (!by_commit.contains(newest.commit.hash)) {
+      by_commit[newest.commit.hash] = db::commit_results(store, newest.commit.hash);
+    }
+    for (const db::Result& result : by_commit[newest.commit.hash]) {
+      if (result.series == series.history.series && result.point.environment == newest.environment) {
+        series.newest = result;
+      }
+    }
+  }
+}
+
+void put_urgent_first(std::vector<report::ListedChange>& changes) {
+  std::ranges::reverse(changes);
+  std::ranges::stable_sort(changes, std::greater{}, [](const report::ListedChange& listed) {
+    return std::tuple(listed.is_regression(), listed.is_regression() && listed.change.state == "confirmed",
+                      listed.change.commit.date);
+  });
+}
+
+}  // namespace
+
+report::Overview read_overview(const Project& project, const db::Store& store, const Selection& selection,
+                               const ChangeOptions& options, std::optional<int> last) {
+  report::Overview overview{.name = db::find_fact(store, db::fact::name).value_or(store.path().stem().string()),
+                            .web_url = db::find_fact(store, db::fact::web_url).value_or("")};
+  const std::vector<db::Series> selected = select_series(project, store, selection);
+  if (!selected.empty()) {
+    overview.changes = list_changes(project, store, selection, options);
+    put_urgent_first(overview.changes);
+  }
+  const std::string baseline =
+      options.baseline.empty() || selected.empty() ? "" : resolve_stored(project, store, options.baseline).hash;
+  const std::vector<db::FailedCommit> failures = db::read_failures(store);
+  for (const db::Series& series : selected) {
+    Reading reading =
+        choose_metrics(db::series_metrics(store, series), selection, watch_of(project, selection, series));
+    for (const auto& [change, worse] : overview.changes) {
+      for (std::size_t index = 0; change.series == series && index < change.metrics.size(); ++index) {
+        reading.changed.push_back(change.metrics[index].metric);
+      }
+    }
+    reading.shown.insert(reading.changed.begin(), reading.changed.end());
+    report::SeriesOverview shown = read_series(store, series, reading, last);
+    const auto& points = shown.history.points;
+    shown.failures = failures_of(series, failures, last && !points.empty() ? points.front().position.value_or(0) : 0);
+    shown.reference = points.empty() ? 0 : reference_of(points, baseline);
+    if (!shown.shown.empty() || shown.failed_tip() != nullptr) {
+      overview.series.push_back(std::move(shown));
+    }
+  }
+  add_newest_results(store, overview.series);
+  if (overview.series.empty()) {
+    overview.absence = explain_absence(project, store, selection);
+  }
+  return overview;
+}
+
+}  // namespace cubisect::workflows
