@@ -21,6 +21,8 @@ COMMANDS = {
     "history, JSON": ["history", "--kernel", "kernel_01", "--format", "json"],
     "history, CSV": ["history", "--kernel", "kernel_01", "--format", "csv"],
     "history of 100 kernels": ["history", "kernel/*/time"],
+    "changes": ["changes"],
+    "HTML report": ["report", "--format", "html"],
     "results, one metric": ["query", ONE_METRIC],
     "results, one commit": ["query", ONE_COMMIT.format("results")],
     "kernel_results, one kernel": ["query", ONE_KERNEL],
@@ -56,6 +58,8 @@ def measure(programs: Path, folder: Path, commits: int) -> dict[str, float]:
     for name, arguments in COMMANDS.items():
         wall, cpu = milliseconds([programs / "cubisect", *arguments, "--db", database])
         figures |= {f"{name} (ms)": wall, f"{name} (CPU ms)": cpu}
+    page = subprocess.check_output([programs / "cubisect", *COMMANDS["HTML report"], "--db", database], cwd="/")
+    figures["HTML report (MB)"] = len(page) / 1e6
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         copy = shutil.copy(database, scratch)
         os.sync()
