@@ -54,6 +54,7 @@ class Comment {
 
   [[nodiscard]] std::string finish() const {
     std::vector<std::string> parts;
+    parts.reserve(left_out_.size());
     for (const auto& [noun, count] : left_out_) {
       parts.push_back(counted(count, noun));
     }

@@ -52,6 +52,7 @@ const char* kernel_time_leaf(const std::vector<db::MetricInfo>& metrics) {
 
 std::vector<Standing> standings(const Overview& overview, const SeriesOverview& series) {
   std::vector<db::MetricInfo> metrics;
+  metrics.reserve(series.shown.size());
   for (const std::string& path : series.shown) {
     metrics.push_back(series.find(path)->metric);
   }

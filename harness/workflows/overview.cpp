@@ -147,6 +147,7 @@ std::vector<db::FailedCommit> failures_of(const db::Series& series, const std::v
     }
   }
   std::vector<db::FailedCommit> failures;
+  failures.reserve(by_position.size());
   for (const auto& [position, failed] : by_position) {
     failures.push_back(*failed);
   }

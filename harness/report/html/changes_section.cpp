@@ -97,9 +97,9 @@ std::string card(const Overview& overview, const ListedChange& listed, const std
     chart = line_chart({overview, place->stops.subspan(first, end - first), true}, *metric);
   }
   return fmt::format(
-      "<article class=\"card regression\" id=\"{}\"><div>{}{}<pre class=\"commands\">{}</pre></div>{}</article>\n",
-      anchor_of(overview, listed), account(overview, listed), place ? before_and_after(change, *place) : "",
-      markup_text(commands), chart);
+      "<article class=\"card regression\" id=\"{}\"><div>{}{}</div>{}<pre class=\"commands\">{}</pre></article>\n",
+      anchor_of(overview, listed), account(overview, listed), place ? before_and_after(change, *place) : "", chart,
+      markup_text(commands));
 }
 
 }  // namespace

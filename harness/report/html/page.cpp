@@ -61,6 +61,7 @@ std::string page(const Overview& overview) {
     details += fmt::format("<p>{}</p>\n", markup_text(detail));
   }
   std::vector<std::vector<Stop>> timelines;
+  timelines.reserve(overview.series.size());
   for (const SeriesOverview& series : overview.series) {
     timelines.push_back(timeline(overview, series));
   }

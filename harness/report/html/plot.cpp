@@ -28,7 +28,7 @@ std::string strokes(Stops stops, double part, int top, const Marked& marked) {
 /// "2.5 ms" for "2.500 ms". A program's own unit can be of any length, and stands in the chart's heading alone.
 std::string tick_text(double value, std::string_view unit) {
   const bool scaled = value != 0 && (unit == probes::unit::nanoseconds || unit == probes::unit::bytes);
-  std::string text = scaled ? quantity(value, unit) : fmt::format("{:.5g}", value);
+  std::string text = scaled ? quantity(value, unit) : fmt::format("{:.7g}", value);
   if (const std::size_t space = text.find(' '); scaled && text.find('.') < space && text.find('e') > space) {
     const std::size_t last = text.find_last_not_of('0', space - 1);
     const std::size_t end = text[last] == '.' ? last : last + 1;
