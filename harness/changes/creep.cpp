@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <set>
 
 #include "harness/stats/change_points.hpp"
 
@@ -14,43 +14,84 @@ using Link = std::pair<std::size_t, std::size_t>;
 
 struct Chain {
   std::size_t start = 0;
-  std::vector<Link> plain;   ///< Where no entry lies.
-  std::vector<Link> listed;  ///< Across changes of the code or its flags.
+  std::vector<Link> plain;                                         ///< Where nothing is listed.
+  std::vector<std::pair<Link, std::vector<const Entry*>>> listed;  ///< Across changes of the code or its flags.
 };
 
-Chain chain_from(const Timeline& timeline, const std::vector<Entry>& entries, std::size_t baseline) {
-  std::vector<char> has_entry(timeline.size());
-  std::vector<char> has_change(timeline.size());
-  for (const auto& [change, stretch, examined] : entries) {
-    for (std::size_t commit = stretch.base + 1; commit <= stretch.head; ++commit) {
-      has_entry[commit] = 1;
-      has_change[commit] |= static_cast<char>(change.state != state::dismissed && change.state != state::environment);
-    }
+/// A comparison has measured both ends of a dismissed step again, so their medians show how much of it is real, while
+/// what the machine added has moved to the links beside it.
+bool is_sound(const Stretch& link, const Entry& entry) {
+  if (entry.change.state != state::dismissed) {
+    return !entry.stretch.overlaps(link);
   }
+  const bool beside = link.head == entry.stretch.base || link.base == entry.stretch.head;
+  return !beside && !entry.stretch.overlaps(link);
+}
+
+bool was_dismissed(const Stretch& link, const Entry& entry) {
+  return entry.change.state == state::dismissed && entry.stretch.base == link.base && entry.stretch.head == link.head;
+}
+
+Chain chain_from(const Timeline& timeline, const std::vector<Entry>& entries, std::size_t baseline) {
   const auto& trusted = timeline.trusted();
   auto base = std::ranges::lower_bound(trusted, baseline);
   Chain chain{.start = base == trusted.end() ? 0 : *base};
   for (; base != trusted.end() && std::next(base) != trusted.end(); ++base) {
     const Stretch ends{*base, *std::next(base)};
-    const auto any = [&](const std::vector<char>& marks) {
-      return std::ranges::count(std::span(marks).subspan(ends.base + 1, ends.head - ends.base), 1) > 0;
-    };
+    std::vector<const Entry*> changes;
+    bool sound = true;
+    bool dismissed = false;
+    bool restarts = timeline.workload_boundary(ends).has_value();
+    for (const Entry& entry : entries) {
+      if (entry.stretch.head < ends.base || entry.stretch.base > ends.head) {
+        continue;
+      }
+      sound = sound && is_sound(ends, entry);
+      dismissed = dismissed || was_dismissed(ends, entry);
+      if (entry.stretch.overlaps(ends) && entry.change.state != state::dismissed &&
+          entry.change.state != state::environment) {
+        changes.push_back(&entry);
+        // Only a part of it would lie in the chain.
+        restarts = restarts || entry.stretch.base < chain.start;
+      }
+    }
     const auto link = timeline.comparable_points(ends);
-    if (timeline.workload_boundary(ends) || (!link && any(has_change))) {
+    if (restarts || (!link && !changes.empty())) {
       chain = {.start = ends.head};
-    } else if (link && any(has_change)) {
-      chain.listed.push_back(*link);
-    } else if (link && !any(has_entry)) {
+    } else if (link && !changes.empty()) {
+      chain.listed.emplace_back(*link, std::move(changes));
+    } else if (link && (sound || dismissed)) {
       chain.plain.push_back(*link);
     }
   }
   return chain;
 }
 
-double ratio_over(const std::vector<Link>& links, const std::vector<db::Summary>& values) {
+double ratio_over(const Link& link, const std::vector<db::Summary>& values) {
+  const auto& [before, after] = link;
+  return values[before].median > 0 && values[after].median > 0 ? values[after].median / values[before].median : 1;
+}
+
+double plain_ratio(const Chain& chain, const std::vector<db::Summary>& values) {
   double ratio = 1;
-  for (const auto& [before, after] : links) {
-    ratio *= values[before].median > 0 && values[after].median > 0 ? values[after].median / values[before].median : 1;
+  for (const Link& link : chain.plain) {
+    ratio *= ratio_over(link, values);
+  }
+  return ratio;
+}
+
+/// A change has its own, paired ratio for each metric that it moved by the threshold; the medians tell the rest.
+double listed_ratio(const Chain& chain, const db::MetricHistory& metric, double threshold) {
+  double ratio = 1;
+  std::set<const Entry*> counted;
+  for (const auto& [link, changes] : chain.listed) {
+    bool named = false;
+    for (const Entry* entry : changes) {
+      const double own = ratio_in(*entry, metric.metric.path);
+      named = named || own != 1;
+      ratio *= counted.insert(entry).second ? own : 1;
+    }
+    ratio *= named ? 1 : std::clamp(ratio_over(link, metric.values), 1 - threshold, 1 + threshold);
   }
   return ratio;
 }
@@ -80,14 +121,14 @@ std::optional<Creep> find_creep(const Timeline& timeline, const std::vector<Entr
   const auto thresholds = timeline.thresholds(chain.plain.front().first, chain.plain.back().second);
   for (std::size_t n = 0; n < thresholds.size(); ++n) {
     const auto& [metric, values] = timeline.history().metrics[n];
-    const double ratio = ratio_over(chain.plain, values);
+    const double ratio = plain_ratio(chain, values);
     if (!thresholds[n] || std::abs(ratio - 1) < *thresholds[n] || !timeline.is_worse({metric.path, ratio})) {
       continue;
     }
     if (const double error = standard_error(chain.plain, values); std::abs(std::log(ratio)) > 4 * error) {
       creep.entry.change.metrics.push_back(
           {metric.path, ratio, ratio / std::exp(2 * error), ratio * std::exp(2 * error)});
-      creep.listed[metric.path] = ratio_over(chain.listed, values);
+      creep.listed[metric.path] = listed_ratio(chain, timeline.history().metrics[n], *thresholds[n]);
     }
   }
   const bool head_is_taken = std::ranges::any_of(entries, [&](const Entry& entry) {

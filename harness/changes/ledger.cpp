@@ -9,11 +9,6 @@ namespace {
 
 using Metrics = std::vector<db::MovedMetric>;
 
-double ratio_in(const Entry& entry, const std::string& metric) {
-  const auto found = std::ranges::find(entry.change.metrics, metric, &db::MovedMetric::metric);
-  return found == entry.change.metrics.end() ? 1 : found->ratio;
-}
-
 /// What is left of the metrics' moves once those of some entries are taken out.
 Metrics unexplained(Metrics metrics, const std::vector<const Entry*>& entries, double threshold) {
   for (db::MovedMetric& moved : metrics) {
@@ -172,6 +167,11 @@ bool is_taken_back(const Timeline& timeline, db::MovedMetric moved, std::span<co
 
 }  // namespace
 
+double ratio_in(const Entry& entry, const std::string& metric) {
+  const auto found = std::ranges::find(entry.change.metrics, metric, &db::MovedMetric::metric);
+  return found == entry.change.metrics.end() ? 1 : found->ratio;
+}
+
 Entry new_entry(const Timeline& timeline, const Stretch& stretch, const char* state, Metrics metrics) {
   return {{.series = timeline.history().series,
            .commit = timeline.point(stretch.head).commit,
@@ -207,6 +207,23 @@ std::vector<Stretch> blind_spots(const Timeline& timeline, const std::vector<Ent
     }
   }
   return spots;
+}
+
+std::vector<Entry> jumps(const Timeline& timeline, const std::vector<Entry>& entries, const Stretch& window) {
+  std::vector<Entry> found;
+  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
+    const Stretch ends{timeline.trusted()[n - 1], timeline.trusted()[n]};
+    if (!ends.overlaps(window) || timeline.workload_boundary(ends)) {
+      continue;
+    }
+    const auto points = timeline.comparable_points(ends);
+    if (const auto open = last_uncovered(ends, entries); points && open) {
+      if (Metrics metrics = timeline.moved(points->first, points->second, 0.5); !metrics.empty()) {
+        found.push_back(new_entry(timeline, *open, state::suspected, std::move(metrics)));
+      }
+    }
+  }
+  return found;
 }
 
 void mark_fixed(const Timeline& timeline, std::vector<Entry>& entries) {

@@ -25,6 +25,9 @@ struct Entry {
   bool examined = false;  ///< A comparison or the user has spoken.
 };
 
+/// By how much it moves a metric; 1 for one that it does not name.
+[[nodiscard]] double ratio_in(const Entry& entry, const std::string& metric);
+
 /// An entry at the head of the stretch.
 [[nodiscard]] Entry new_entry(const Timeline& timeline, const Stretch& stretch, const char* state,
                               std::vector<db::MovedMetric> metrics);
@@ -35,6 +38,11 @@ struct Entry {
 /// Stretches whose ends cannot be compared by their stored medians, and that no entry covers: across two environments,
 /// across a workload boundary with unmeasured commits, and after the last undisturbed result.
 [[nodiscard]] std::vector<Stretch> blind_spots(const Timeline& timeline, const std::vector<Entry>& entries);
+
+/// Neighbours in `window` that differ by half the threshold, either way, and that no entry covers. A machine that was
+/// slow the night before makes a step look smaller than it is, or like a spike; it cannot also hide its own recovery.
+[[nodiscard]] std::vector<Entry> jumps(const Timeline& timeline, const std::vector<Entry>& entries,
+                                       const Stretch& window);
 
 /// Marks each slowdown that later changes have taken back.
 void mark_fixed(const Timeline& timeline, std::vector<Entry>& entries);

@@ -124,7 +124,7 @@ std::vector<std::optional<double>> Timeline::thresholds(std::size_t before, std:
   return thresholds;
 }
 
-std::vector<Step> Timeline::steps_of_each_metric(const std::vector<Shared>& line) const {
+std::vector<Step> Timeline::steps_of_each_metric(const std::vector<Shared>& line, double share) const {
   std::vector<Step> steps;
   std::map<std::pair<std::size_t, std::size_t>, std::vector<std::optional<double>>> known_thresholds;
   for (std::size_t n = 0; n < history_.metrics.size(); ++n) {
@@ -142,12 +142,12 @@ std::vector<Step> Timeline::steps_of_each_metric(const std::vector<Shared>& line
     if (values.size() < 2) {
       continue;
     }
-    for (const auto& found : stats::find_change_points(values, threshold_, stats::median(std::move(noises)))) {
+    for (const auto& found : stats::find_change_points(values, share * threshold_, stats::median(std::move(noises)))) {
       const std::pair around{places[found.index - 1]->point, places[found.index]->point};
       if (!known_thresholds.contains(around)) {
         known_thresholds[around] = thresholds(around.first, around.second);
       }
-      if (const auto least = known_thresholds[around][n]; least && std::abs(found.ratio - 1) >= *least) {
+      if (const auto least = known_thresholds[around][n]; least && std::abs(found.ratio - 1) >= share * *least) {
         steps.push_back({places[found.index]->first,
                          {places[found.earliest - 1]->last, places[found.latest]->first},
                          {{metric.path, found.ratio, found.interval.low, found.interval.high}}});
@@ -189,9 +189,9 @@ std::vector<Step> Timeline::steps() const {
   return joined(std::move(steps));
 }
 
-std::vector<db::MovedMetric> Timeline::moved(std::size_t before, std::size_t after) const {
+std::vector<db::MovedMetric> Timeline::moved(std::size_t before, std::size_t after, double share) const {
   std::vector<db::MovedMetric> metrics;
-  for (const Step& step : steps_of_each_metric({{.point = before}, {.point = after}})) {
+  for (const Step& step : steps_of_each_metric({{.point = before}, {.point = after}}, share)) {
     metrics.push_back(step.metrics.front());
   }
   return metrics;

@@ -57,8 +57,9 @@ class Timeline {
 
   /// The steps in watched metrics within each environment; all that one commit moves is one step.
   [[nodiscard]] std::vector<Step> steps() const;
-  /// The watched metrics that differ between two points by the threshold, and by more than their runs scatter.
-  [[nodiscard]] std::vector<db::MovedMetric> moved(std::size_t before, std::size_t after) const;
+  /// The watched metrics that differ between two points by this share of their threshold, and by more than their runs
+  /// scatter.
+  [[nodiscard]] std::vector<db::MovedMetric> moved(std::size_t before, std::size_t after, double share = 1) const;
   /// By metric: the threshold that it is judged by between two points, or nothing where it is not watched.
   [[nodiscard]] std::vector<std::optional<double>> thresholds(std::size_t before, std::size_t after) const;
 
@@ -74,7 +75,7 @@ class Timeline {
     std::size_t last = 0;
   };
 
-  [[nodiscard]] std::vector<Step> steps_of_each_metric(const std::vector<Shared>& line) const;
+  [[nodiscard]] std::vector<Step> steps_of_each_metric(const std::vector<Shared>& line, double share = 1) const;
 
   db::History history_;
   std::vector<std::string> watch_;

@@ -6,4 +6,3 @@ set_source_files_properties(parser.cpp PROPERTIES
   COMPILE_DEFINITIONS "CUBISECT_VERSION=\"${PROJECT_VERSION}\""
   # It runs once, and optimising it takes longer than any other file.
   COMPILE_OPTIONS -O0)
-install(TARGETS cubisect RUNTIME DESTINATION bin)

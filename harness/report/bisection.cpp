@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "flags/places.hpp"
 #include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -216,9 +217,9 @@ std::string check_command(const SeriesBisection& series, const search::Culprit& 
   const std::string name = metric_name(metric);
   std::string command =
       fmt::format("cubisect compare {} {} {} {}", short_hash(culprit.parent), short_hash(culprit.commit),
-                  name == metric ? "--metric" : "--kernel", shell_word(name));
+                  name == metric ? "--metric" : "--kernel", flags::shell_word(name));
   for (const std::string& argument : series.selection) {
-    command += " " + shell_word(argument);
+    command += " " + flags::shell_word(argument);
   }
   return command;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "flags/places.hpp"
 #include "harness/report/findings.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/quantity.hpp"
@@ -155,10 +156,10 @@ std::string check_command(const db::Change& change) {
   const db::Series& series = change.series;
   const std::string& metric = change.metrics.front().metric;
   const std::string name = metric_name(metric);
-  return fmt::format("cubisect compare {} {} --benchmark {}{} {}", shell_word(short_hash(change.base)),
-                     shell_word(short_hash(change.commit.hash)), shell_word(series.benchmark),
-                     series.variant.empty() ? "" : " --variant " + shell_word(series.variant),
-                     name == metric ? "--metric " + shell_word(metric) : "--kernel " + shell_word(name));
+  return fmt::format("cubisect compare {} {} --benchmark {}{} {}", flags::shell_word(short_hash(change.base)),
+                     flags::shell_word(short_hash(change.commit.hash)), flags::shell_word(series.benchmark),
+                     series.variant.empty() ? "" : " --variant " + flags::shell_word(series.variant),
+                     name == metric ? "--metric " + flags::shell_word(metric) : "--kernel " + flags::shell_word(name));
 }
 
 }  // namespace cubisect::report

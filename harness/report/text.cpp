@@ -11,12 +11,12 @@ bool is_one_of(char character, std::string_view set) { return set.find(character
 
 bool is_alphanumeric(char character) { return std::isalnum(static_cast<unsigned char>(character)) != 0; }
 
-std::string quoted(std::string_view text, char quote, std::string_view escaped_quote) {
-  std::string result(1, quote);
-  for (const char& character : text) {
-    result += character == quote ? escaped_quote : std::string_view(&character, 1);
+std::string quoted_field(std::string_view text) {
+  std::string result = "\"";
+  for (const char character : text) {
+    result.append(character == '"' ? 2 : 1, character);
   }
-  return result + quote;
+  return result + '"';
 }
 
 }  // namespace
@@ -77,14 +77,7 @@ std::string markdown_block(std::string_view text) {
 std::string csv_field(std::string_view text) {
   const bool reads_as_formula = !text.empty() && is_one_of(text.front(), "=+-@\t\r");
   const std::string field = (reads_as_formula ? "'" : "") + std::string(text);
-  return field.find_first_of(",;\"\r\n") == std::string::npos ? field : quoted(field, '"', "\"\"");
-}
-
-std::string shell_word(std::string_view text) {
-  const bool plain = !text.empty() && std::ranges::all_of(text, [](char character) {
-    return is_alphanumeric(character) || is_one_of(character, "_-+=.,:/@%");
-  });
-  return plain ? std::string(text) : quoted(text, '\'', "'\\''");
+  return field.find_first_of(",;\"\r\n") == std::string::npos ? field : quoted_field(field);
 }
 
 std::string json_text(const nlohmann::ordered_json& document) {

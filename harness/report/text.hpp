@@ -19,8 +19,6 @@ namespace cubisect::report {
 [[nodiscard]] std::string markdown_block(std::string_view text);
 /// Quoted where needed, and never a spreadsheet formula.
 [[nodiscard]] std::string csv_field(std::string_view text);
-/// One word for a POSIX shell, quoted only where needed.
-[[nodiscard]] std::string shell_word(std::string_view text);
 /// A whole JSON document, with a line break at its end.
 [[nodiscard]] std::string json_text(const nlohmann::ordered_json& document);
 

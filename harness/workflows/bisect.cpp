@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "flags/places.hpp"
 #include "harness/error.hpp"
 #include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
@@ -33,6 +34,7 @@ std::vector<std::string> selection(const Project& project, const Setup& setup) {
   add("--recipe", options.recipe);
   add("--build", options.build_shell);
   add("--run", options.run_shell);
+  add("--profiler", options.run_profiler);
   add("--benchmark", project.recipe().benchmarks.size() > 1 ? setup.target.benchmark : "");
   add("--variant", setup.target.variant.label());
   for (const std::string& setting : options.settings) {
@@ -159,8 +161,7 @@ class SeriesSearch {
       explanation.reasons.push_back(
           {"submodule", bump.before, bump.after, "",
            fmt::format("{}git -C {} log {}..{}", bump.commits ? report::counted(*bump.commits, "commit") + ": " : "",
-                       report::shell_word(bump.path), report::short_hash(bump.before),
-                       report::short_hash(bump.after))});
+                       flags::shell_word(bump.path), report::short_hash(bump.before), report::short_hash(bump.after))});
     }
     return explanation;
   }

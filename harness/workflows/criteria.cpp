@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "db/commits.hpp"
-#include "harness/report/text.hpp"
-
 namespace cubisect::workflows {
 
 db::Search begin_or_resume(Lab& lab, const std::string& kind, const Subject& base, const Subject& head) {
@@ -24,13 +21,13 @@ db::Search begin_or_resume(Lab& lab, const std::string& kind, const Subject& bas
   return search;
 }
 
-void set_swept_branch(Lab& lab, const std::string& tip) {
+void set_swept_branch(Lab& lab, const std::string& tip, db::LineEnd end) {
   const git::Repository& repository = lab.project().repository();
   std::vector<std::string> line = repository.graph({tip}).first_parent_line(std::nullopt, tip);
   if (repository.is_worktree(tip)) {
     line.pop_back();
   }
-  db::set_branch(lab.store(), line);
+  db::set_branch(lab.store(), line, end);
 }
 
 }  // namespace cubisect::workflows

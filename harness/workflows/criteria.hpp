@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "db/commits.hpp"
 #include "db/comparisons.hpp"
 #include "harness/report/findings.hpp"
 #include "harness/workflows/lab.hpp"
@@ -28,6 +29,6 @@ struct Criteria {
 [[nodiscard]] db::Search begin_or_resume(Lab& lab, const std::string& kind, const Subject& base, const Subject& head);
 
 /// Gives stored commits their positions along `tip`'s first-parent line.
-void set_swept_branch(Lab& lab, const std::string& tip);
+void set_swept_branch(Lab& lab, const std::string& tip, db::LineEnd end = db::LineEnd::anywhere);
 
 }  // namespace cubisect::workflows

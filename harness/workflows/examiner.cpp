@@ -49,7 +49,8 @@ Survey Examiner::survey() const {
   return {lab_.project(), lab_.stored(), lab_.series(setup_), criteria_.metrics, criteria_.threshold};
 }
 
-void Examiner::examine(const Survey& survey, const changes::Stretch& window) {
+void Examiner::examine(const Survey& survey, const changes::Stretch& swept, std::size_t look_back) {
+  const changes::Stretch window{swept.base - std::min(swept.base, look_back), swept.head};
   const changes::Timeline& timeline = survey.timeline;
   std::vector<changes::Entry> suspects;
   for (const changes::Entry& entry : survey.entries) {
@@ -64,12 +65,17 @@ void Examiner::examine(const Survey& survey, const changes::Stretch& window) {
       locate(entry.change);
     }
   }
+  const auto add_unless_suspected = [&](changes::Entry entry) {
+    if (std::ranges::none_of(suspects, [&](const auto& other) { return other.stretch.overlaps(entry.stretch); })) {
+      suspects.push_back(std::move(entry));
+    }
+  };
   for (const changes::Stretch& spot : changes::blind_spots(timeline, survey.entries)) {
-    if (spot.overlaps(window) &&
-        std::ranges::none_of(suspects, [&](const auto& other) { return other.stretch.overlaps(spot); })) {
-      suspects.push_back(changes::new_entry(timeline, spot, state::suspected, {}));
+    if (spot.overlaps(window)) {
+      add_unless_suspected(changes::new_entry(timeline, spot, state::suspected, {}));
     }
   }
+  std::ranges::for_each(changes::jumps(timeline, survey.entries, swept), add_unless_suspected);
   // Slowdowns first, in case the time runs out.
   std::ranges::stable_partition(suspects, [&](const auto& entry) { return has_worse_metric(timeline, entry.change); });
   for (changes::Entry& suspect : suspects) {

@@ -19,8 +19,9 @@ class Examiner {
   /// The series as it stands now.
   [[nodiscard]] Survey survey() const;
 
-  /// Pairs the ends of each step and blind spot that lies in `window`, and bisects those that are slower.
-  void examine(const Survey& survey, const changes::Stretch& window);
+  /// Pairs the ends of each step, jump and blind spot among the swept commits, and bisects those that are slower.
+  /// Steps and blind spots are also looked for so many commits before them.
+  void examine(const Survey& survey, const changes::Stretch& swept, std::size_t look_back);
   void examine(const changes::Creep& creep);
 
   [[nodiscard]] const std::vector<report::BisectionReport>& bisections() const { return bisections_; }

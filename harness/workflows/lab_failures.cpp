@@ -9,6 +9,7 @@
 
 #include "db/measurements.hpp"
 #include "db/results.hpp"
+#include "flags/places.hpp"
 #include "harness/error.hpp"
 #include "harness/report/text.hpp"
 #include "harness/workflows/lab.hpp"
@@ -80,7 +81,7 @@ void Lab::failed(const Subject& subject, measure::Failure& failure) {
   const std::string option = option_named_in(failure.log_tail, subject.side.plan.benchmark.step.command);
   if (!failure.in_build && !option.empty()) {
     failure.remedy = fmt::format("its output names {0}; `cubisect flags find {0}` shows which commits know that option",
-                                 report::shell_word(option));
+                                 flags::shell_word(option));
   }
   if (subject.measurement.trial && !project_.repository().is_worktree(subject.side.commit)) {
     return;  // Nothing says that a commit should accept another's flags.

@@ -76,9 +76,8 @@ void check_series(Lab& lab, const Setup& setup, const NightRequest& request, rep
     find_wrong_commits(lab, setup, survey.timeline, request.sweep.commits, report);
   }
 
-  changes::Stretch window = swept_stretch(survey.timeline, request.sweep.commits);
-  window.base -= request.only_new ? std::min(window.base, commits_to_look_back) : 0;
-  examiner.examine(survey, window);
+  examiner.examine(survey, swept_stretch(survey.timeline, request.sweep.commits),
+                   request.only_new ? commits_to_look_back : 0);
   survey = examiner.survey();
   if (const auto creep = survey.creep(lab.project(), request.baseline);
       creep && creep->entry.change.commit.hash == request.sweep.commits.back()) {
@@ -112,6 +111,7 @@ std::vector<std::string> new_commits(Lab& lab, const std::string& tip) {
 
 report::NightReport run_night(Lab& lab, const NightRequest& request) {
   SweepRequest sweeping = request.sweep;
+  sweeping.end = request.only_new ? db::LineEnd::tip : db::LineEnd::anywhere;
   sweeping.share_of_time = request.check ? share_for_sweeping : 1;
   for (const Setup& setup : request.only_new && !sweeping.dry_run ? lab.setups() : std::vector<Setup>()) {
     // Lest a night that is cut off take its own results for those of the last sweep.

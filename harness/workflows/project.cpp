@@ -52,12 +52,21 @@ bool has_shell_recipe(const ProjectOptions& options) {
 
 flags::Recipe load_recipe(const Project& project) {
   const ProjectOptions& options = project.options();
+  if (!options.run_profiler.empty() && options.run_shell.empty()) {
+    throw UsageError("--profiler goes with --run", "in a recipe, give the benchmark a \"profiler\"");
+  }
   if (has_shell_recipe(options)) {
     if (!options.recipe.empty()) {
       throw UsageError("--build and --run stand in for a recipe, but --recipe names one too", "leave out one of them");
     }
-    return flags::shell_recipe(project.repository().name(), unless_empty(options.build_shell),
-                               unless_empty(options.run_shell));
+    flags::Recipe recipe = flags::shell_recipe(project.repository().name(), unless_empty(options.build_shell),
+                                               unless_empty(options.run_shell));
+    for (const flags::Profiler profiler : {flags::Profiler::ncu, flags::Profiler::none}) {
+      if (flags::to_string(profiler) == options.run_profiler) {
+        recipe.benchmarks.front().benchmark.profiler = profiler;
+      }
+    }
+    return recipe;
   }
   const fs::path path = project.recipe_path();
   const auto text = read_file(path);

@@ -11,6 +11,7 @@ struct ProjectOptions {
   std::string recipe;
   std::string build_shell;  ///< With `run_shell`, stands in for a recipe.
   std::string run_shell;
+  std::string run_profiler;
   std::string database;
   std::string work_dir;
   std::string machine;

@@ -56,7 +56,7 @@ class Sweep {
   report::SweepReport run() {
     const std::vector<std::size_t> work = plan();
     if (!request_.dry_run) {
-      set_swept_branch(lab_, request_.tip);
+      set_swept_branch(lab_, request_.tip, request_.end);
       db::add_commits(lab_.store(), records_);
       for (std::size_t done = 0; done < work.size() && !lab_.deadline().passed(request_.share_of_time); ++done) {
         announce(work[done], done, work.size());

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "db/commits.hpp"
 #include "harness/report/sweep.hpp"
 #include "harness/workflows/lab.hpp"
 
@@ -11,6 +12,7 @@ namespace cubisect::workflows {
 struct SweepRequest {
   std::vector<std::string> commits;  ///< Oldest first.
   std::string tip;                   ///< Its first-parent line becomes the swept branch.
+  db::LineEnd end = db::LineEnd::anywhere;
   int runs = 3;
   bool retry_failed = false;
   bool dry_run = false;

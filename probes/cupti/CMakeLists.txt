@@ -15,4 +15,3 @@ set_target_properties(cubisect_probe PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON
   # Otherwise the search path ends in an empty entry, which stands for the working folder.
   BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS cubisect_probe LIBRARY DESTINATION lib/cubisect)

@@ -122,3 +122,11 @@ def test_a_changed_workload_is_listed_but_is_no_regression(repo, cubisect, decla
     result = cubisect.json("compare", "HEAD~1", "HEAD")
     assert (result["verdict"], verdicts(result)) == ("workload", {"output/cost": "slower"})
     assert ("precision" if declared else "double") in result["benchmarks"][0]["workload_change"]
+
+
+def test_build_and_run_stand_in_for_a_recipe(repo, cubisect):
+    repo.line(2, {0: {"seconds": 0.01}, 1: {"seconds": 0.4}})
+    shell = ["--build", "cp seconds {build}", "--run", "sleep $(cat {build}/seconds)", "--profiler", "none"]
+    result = cubisect.json("compare", "HEAD~1", "HEAD", *shell, "--threshold", 50, status=1)
+    assert verdicts(result) == {"process/wall": "slower"}
+    assert "goes with --run" in cubisect("sweep", "HEAD", "--profiler", "none", status=2).stderr

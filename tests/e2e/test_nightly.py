@@ -92,7 +92,7 @@ def test_a_force_push_starts_from_what_is_left(repo, cubisect, night):
     kept, _ = repo.line(2, {1: {"cost": 1100}})
     night(status=1)
     repo.git("reset", "-q", "--hard", kept)
-    assert night()["runs"] == 0
+    assert (night()["runs"], states(cubisect)) == (0, [])
     commits = repo.line(2, {0: {"cost": 1200}})
     result = night(status=1)
     assert (commits_of(result["commits"]), states(cubisect)) == (commits, [(commits[0], "confirmed")])
@@ -236,3 +236,23 @@ def test_a_wrong_result_is_raised_once(repo, night):
     commits = repo.line(3, {1: {"cost": 600, "tracks": 30}})
     assert commits_of(night(status=1)["wrong"]) == [commits[1]]
     night()
+
+
+def test_a_step_that_a_slow_night_makes_look_small_is_found(repo, night, tmp_path):
+    repo.recipe(site_recipe(tmp_path / "site"))
+    night()
+    (tmp_path / "site").write_text("101")
+    repo.commit({"cost": 1005})
+    night()
+    (tmp_path / "site").write_text("100")
+    culprit = repo.commit({"cost": 1030})
+    assert commits_of(night(status=1)["regressions"]) == [culprit]
+
+
+def test_steps_that_are_each_dismissed_as_too_small_add_up_to_creep(repo, night):
+    night()
+    repo.git("tag", "v1")
+    repo.commit({"cost": 1012})
+    night()
+    tip = repo.commit({"cost": 1024})
+    assert commits_of(night(status=1)["regressions"]) == [tip]

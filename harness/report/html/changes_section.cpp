@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "flags/places.hpp"
 #include "harness/report/html/charts.hpp"
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"
@@ -86,7 +87,7 @@ std::string account(const Overview& overview, const ListedChange& listed) {
 
 std::string card(const Overview& overview, const ListedChange& listed, const std::optional<Place>& place) {
   const db::Change& change = listed.change;
-  std::string commands = fmt::format("cubisect changes accept {} --note WHY", shell_word(change.id));
+  std::string commands = fmt::format("cubisect changes accept {} --note WHY", flags::shell_word(change.id));
   if (!change.series.profiler.starts_with("import:")) {
     commands.insert(0, clipped(check_command(change), 1000) + "\n");
   }
