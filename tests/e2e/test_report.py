@@ -275,7 +275,7 @@ def test_many_series_with_regressions_fit_in_a_comment_and_a_page(repo, cubisect
 
 
 def test_a_wrong_result_is_no_success(repo, cubisect):
-    sweep_costs(repo, cubisect, [7, 7], checks={"must_appear": ["all tracks found"]})
+    sweep_costs(repo, cubisect, [7, 7], checks=[{"must_appear": "all tracks found"}])
     assert cubisect.json("report")["verdict"] == "wrong"
     assert "all tracks found" in ElementTree.fromstring(cubisect("report", "--format", "junit").stdout).findtext(
         ".//failure"
