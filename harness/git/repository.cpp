@@ -62,6 +62,28 @@ std::optional<std::string> peel_to_commit(const git_object* object) {
   return to_hex(*git_object_id(Handle<git_object>(peeled, git_object_free).get()));
 }
 
+struct Located {
+  const Objects* store;
+  Entry entry;
+};
+
+/// Goes on into submodules, where a local copy has their commit.
+std::optional<Located> locate(const Objects& store, Objects& top, const std::string& commit, const std::string& path) {
+  if (auto entry = store.find(commit, path)) {
+    return Located{&store, std::move(*entry)};
+  }
+  for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    const auto above = store.find(commit, path.substr(0, slash));
+    if (!above) {
+      break;
+    }
+    if (above->is_submodule() && top.submodules().has(above->id)) {
+      return locate(top.submodules(), top, above->id, path.substr(slash + 1));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> to_web_url(std::string url) {
@@ -285,15 +307,15 @@ std::optional<std::string> Repository::web_url() const {
 }
 
 bool Repository::file_exists(const std::string& commit, const std::string& path) const {
-  return objects().find(commit, path).has_value();
+  return locate(objects(), objects(), commit, path).has_value();
 }
 
 std::optional<std::string> Repository::file_text(const std::string& commit, const std::string& path) const {
-  const std::optional<Entry> entry = objects().find(commit, path);
-  if (!entry || !entry->is_blob()) {
+  const auto found = locate(objects(), objects(), commit, path);
+  if (!found || !found->entry.is_blob()) {
     return std::nullopt;
   }
-  return objects().content(entry->id);
+  return found->store->content(found->entry.id);
 }
 
 std::vector<std::string> Repository::changed_files(const std::string& before, const std::string& after) const {

@@ -103,7 +103,11 @@ class Reader {
     }
     for (std::size_t i = 0; i < git_index_entrycount(index_.get()); ++i) {
       const git_index_entry* entry = git_index_get_byindex(index_.get(), i);
-      if (entry->mode == GIT_FILEMODE_COMMIT) {
+      // Git's status never looks at a file with one of these marks.
+      const bool unwatched = (entry->flags & GIT_INDEX_ENTRY_VALID) != 0 ||
+                             ((entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE) != 0 &&
+                              fs::exists(fs::symlink_status(root_ / entry->path)));
+      if (unwatched || entry->mode == GIT_FILEMODE_COMMIT) {
         paths.insert(entry->path);
       }
     }

@@ -64,6 +64,7 @@ class TableChecker {
   StaticCheck run(const std::vector<flags::Target>& targets) && {
     const bool complete = resolve_revisions();
     check_cases();
+    check_paths();
     // Without some of its rules the table gives Plans that the user never meant, so their faults would mislead.
     for (const flags::Target& target : complete ? targets : std::vector<flags::Target>()) {
       check_plans(target);
@@ -137,6 +138,20 @@ class TableChecker {
                                : "no commit meets its conditions\n"
                                  "  check that `since` is older than `until`, and the spelling of paths and text";
     add({"dead_case", rule.name, "", fmt::format("{}rule \"{}\" can never hold: {}", thing, rule.name, cause)}, thing);
+  }
+
+  void check_paths() {
+    const std::string& newest = commits_.back();
+    for (const std::string& glob : recipe_.paths) {
+      // The whole tree's key stands in where globs take nothing.
+      if (repository_.content_key(newest, {glob}) == repository_.content_key(newest, {})) {
+        add({"paths", "", newest,
+             fmt::format("\"{}\" in `paths` matches nothing at {}, so changes to the files that it means go unseen\n"
+                         "  correct it; for a folder that was renamed, write one glob that takes both names",
+                         glob, short_hash(newest))},
+            glob);
+      }
+    }
   }
 
   std::optional<flags::Plan> try_plan(const std::string& commit, const flags::Target& target) {

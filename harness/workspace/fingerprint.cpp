@@ -9,6 +9,7 @@
 #include "flags/places.hpp"
 #include "harness/error.hpp"
 #include "harness/workspace/files.hpp"
+#include "harness/workspace/plan_paths.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -44,6 +45,20 @@ std::string of_tree(const fs::path& path, std::set<fs::path> above) {
   return digest(listing);
 }
 
+/// Of those names that are regular files. `known` keeps the first answer, since a command may write the file.
+std::string of_named(const std::string& recipe_dir, const std::set<std::string>& names,
+                     std::map<std::string, std::string>& known) {
+  std::string parts;
+  for (const std::string& name : names) {
+    const auto [found, is_new] = known.try_emplace("named " + name);
+    if (std::error_code no_file; is_new && fs::is_regular_file(recipe_dir + name, no_file)) {
+      found->second = name + of_file(recipe_dir + name);
+    }
+    parts += found->second;
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::string digest(std::string_view text) { return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size())); }
@@ -51,7 +66,8 @@ std::string digest(std::string_view text) { return fmt::format("{:016x}", XXH3_6
 OutsideFiles::OutsideFiles(const fs::path& recipe_dir) : recipe_dir_(fs::absolute(recipe_dir)) {}
 
 std::string OutsideFiles::of_measurement(const flags::Plan& plan) {
-  const std::string parts = of_build(plan) + of_stdin(plan.benchmark.step);
+  const flags::Step& run = plan.benchmark.step;
+  const std::string parts = of_build(plan) + of_stdin(run) + of_named(recipe_dir_, names_in_recipe_dir(run), known_);
   return parts.empty() ? parts : digest(parts);
 }
 
@@ -61,11 +77,11 @@ std::string OutsideFiles::of_build(const flags::Plan& plan) {
     parts += digest(patch.content);
   }
   for (const flags::Input& written : plan.inputs) {
-    const flags::Input input = flags::fill(written, {.recipe_dir = recipe_dir_});
     // One in {cache}, say, is the build's own work.
-    if (!input.origin.starts_with('/') || input.origin.find("{cache}") != std::string::npos) {
+    if (!needs_only_recipe_dir(written.origin)) {
       continue;
     }
+    const flags::Input input = flags::fill(written, {.recipe_dir = recipe_dir_});
     if (!fs::exists(input.origin)) {
       throw UsageError(fmt::format("input \"{}\" comes from {}, which does not exist", input.path, input.origin),
                        "put it there, or correct `inputs` in the recipe");
@@ -73,7 +89,7 @@ std::string OutsideFiles::of_build(const flags::Plan& plan) {
     parts += input.path + of_path(input.origin);
   }
   for (const flags::Step& step : plan.build) {
-    parts += of_stdin(step);
+    parts += of_stdin(step) + of_named(recipe_dir_, names_in_recipe_dir(step), known_);
   }
   return parts.empty() ? parts : digest(parts);
 }

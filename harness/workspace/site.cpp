@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <set>
 #include <sstream>
 
 #include "harness/error.hpp"
+#include "harness/workspace/files.hpp"
 #include "harness/workspace/fingerprint.hpp"
+#include "harness/workspace/plan_paths.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -43,8 +46,30 @@ Environment parse_environment(const std::string& text) {
   return environment;
 }
 
-bool reads_slot(const flags::Plan& plan) {
-  return flags::fill_shell(plan.activate, {.source = "/", .build = "/"}) != flags::fill_shell(plan.activate, {});
+bool uses_any(const flags::Plan& plan, const flags::Places& given) {
+  return flags::fill_shell(plan.activate, given) != flags::fill_shell(plan.activate, {});
+}
+
+/// These tell one shell or job from the next, and steer no build.
+bool belongs_to_job(std::string_view name) {
+  constexpr std::array names{"TMPDIR"sv,     "TMP"sv, "TEMP"sv,  "XDG_RUNTIME_DIR"sv,
+                             "KRB5CCNAME"sv, "PS1"sv, "SHLVL"sv, "_"sv};
+  constexpr std::array starts{"SLURM_"sv, "PBS_"sv, "LSB_"sv, "_CONDOR_"sv, "SSH_"sv, "_ModuleTable"sv, "__LMOD_"sv};
+  return std::ranges::count(names, name) != 0 ||
+         std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+}
+
+std::string changes(const Environment& before, const Environment& after) {
+  Environment changed;
+  std::ranges::set_difference(after, before, std::inserter(changed, changed.end()));
+  std::string text;
+  for (const auto& [name, value] : changed) {
+    text += belongs_to_job(name) ? "" : fmt::format("{}={}{}", name, value, '\0');
+  }
+  for (const auto& [name, value] : before) {
+    text += belongs_to_job(name) || after.contains(name) ? "" : name + '\0';
+  }
+  return text;
 }
 
 }  // namespace
@@ -90,9 +115,10 @@ std::variant<Environment, BuildFailure> Site::environment(const flags::Plan& pla
   if (plan.activate.empty()) {
     return base_;
   }
-  // Bash, because `module` is a function that it inherits. The commit tells apart what one slot held at two times.
+  const bool reads_slot = uses_any(plan, {.source = "/", .build = "/"});
+  // Bash, because `module` is a function that it inherits. The last word is for `forget`.
   const auto& [outcome, output] = ask({"bash", "-c", flags::fill_shell(plan.activate, places).append(print_environment),
-                                       "activate", reads_slot(plan) ? places.commit : ""},
+                                       "activate", reads_slot ? places.source : ""},
                                       base_);
   const std::size_t mark = output.find(environment_mark);
   if (outcome.succeeded() && mark != std::string::npos) {
@@ -100,19 +126,20 @@ std::variant<Environment, BuildFailure> Site::environment(const flags::Plan& pla
   }
   const std::string message = "`activate` " + (outcome.succeeded() ? "ended the shell" : outcome.description);
   const std::string printed = output.substr(0, std::min(mark, output.find_last_not_of('\n') + 1));
-  if (reads_slot(plan)) {
+  const bool lacks_values = places.source == places_.source && uses_any(plan, {.commit = "0", .gpu_arch = "0"});
+  if (reads_slot || lacks_values) {
     return BuildFailure{"activate", message, printed};
   }
   throw SiteError(printed.empty() ? message : message + ": " + printed,
                   fmt::format("try it in bash, from {}: {}", places_.recipe_dir, plan.activate));
 }
 
-std::string Site::describe_tool(const flags::Arguments& command, const flags::Plan& plan,
+std::string Site::describe_tool(const flags::Arguments& command, const flags::Plan& plan, const flags::Places& places,
                                 const Environment& environment) {
   // A step may see another compiler than we do: in its container, or on its own PATH.
   std::set<std::string> answers;
   for (const flags::Step& written : plan.build.empty() ? std::vector<flags::Step>(1) : plan.build) {
-    const flags::Step step = flags::fill(written, places_);
+    const flags::Step step = flags::fill(written, places);
     Environment seen = environment;
     if (step.env.contains("PATH")) {
       seen["PATH"] = step.env.at("PATH");
@@ -133,15 +160,36 @@ std::string Site::describe_tool(const flags::Arguments& command, const flags::Pl
   return text;
 }
 
-Toolchain Site::toolchain(const flags::Plan& plan) {
-  const auto activated = environment(plan, places_);
+Toolchain Site::toolchain(const flags::Plan& plan, const flags::Places& places) {
+  const auto activated = environment(plan, places);
   const Environment& seen = std::holds_alternative<Environment>(activated) ? std::get<Environment>(activated) : base_;
   std::string text;
   for (const flags::Arguments& command : toolchain_commands_) {
-    text += describe_tool(command, plan, seen);
+    text += describe_tool(command, plan, places, seen);
   }
   text += compiler_variables(seen);
   return {text, digest(text)};
+}
+
+std::string Site::state_in(const flags::Plan& plan, const flags::Places& places) {
+  const auto activated = environment(plan, places);
+  const auto* seen = std::get_if<Environment>(&activated);
+  std::string text = toolchain(plan, places).text + (seen != nullptr ? changes(base_, *seen) : "failed");
+  for (const std::string& name : names_in_recipe_dir(plan.activate)) {
+    if (std::error_code no_file; fs::is_regular_file(places.recipe_dir + name, no_file)) {
+      text += digest(read_file(places.recipe_dir + name));
+    }
+  }
+  return digest(text);
+}
+
+void Site::forget(const fs::path& slot) {
+  const auto names_slot = [&](const std::string& text) { return text.find(slot.native()) != std::string::npos; };
+  std::erase_if(answers_, [&](const auto& answer) {
+    const auto& [command, environment] = answer.first;
+    return std::ranges::any_of(command, names_slot) ||
+           std::ranges::any_of(environment, names_slot, &Environment::value_type::second);
+  });
 }
 
 const std::string& Site::cards() {

@@ -21,13 +21,20 @@ class Site {
   /// Our environment after the Plan's `activate`. If that fails, it is the commit's fault only when it reads the slot.
   [[nodiscard]] std::variant<Environment, BuildFailure> environment(const flags::Plan& plan,
                                                                     const flags::Places& places);
-  [[nodiscard]] Toolchain toolchain(const flags::Plan& plan);
+  /// As far as it can be seen without a slot.
+  [[nodiscard]] Toolchain toolchain(const flags::Plan& plan) { return toolchain(plan, places_); }
+  [[nodiscard]] Toolchain toolchain(const flags::Plan& plan, const flags::Places& places);
+  /// A hash of the toolchain as seen from a slot, and of what `activate` reads and changes there, which may be secret.
+  [[nodiscard]] std::string state_in(const flags::Plan& plan, const flags::Places& places);
+  /// Drops the answers that came from a slot whose files have since changed.
+  void forget(const std::filesystem::path& slot);
   /// Differs where `-arch=native` would; empty without a GPU.
   [[nodiscard]] const std::string& cards();
 
  private:
   const process::Captured& ask(const flags::Arguments& command, const Environment& environment);
-  std::string describe_tool(const flags::Arguments& command, const flags::Plan& plan, const Environment& environment);
+  std::string describe_tool(const flags::Arguments& command, const flags::Plan& plan, const flags::Places& places,
+                            const Environment& environment);
 
   flags::Places places_;
   std::vector<flags::Arguments> toolchain_commands_;

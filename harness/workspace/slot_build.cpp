@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "harness/error.hpp"
 #include "harness/git/snapshot.hpp"
@@ -35,6 +36,10 @@ std::variant<git::Snapshot, BuildFailure> check_out(const SlotBuild& job, const 
       remove_tree(job.places.build);
     }
     fs::create_directories(job.places.build);
+    for (const std::string& folder : {job.places.trace_dir, job.places.scratch}) {
+      remove_tree(folder);
+      fs::create_directory(folder);
+    }
     lay_out(snapshot, job.places.source, job.slot / "manifest", job.incremental ? Strays::keep : Strays::remove);
     // Beside {source}, not in it: git finds it from {build} too, and {source} holds only the commit's files.
     remove_tree(job.slot / ".git");
@@ -56,7 +61,14 @@ void blame_full_disk(const SlotBuild& job, const std::string& step, const std::s
   }
 }
 
-process::Outcome run_step(const flags::Step& step, const Environment& environment, const fs::path& log) {
+/// Such a step may have left half a file, which make would take for a whole one. A shell reports a signal as 128 + n.
+bool was_cut_short(const process::Outcome& outcome) {
+  return outcome.ending == process::Ending::timed_out || outcome.ending == process::Ending::signalled ||
+         (outcome.ending == process::Ending::exited && outcome.code > 128);
+}
+
+/// Tries again in place while that is safe, and counts those tries in `retried`.
+process::Outcome run_step(const flags::Step& step, const Environment& environment, const fs::path& log, int& retried) {
   process::Request request{.command = step.wrapper,
                            .cwd = step.cwd,
                            .environment = environment,
@@ -65,7 +77,7 @@ process::Outcome run_step(const flags::Step& step, const Environment& environmen
                            .timeout_seconds = step.timeout};
   request.command.insert(request.command.end(), step.command.begin(), step.command.end());
   process::Outcome outcome = process::run(request);
-  for (int retry = 0; retry < step.retries && !outcome.succeeded(); ++retry) {
+  for (; retried < step.retries && !outcome.succeeded() && !was_cut_short(outcome); ++retried) {
     const auto spent = outcome.wall;
     outcome = process::run(request);
     outcome.wall += spent;
@@ -83,15 +95,16 @@ Environment step_environment(Environment environment, const flags::Step& step) {
   return environment;
 }
 
-}  // namespace
+using BuildResult = std::variant<std::vector<StepRecord>, BuildFailure>;
 
-std::variant<std::vector<StepRecord>, BuildFailure> build_in_slot(const SlotBuild& job,
-                                                                  const git::Repository& repository, Site& site,
-                                                                  const OnStep& on_step) {
+/// None if the build must start over. `retried` has a count for each step.
+std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository& repository, Site& site,
+                                     const OnStep& on_step, std::vector<int>& retried) {
   const flags::Plan& plan = job.request.plan;
   if (on_step) {
     on_step("checkout");
   }
+  site.forget(job.slot);
   const auto snapshot = check_out(job, repository);
   if (const auto* failure = std::get_if<BuildFailure>(&snapshot)) {
     return *failure;
@@ -101,10 +114,9 @@ std::variant<std::vector<StepRecord>, BuildFailure> build_in_slot(const SlotBuil
     return *failure;
   }
 
-  const CompilerCache cache(job.slot, std::get<git::Snapshot>(snapshot), site.toolchain(plan).text + site.cards(),
-                            job.request.fresh);
+  const CompilerCache cache(job.slot, std::get<git::Snapshot>(snapshot),
+                            site.toolchain(plan, job.places).text + site.cards(), job.request.fresh);
   const bool unwrapped = std::ranges::all_of(plan.build, [](const flags::Step& step) { return step.wrapper.empty(); });
-  remove_tree(job.log_dir);
   fs::create_directories(job.log_dir);
   std::vector<StepRecord> records;
   for (const flags::Step& written : plan.build) {
@@ -115,18 +127,34 @@ std::variant<std::vector<StepRecord>, BuildFailure> build_in_slot(const SlotBuil
     Environment environment = step_environment(std::get<Environment>(activated), step);
     cache.configure(environment, unwrapped);
     const fs::path log = job.log_dir / fmt::format("{}-{:.100}.log", records.size() + 1, flags::safe_name(step.name));
-    const process::Outcome outcome = run_step(step, environment, log);
+    int& step_retried = retried[records.size()];
+    const process::Outcome outcome = run_step(step, environment, log, step_retried);
     records.push_back({step.name, std::chrono::duration<double>(outcome.wall).count(), log});
     if (outcome.succeeded()) {
       continue;
     }
     const std::string tail = process::log_tail(log);
     blame_full_disk(job, step.name, tail);
+    if (step_retried++ < step.retries) {
+      return std::nullopt;
+    }
     const std::string tries = step.retries > 0 ? fmt::format(", in the last of {} tries", step.retries + 1) : "";
     return BuildFailure{step.name, fmt::format("step \"{}\" {}{}", step.name, outcome.description, tries), tail,
                         records};
   }
   return records;
+}
+
+}  // namespace
+
+BuildResult build_in_slot(const SlotBuild& job, const git::Repository& repository, Site& site, const OnStep& on_step) {
+  remove_tree(job.log_dir);
+  std::vector<int> retried(job.request.plan.build.size());
+  for (SlotBuild next = job;; next.incremental = false) {
+    if (auto result = try_build(next, repository, site, on_step, retried)) {
+      return std::move(*result);
+    }
+  }
 }
 
 }  // namespace cubisect::workspace

@@ -23,7 +23,8 @@ Slot& SlotPool::add_slot() {
   Slot& slot = slots_.emplace_back(Slot{.folder = folder_ / fmt::format("{:04}", slots_.size())});
   std::istringstream text(read_file(slot.folder / "stamp"));
   Stamp stamp;
-  if (text >> stamp.key >> stamp.lineage && fs::exists(slot.folder / "source") && fs::exists(slot.folder / "build")) {
+  if (text >> stamp.key >> stamp.lineage >> stamp.site && fs::exists(slot.folder / "source") &&
+      fs::exists(slot.folder / "build")) {
     text >> stamp.content_key;
     slot.stamp = stamp;
     slot.last_used = fs::last_write_time(slot.folder / "stamp");
@@ -53,8 +54,10 @@ void clear_stamp(Slot& slot) {
 }
 
 void write_stamp(Slot& slot, const Stamp& stamp) {
-  write_file(slot.folder / "stamp", fmt::format("{}\n{}\n{}\n", stamp.key, stamp.lineage, stamp.content_key));
+  write_file(slot.folder / "stamp",
+             fmt::format("{}\n{}\n{}\n{}\n", stamp.key, stamp.lineage, stamp.site, stamp.content_key));
   slot.stamp = stamp;
+  slot.confirmed = true;
 }
 
 std::shared_ptr<const void> pin(Slot& slot) {

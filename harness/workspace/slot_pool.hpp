@@ -14,6 +14,7 @@ struct Stamp {
   std::string key;      ///< Equal for builds that can stand in for each other. Empty: the slot holds nothing.
   std::string lineage;  ///< Equal for builds that differ only in their sources.
   std::string content_key;
+  std::string site;  ///< What Site::state_in said when it was built.
 };
 
 struct Slot {
@@ -21,6 +22,7 @@ struct Slot {
   Stamp stamp;
   std::filesystem::file_time_type last_used = std::filesystem::file_time_type::min();
   std::weak_ptr<const void> pin;
+  bool confirmed = false;  ///< This process has seen that the stamp's `site` still holds.
 };
 
 /// Decides which slot a build gets, and keeps the slots' stamps on disk.

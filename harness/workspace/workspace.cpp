@@ -10,10 +10,13 @@
 
 #include "harness/error.hpp"
 #include "harness/process/descriptor.hpp"
+#include "harness/profiling/run.hpp"
 #include "harness/workspace/files.hpp"
 #include "harness/workspace/fingerprint.hpp"
+#include "harness/workspace/plan_paths.hpp"
 #include "harness/workspace/slot_build.hpp"
 #include "harness/workspace/slot_pool.hpp"
+#include "harness/workspace/work_folder.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -23,23 +26,6 @@ namespace fs = std::filesystem;
 SiteError disk_fault(const fs::path& work_dir, const std::system_error& error) {
   return {fmt::format("cannot use the work folder {}: {}", work_dir.string(), error.what()),
           "make room or get the rights there, or choose another with --work-dir"};
-}
-
-fs::path make_work_dir(const git::Repository& repository, const fs::path& wanted) {
-  repository.require_all_files();
-  fs::path folder = (fs::weakly_canonical(fs::absolute(wanted)) / "").parent_path();
-  if (folder == repository.root() || (fs::exists(folder) && !fs::is_directory(folder))) {
-    throw UsageError(fmt::format("the work folder cannot be {}, which is {}", folder.string(),
-                                 fs::is_directory(folder) ? "the repository itself" : "a file"),
-                     "give --work-dir a folder of its own");
-  }
-  for (const char* name : {"cache", "site/source", "site/build"}) {
-    fs::create_directories(folder / name);
-  }
-  if (!fs::exists(folder / ".gitignore")) {
-    write_file(folder / ".gitignore", "*\n");
-  }
-  return folder;
 }
 
 std::string describe_this_process() {
@@ -85,18 +71,23 @@ struct Workspace::State {
   State(const git::Repository& repository, Options given)
       : repository(repository),
         options(std::move(given)),
-        work_dir(make_work_dir(repository, options.work_dir)),
+        work_dir(claim_work_folder(repository, options.work_dir)),
         held(lock(work_dir, options.on_wait)),
         outside(options.recipe_dir),
         site(places_in(work_dir / "site"), options.toolchain, work_dir),
-        pool(work_dir / "slots", options.slots) {}
+        pool(work_dir / "slots", options.slots) {
+    hide_from_git(work_dir);
+  }
 
   [[nodiscard]] flags::Places places_in(const fs::path& slot, const BuildRequest& request = {}) const {
     flags::Places places{.source = slot / "source",
                          .build = slot / "build",
                          .cache = work_dir / "cache",
                          .jobs = std::to_string(options.jobs),
-                         .recipe_dir = fs::absolute(options.recipe_dir.empty() ? "." : options.recipe_dir)};
+                         .recipe_dir = fs::absolute(options.recipe_dir.empty() ? "." : options.recipe_dir),
+                         .probe = profiling::installed_probe(),
+                         .trace_dir = slot / "trace",
+                         .scratch = slot / "scratch"};
     if (!request.commit.empty()) {
       places.commit = request.commit;
     }
@@ -107,19 +98,32 @@ struct Workspace::State {
   }
 
   Stamp stamp_for(const BuildRequest& request) {
+    const std::string files = outside.of_build(with_values(request.plan, places_in(work_dir, request)));
     // The work folder counts because a build that was moved would load libraries from where it used to be.
-    const std::string setting = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", site.toolchain(request.plan).fingerprint,
-                                            site.cards(), outside.of_build(request.plan), work_dir.string(),
-                                            places_in(work_dir).recipe_dir, options.incremental);
+    const std::string setting =
+        fmt::format("{}\n{}\n{}\n{}\n{}\n{}", site.toolchain(request.plan).fingerprint, site.cards(), files,
+                    work_dir.string(), places_in(work_dir).recipe_dir, options.incremental);
     return {
         .key = digest(setting + flags::build_key(request.plan, request.commit, request.gpu_arch) + request.content_key),
         .lineage = digest(setting + flags::build_key(request.plan, "", request.gpu_arch)),
         .content_key = request.content_key};
   }
 
+  /// Whether the site is still what the slot was built with. An `activate` or a wrapper may be the commit's own file,
+  /// so this is asked inside the slot.
+  bool confirm(Slot& slot, const BuildRequest& request) {
+    slot.confirmed = slot.confirmed || slot.stamp.site == site.state_in(request.plan, places_in(slot.folder, request));
+    return slot.confirmed;
+  }
+
+  Slot* find_ready(const Stamp& stamp, const BuildRequest& request) {
+    Slot* slot = pool.find(stamp.key);
+    return slot != nullptr && confirm(*slot, request) ? slot : nullptr;
+  }
+
   std::variant<BuiltSlot, BuildFailure> build(const BuildRequest& request, const OnStep& on_step) {
-    const Stamp stamp = stamp_for(request);
-    if (Slot* ready = request.fresh ? nullptr : pool.find(stamp.key)) {
+    Stamp stamp = stamp_for(request);
+    if (Slot* ready = request.fresh ? nullptr : find_ready(stamp, request)) {
       return hand_out(*ready, request, std::nullopt);
     }
 
@@ -128,7 +132,8 @@ struct Workspace::State {
                   .slot = slot.folder,
                   .places = places_in(slot.folder, request),
                   .log_dir = work_dir / "logs" / fmt::format("{:.12}-{:.8}", request.commit, stamp.key),
-                  .incremental = options.incremental && !request.fresh && slot.stamp.lineage == stamp.lineage};
+                  .incremental = options.incremental && !request.fresh && slot.stamp.lineage == stamp.lineage &&
+                                 confirm(slot, request)};
     clear_stamp(slot);
     auto result = build_in_slot(job, repository, site, on_step);
     if (const auto* failure = std::get_if<BuildFailure>(&result);
@@ -139,6 +144,7 @@ struct Workspace::State {
     if (const auto* failure = std::get_if<BuildFailure>(&result)) {
       return *failure;
     }
+    stamp.site = site.state_in(request.plan, job.places);
     write_stamp(slot, stamp);
     return hand_out(slot, request, std::get<std::vector<StepRecord>>(result));
   }
@@ -152,7 +158,7 @@ struct Workspace::State {
     }
     return BuiltSlot{.places = places,
                      .environment = std::get<Environment>(activated),
-                     .toolchain = site.toolchain(request.plan),
+                     .toolchain = site.toolchain(request.plan, places),
                      .built_now = steps.has_value(),
                      .steps = steps.value_or(std::vector<StepRecord>{}),
                      .pin = pin(slot)};
@@ -187,7 +193,7 @@ std::variant<BuiltSlot, BuildFailure> Workspace::build(const BuildRequest& reque
 }
 
 bool Workspace::has(const BuildRequest& request) {
-  return state_->pool.find(state_->stamp_for(request).key) != nullptr;
+  return state_->find_ready(state_->stamp_for(request), request) != nullptr;
 }
 
 void Workspace::keep(std::set<std::string> content_keys) { state_->pool.keep(std::move(content_keys)); }

@@ -95,6 +95,16 @@ def test_check_reports_every_missing_commit_and_dead_case(repo, cubisect):
     assert "an earlier case" in faults[2]["message"]
 
 
+def test_check_and_doctor_report_a_glob_of_paths_that_matches_nothing(repo, cubisect):
+    repo.line(2, {1: {"src/a.cu": "", "cost": 1}})
+    repo.recipe(echo_recipe(paths=["src", "cots", "**/*.cu"]))
+    (fault,) = cubisect.json("flags check", status=1)["faults"]
+    assert fault["kind"] == "paths" and '"cots"' in fault["message"]
+    assert "1 fault" in cubisect("doctor", status=1).stdout
+    repo.recipe(echo_recipe(paths=["src", "cost", "**"]))
+    assert "No faults" in cubisect("flags", "check").stdout
+
+
 def test_check_finds_the_first_commit_that_a_patch_does_not_fit(repo, cubisect):
     commits = repo.line(5, {0: {"cost": "1\n"}, 3: {"cost": "7\n"}})
     repo.write({"fix.patch": "diff --git a/cost b/cost\n--- a/cost\n+++ b/cost\n@@ -1 +1 @@\n-1\n+2\n"})

@@ -233,6 +233,15 @@ def test_worktree_of_a_sparse_checkout_keeps_what_is_left_out(repo, cubisect):
     assert head_cost(cubisect, "HEAD", "WORKTREE") == 6
 
 
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_worktree_has_edits_that_git_was_told_to_overlook(repo, cubisect, mark):
+    repo.commit({"cost": 9})
+    repo.recipe(cost_recipe())
+    repo.git("update-index", mark, "cost")
+    repo.write({"cost": 3})
+    assert head_cost(cubisect, "HEAD", "WORKTREE") == 3
+
+
 def test_links_and_run_bits_follow_each_commit(repo, cubisect):
     repo.recipe(shell_recipe('if [ -x tool ]; then ./tool; else cat value; fi > "$0/cost"'))
     repo.write({"one": 1, "folder/two": 2, "tool": "#!/bin/sh\necho 3\n"})
@@ -294,6 +303,20 @@ def test_nested_submodules_are_at_each_commits_version(repo, cubisect, bumps):
     assert costs(cubisect) == {bumps[0]: 1, bumps[1]: 2, moved: 2}
     assert head_cost(cubisect, "HEAD", "WORKTREE") == 0.5
     assert everything_in(repo.path) == before
+
+
+def test_rules_see_into_submodules(repo, cubisect, bumps):
+    path = "extern/outer lib/inner/cost"
+    rules = [
+        {"name": "exists", "file_exists": path},
+        {"name": "absent", "file_exists": path + "s"},
+        {"name": "contains", "file_contains": {"path": path, "text": "2"}},
+    ]
+    repo.recipe(cost_recipe(rules=rules))
+    assert [plan["rules"] for plan in cubisect.json("flags show", "--all")["plans"]] == [
+        ["exists"],
+        ["exists", "contains"],
+    ]
 
 
 def test_a_guilty_bump_is_reported_with_its_inner_range(repo, cubisect, bumps):

@@ -295,3 +295,140 @@ def test_a_step_is_retried(repo, cubisect, journal, retries, status):
     repo.recipe(cost_recipe(build=[flaky]))
     sweep(cubisect, commit, status=status)
     assert len(journal.read_text().split()) == retries + 1
+
+
+@pytest.mark.parametrize("cut", ["sleep 600", "kill -9 $$", "sh -c 'kill -9 $$'; exit"])
+@pytest.mark.parametrize("incremental", [False, True])
+def test_a_step_that_was_cut_short_is_retried_from_a_clean_slot(repo, cubisect, journal, cut, incremental):
+    commit = repo.commit({"cost": 100})
+    make = f"""[ -e out ] || if [ -s "{journal}" ]; then cp cost out; else echo 1 | tee out > "{journal}"; {cut}; fi
+        cp out "$0/$(cat "$0/name")" """
+    steps = [shell_step('echo cost > "$0/name"', name="configure"), shell_step(make, retries=1, timeout=2)]
+    repo.recipe(cost_recipe(build=steps, incremental=incremental))
+    sweep(cubisect, commit)
+    assert costs(cubisect) == {commit: 100}
+
+
+def test_a_step_that_is_always_killed_runs_out_of_tries(repo, cubisect, journal):
+    commit = repo.commit()
+    repo.recipe(cost_recipe(build=[shell_step(f'echo try >> "{journal}"; kill -9 $$', retries=2)]))
+    sweep(cubisect, commit, status=3)
+    assert len(journal.read_text().split()) == 3
+
+
+def both_costs(cubisect, *pair, **options):
+    (cost,) = cubisect.json("compare", *pair, "--metric", "output/cost", **options)["metrics"]
+    return cost["base"], cost["head"]
+
+
+@pytest.mark.parametrize("incremental", [False, True])
+def test_a_compiler_that_the_commits_own_script_finds_counts(repo, cubisect, tmp_path, journal, incremental):
+    compiler = tmp_path / "tools/compiler"
+    base, head = repo.line(2, {0: {"env.sh": f'export PATH="{compiler.parent}:$PATH"'}})
+    build = f'echo built >> "{journal}"; [ -e "$0/cost" ] || compiler > "$0/cost"'
+    repo.recipe(shell_recipe(build, activate=". {source}/env.sh", toolchain=[["compiler"]], incremental=incremental))
+    repo.write({compiler: "#!/bin/sh\necho 1\n"})
+    sweep(cubisect, base)
+    repo.write({compiler: "#!/bin/sh\necho 2\n"})
+    assert [both_costs(cubisect, base, head) for _ in range(2)] == [(2, 2)] * 2
+    assert len(journal.read_text().split()) == 3
+
+
+def test_what_activate_exports_counts_and_is_never_written_down(repo, cubisect, tmp_path, journal):
+    base, head = repo.line(2, {})
+    script = tmp_path / "site.sh"
+    repo.recipe(shell_recipe(f'echo built >> "{journal}"; echo $PREFIX > "$0/cost"', activate=f'. "{script}"'))
+    for version, builds in ((1, 2), (1, 2), (2, 4)):
+        script.write_text(f"export PREFIX={version} TOKEN=hush-hush SLURM_JOB_ID=$$")
+        assert both_costs(cubisect, base, head) == (version, version)
+        assert len(journal.read_text().split()) == builds
+    written = [*cubisect.work_dir.rglob("*"), *tmp_path.glob("results.db*")]
+    assert not [path for path in written if path.is_file() and b"hush-hush" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("activate", ["export SHELL_ID=$$", "export SHELL_ID=$$ ROOT={source}"])
+def test_a_variable_that_differs_in_each_shell_costs_no_build_within_a_command(repo, cubisect, journal, activate):
+    base, head = repo.line(2, {0: {"cost": 1}})
+    benchmarks = [cost_benchmark(), cost_benchmark(name="other")]
+    build = f'echo built >> "{journal}"; cp cost "$0"'
+    repo.recipe(shell_recipe(build, activate=activate, benchmarks=benchmarks))
+    cubisect("compare", base, head)
+    assert len(journal.read_text().split()) == 2
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"command": ["sh", "{recipe_dir}/my b.sh", "{build}"]},
+        {"command": ["sh", "-c", 'true; sh "{recipe_dir}"/"my b.sh" "$0"; true', "{build}"]},
+        {"command": ["sh", "my b.sh", "{build}"], "cwd": "{recipe_dir}"},
+        {"command": ["sh", "-c", 'sh "$SCRIPT" "$0"', "{build}"], "env": {"SCRIPT": "{recipe_dir}/my b.sh"}},
+    ],
+)
+def test_an_edited_build_script_beside_the_recipe_is_built_and_measured_again(repo, cubisect, step):
+    commit = repo.commit()
+    repo.recipe(cost_recipe(build=[{"name": "compile", **step}]))
+    for version in (1, 2):
+        repo.write({"my b.sh": f'echo {version} > "$1/cost"'})
+        sweep(cubisect, commit)
+        assert costs(cubisect) == {commit: version}
+
+
+def test_an_edited_benchmark_script_is_measured_again_without_a_build(repo, cubisect, journal):
+    commit = repo.commit()
+    run = cost_benchmark(command=["sh", "{recipe_dir}/run.sh"])
+    repo.recipe(shell_recipe(f'echo built >> "{journal}"', benchmarks=[run]))
+    for version in (1, 2):
+        repo.write({"run.sh": f"echo cost {version}"})
+        sweep(cubisect, commit)
+        assert costs(cubisect) == {commit: version}
+    assert journal.read_text() == "built\n"
+
+
+def test_an_input_and_activate_may_name_the_commit(repo, cubisect, tmp_path):
+    base, head = repo.line(2, {})
+    keys = {"inputs": {"d": f"{tmp_path}/d{{commit}}"}, "activate": f'test -e "{tmp_path}/d{{commit}}"'}
+    repo.recipe(shell_recipe('cp d "$0/cost"', **keys))
+    assert f"d{base}, which does not exist" in sweep(cubisect, base, status=2).stderr
+    for version in (2, 4):
+        repo.write({tmp_path / f"d{base}": version, tmp_path / f"d{head}": version - 1})
+        assert both_costs(cubisect, base, head) == (version, version - 1)
+
+
+def test_a_wrapper_gets_real_places_around_build_steps_too(repo, cubisect):
+    commit = repo.commit({"cost": 1})
+    bind = 'case $0 in /*/libcubisect_probe.so) ;; *) exit 1;; esac; test -d "$1" -a -d "$2" && shift 2 && exec "$@"'
+    repo.recipe(cost_recipe(wrapper=["sh", "-c", bind, "{probe}", "{trace_dir}", "{scratch}"]))
+    sweep(cubisect, commit)
+    assert costs(cubisect) == {commit: 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "tracked"), [("main.cu", True), ("lock", False), ("run/scratch/keep", False), (".gitignore", False)]
+)
+def test_a_work_folder_with_the_users_files_is_refused_untouched(repo, cubisect, name, tracked):
+    repo.recipe(cost_recipe())
+    repo.commit({"cost": 1})
+    (repo.commit if tracked else repo.write)({f"bench/{name}": "mine"})
+    before = set(repo.path.glob("bench/**/*"))
+    assert "a folder of its own" in sweep(cubisect, "HEAD", "--work-dir", "bench", status=2).stderr
+    assert set(repo.path.glob("bench/**/*")) == before
+    assert (repo.path / "bench" / name).read_text() == "mine"
+
+
+def test_a_shared_work_folder_hides_only_our_files_from_git(repo, cubisect):
+    repo.recipe(cost_recipe())
+    repo.commit({"cost": 1})
+    repo.write({"bench/new.cu": "", "bench/cubisect-trace-1/trace": ""})
+    for _ in ("new", "ours"):
+        sweep(cubisect, repo.git("rev-parse", "HEAD"), "--work-dir", "bench", "--db", cubisect.db)
+        cubisect.db.unlink()
+    assert repo.git("status", "--porcelain", "-uall", "bench") == "?? bench/new.cu"
+
+
+def test_two_may_start_at_once_in_a_new_work_folder_that_holds_their_databases(repo, cubisect):
+    repo.recipe(cost_recipe())
+    repo.commit({"cost": 1})
+    started = [cubisect.start("sweep", "HEAD", "--runs", 1, "--db", cubisect.work_dir / name) for name in "ab"]
+    messages = [process.communicate()[1] for process in started]
+    assert [process.returncode for process in started] == [0, 0], messages

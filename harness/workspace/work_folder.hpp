@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/git/repository.hpp"
+
+namespace cubisect::workspace {
+
+/// Makes the folder and marks it as ours; returns its absolute path. Refuses, with nothing written, one where we would
+/// overwrite or hide the user's files.
+[[nodiscard]] std::filesystem::path claim_work_folder(const git::Repository& repository,
+                                                      const std::filesystem::path& wanted);
+
+/// Has git ignore the whole folder, or just our part of one that we share. The caller holds the lock.
+void hide_from_git(const std::filesystem::path& folder);
+
+}  // namespace cubisect::workspace
