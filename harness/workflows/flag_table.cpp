@@ -98,6 +98,7 @@ class TableChecker {
   /// Newest first. A case is dead only if it holds nowhere, so this reaches beyond the range.
   [[nodiscard]] std::vector<std::string> whole_history() const {
     std::vector<std::string> history;
+    history.reserve(resolved_.size());
     for (const auto& entry : resolved_) {
       history.push_back(entry.second);
     }

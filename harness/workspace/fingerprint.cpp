@@ -51,8 +51,9 @@ std::string of_named(const std::string& recipe_dir, const std::set<std::string>&
   std::string parts;
   for (const std::string& name : names) {
     const auto [found, is_new] = known.try_emplace("named " + name);
-    if (std::error_code no_file; is_new && fs::is_regular_file(recipe_dir + name, no_file)) {
-      found->second = name + of_file(recipe_dir + name);
+    const fs::path file = recipe_dir + name;
+    if (std::error_code no_file; is_new && fs::is_regular_file(file, no_file)) {
+      found->second = name + of_file(file);
     }
     parts += found->second;
   }
