@@ -37,4 +37,13 @@ std::optional<std::size_t> holding_case(const Rule& rule, const CommitFacts& fac
   return std::nullopt;
 }
 
+HoldingCases holding_cases(const std::vector<Rule>& rules, const CommitFacts& facts) {
+  HoldingCases cases;
+  cases.reserve(rules.size());
+  for (const Rule& rule : rules) {
+    cases.push_back(holding_case(rule, facts));
+  }
+  return cases;
+}
+
 }  // namespace cubisect::flags

@@ -77,4 +77,8 @@ struct Rule {
 /// The index of the first case that holds. A rule without `cases` has one, its own.
 [[nodiscard]] std::optional<std::size_t> holding_case(const Rule& rule, const CommitFacts& facts);
 
+/// That of each rule. Commits that agree in it have one Plan.
+using HoldingCases = std::vector<std::optional<std::size_t>>;
+[[nodiscard]] HoldingCases holding_cases(const std::vector<Rule>& rules, const CommitFacts& facts);
+
 }  // namespace cubisect::flags

@@ -14,6 +14,8 @@ inline constexpr const char* accepted = "accepted";
 inline constexpr const char* fixed = "fixed";
 inline constexpr const char* flags = "flags";
 inline constexpr const char* environment = "environment";
+/// The commit fails a check that the one before it passed.
+inline constexpr const char* wrong = "wrong";
 /// A paired comparison found nothing there. It is kept, with what was suspected, so as not to be measured again.
 inline constexpr const char* dismissed = "dismissed";
 }  // namespace state

@@ -21,7 +21,7 @@ class Changes : public Command {
             {{.names = "ACTION", .help = "Silence a change for good", .variable = &action_, .choices = {"accept"}},
              {"ID", "", "The change to accept", &id_},
              {"--note", "TEXT", "Why it is accepted", &note_},
-             {"--check", "", "Exit with 1 if a slowdown is suspected or confirmed", &check_},
+             {"--check", "", "Exit with 1 if a slowdown is suspected or confirmed, or a result wrong", &check_},
              {"--threshold", "PERCENT", "The smallest change that counts (default: 2)", &threshold_percent_},
              {"--baseline", "REV", "What slow creep is judged against (default: the last tag)", &options_.baseline}},
             selection_)};
@@ -44,8 +44,10 @@ class Changes : public Command {
       tell(workflows::explain_absence(project, store, selection_));
     }
     print(report::render(changes, common.format));
-    return check_ && std::ranges::any_of(changes, &report::ListedChange::is_regression) ? ExitStatus::regression
-                                                                                        : ExitStatus::ok;
+    const bool open = std::ranges::any_of(changes, [](const report::ListedChange& listed) {
+      return listed.is_regression() || listed.change.state == changes::state::wrong;
+    });
+    return check_ && open ? ExitStatus::regression : ExitStatus::ok;
   }
 
  private:

@@ -50,13 +50,7 @@ class Sweep : public Command {
     StatusLine status;
     workflows::Lab lab(project, lab_.checked(), status);
     request_.sweep.tip = range.tip;
-    request_.sweep.commits = request_.only_new && !tip_ ? workflows::new_commits(lab, range.tip) : range.commits;
-    if (request_.only_new && !tip_) {
-      workflows::apply_filters(project.repository(), choice_, request_.sweep.commits);
-    }
-    if (tip_ || request_.sweep.commits.empty()) {
-      request_.sweep.commits = {range.commits.back()};
-    }
+    request_.sweep.commits = commits(lab, range);
     const report::NightReport result = workflows::run_night(lab, request_);
     status.clear();
     print(request_.check ? report::render(result, common.format) : report::render(result.sweep, common.format));
@@ -65,7 +59,7 @@ class Sweep : public Command {
     if (!result.regressions.empty() || !result.wrong.empty()) {
       return ExitStatus::regression;
     }
-    const bool measured = request_.check ? result.tip_has_result() : result.sweep.has_result();
+    const bool measured = request_.check ? result.tip_has_result() && !result.undecided : result.sweep.has_result();
     return measured || request_.sweep.dry_run ? ExitStatus::ok : ExitStatus::undecided;
   }
 
@@ -75,10 +69,22 @@ class Sweep : public Command {
       choice_.range = "HEAD";
     }
     git::Range range = workflows::choose_commits(repository, choice_);
+    if (repository.is_worktree(range.tip)) {
+      throw UsageError("WORKTREE is no commit, so it has no place in a sweep", "use `cubisect compare HEAD WORKTREE`");
+    }
     if (request_.only_new && range.base) {
       throw UsageError("--new takes a branch, not the range " + choice_.range, "leave out --new, or the range's start");
     }
     return range;
+  }
+
+  std::vector<std::string> commits(workflows::Lab& lab, const git::Range& range) const {
+    if (!request_.only_new) {
+      return tip_ ? std::vector{range.commits.back()} : range.commits;
+    }
+    std::vector<std::string> gained = workflows::new_commits(lab, range.tip, tip_);
+    workflows::apply_filters(lab.project().repository(), choice_, gained);
+    return gained.empty() ? std::vector{range.commits.back()} : gained;
   }
 
   workflows::CommitChoice choice_;

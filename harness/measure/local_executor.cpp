@@ -8,6 +8,7 @@
 #include "harness/error.hpp"
 #include "harness/report/text.hpp"
 #include "harness/workspace/files.hpp"
+#include "probes/trace/interpret.hpp"
 
 namespace cubisect::measure {
 namespace {
@@ -16,6 +17,11 @@ constexpr int retakes_when_disturbed = 2;
 
 double seconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+int untraced_ranks(const Run& run) {
+  const auto& seen = run.result.profile.environment;
+  return seen.contains(probes::untraced_ranks) ? std::stoi(seen.at(probes::untraced_ranks)) : 0;
 }
 
 }  // namespace
@@ -187,6 +193,7 @@ std::optional<Failure> LocalExecutor::run(PairJob job, Listener& listener) {
   }
 
   std::set<std::string> workloads;
+  std::map<int, stats::Turn> sides_by_untraced_ranks;
   for (int n = 1; const auto turn = job.test.next(); ++n) {
     if (!job.test.mid_pair() && (job.deadline.passed() || (job.stop_if_workloads_differ && workloads.size() > 1))) {
       break;
@@ -197,6 +204,13 @@ std::optional<Failure> LocalExecutor::run(PairJob job, Listener& listener) {
       return *failure;
     }
     const auto& run = std::get<Run>(result);
+    // A rank that goes missing would read as a speed-up.
+    if (sides_by_untraced_ranks.emplace(untraced_ranks(run), *turn); sides_by_untraced_ranks.size() > 1) {
+      return Failure{.side = sides_by_untraced_ranks.rbegin()->second,
+                     .stage = "run",
+                     .message = "fewer of its MPI ranks were traced than in other runs of the comparison",
+                     .remedy = "check that every rank gets the probe's variables, and sees the work folder"};
+    }
     workloads.insert(run.result.workload);
     job.test.record(run.result.profile.metrics, !run.result.card.disturbance.empty());
     listener.ran(*turn, run);

@@ -90,6 +90,10 @@ void read_printed(const flags::Benchmark& benchmark, const std::filesystem::path
     run.profile.metrics["output/" + probes::encode_segment(metric.name)] = to_metric(metric, matches[n].caught());
   }
   run.workload = benchmark.workload.empty() ? "" : matches.back().caught().value_or("");
+  if (!benchmark.workload.empty() && !matches.back().caught()) {
+    run.profile.warnings.push_back(
+        fmt::format("the workload regex \"{}\" matches nothing that the program printed", benchmark.workload));
+  }
   for (const std::string& text : checks.must_appear) {
     if (unseen.contains(text)) {
       run.failed_checks.push_back(fmt::format("did not print \"{}\"", text));

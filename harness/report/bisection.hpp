@@ -41,6 +41,7 @@ struct BisectionReport {
   bool improvements = false;
   std::vector<SeriesBisection> series;
   std::map<std::string, std::string> subjects;  ///< Of the commits that the verdicts name.
+  std::vector<std::string> culprits;            ///< Of all series, oldest first.
   Effort effort;
 
   /// The weakest of the series' outcomes.

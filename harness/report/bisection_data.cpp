@@ -1,5 +1,6 @@
 // A bisect's verdict for programs.
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "harness/report/bisection.hpp"
@@ -110,6 +111,9 @@ std::string bisection_json(const BisectionReport& report) {
   for (const SeriesBisection& series : report.series) {
     add_series(document, report, series);
   }
+  std::ranges::stable_sort(document["culprits"].get_ref<Json::array_t&>(), {}, [&](const Json& entry) {
+    return std::ranges::find(report.culprits, entry["commit"].get<std::string>());
+  });
   document.update({{"builds", report.effort.builds}, {"runs", report.effort.runs}});
   return json_text(document);
 }

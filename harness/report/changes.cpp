@@ -39,8 +39,9 @@ Table changes_table(const std::vector<ListedChange>& changes) {
                           found.state, benchmark_label(found.series),
                           metric_name(moved.metric) +
                               (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
-                          Cell(change(moved.ratio), moved.ratio), change(moved.low) + " to " + change(moved.high),
-                          found.commit.subject, found.note});
+                          moved.ratio == 1 ? Cell() : Cell(change(moved.ratio), moved.ratio),
+                          moved.ratio == 1 ? "" : change(moved.low) + " to " + change(moved.high), found.commit.subject,
+                          found.note});
   }
   return without_empty_columns(std::move(table));
 }

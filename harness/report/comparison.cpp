@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "harness/report/markup.hpp"
 #include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
 
@@ -16,7 +17,6 @@ using Json = nlohmann::ordered_json;
 using stats::Change;
 using stats::MetricResult;
 
-constexpr const char* text_check = "check/output";
 constexpr std::size_t unwatched_rows = 12;
 
 bool is_wrong(const SeriesComparison& series, const MetricResult& result) {
@@ -62,6 +62,7 @@ std::string json(const ComparisonReport& report, bool all) {
                                                                {"runs", series.comparison.runs},
                                                                {"disturbed_runs", series.comparison.disturbed_runs},
                                                                {"wrong", wrong},
+                                                               {"remarks", series.remarks},
                                                                {"workload_change", or_null(series.workload_change)},
                                                                {"failure", or_null(series.failure)}}));
   }
@@ -114,8 +115,7 @@ std::string headline(const ComparisonReport& report, const SeriesComparison& ser
 
 std::vector<std::string> remarks(const SeriesComparison& series) {
   const stats::Comparison& comparison = series.comparison;
-  std::vector<std::string> lines;
-  lines.reserve(series.wrong.size());
+  std::vector<std::string> lines = series.remarks;
   for (const WrongResult& check : series.wrong) {
     lines.push_back("Wrong: " + check.what + ".");
   }
@@ -204,6 +204,11 @@ std::string render(const ComparisonReport& report, Format format, bool all) {
   std::string text;
   for (const SeriesComparison& series : report.series) {
     text += (text.empty() || format == Format::markdown ? "" : "\n") + section(report, series, format, all);
+  }
+  if (constexpr std::size_t room = comment_limit - 200; format == Format::markdown && text.size() > room) {
+    text.resize(text.rfind('\n', room));
+    text +=
+        fmt::format("\n\nThe rest is left out to fit in a comment. The verdict over all is: {}.\n\n", report.verdict());
   }
   return text +
          paragraph(counted(report.effort.builds, "build") + ", " + counted(report.effort.runs, "run") + ".", format);

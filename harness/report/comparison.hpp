@@ -11,8 +11,9 @@ struct SeriesComparison {
   SeriesName series;
   stats::Comparison comparison;
   std::vector<WrongResult> wrong;
-  std::string workload_change;  ///< How the workloads differ; empty where they do not.
-  std::string failure;          ///< Why a side could not be measured; empty where both could.
+  std::string workload_change;       ///< How the workloads differ; empty where they do not.
+  std::string failure;               ///< Why a side could not be measured; empty where both could.
+  std::vector<std::string> remarks;  ///< What else a reader must know, such as that the flags differ.
 
   /// `wrong`, `failed`, `workload`, or the comparison's outcome.
   [[nodiscard]] std::string verdict() const;

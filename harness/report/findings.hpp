@@ -24,6 +24,9 @@ struct Effort {
   int runs = 0;
 };
 
+/// Stands for a check on text, where a result needs a metric.
+inline constexpr const char* text_check = "check/output";
+
 /// A correctness check that failed.
 struct WrongResult {
   std::string metric;  ///< Empty for a check on text.

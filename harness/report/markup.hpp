@@ -7,6 +7,9 @@
 // Other people's text in documents that a strict parser reads.
 namespace cubisect::report {
 
+/// Of a comment on GitHub, which counts characters; there are never more of those than bytes.
+inline constexpr std::size_t comment_limit = 65'536;
+
 /// With U+FFFD in place of whatever is not UTF-8.
 [[nodiscard]] std::string valid_utf8(std::string_view text);
 

@@ -9,22 +9,17 @@
 
 namespace cubisect::report {
 
-struct WrongCommit {
-  SeriesName series;
-  std::string commit;
-  std::string what;
-};
-
 /// What `sweep --check` found.
 struct NightReport {
   SweepReport sweep;
-  std::vector<ListedChange> regressions;  ///< Confirmed, and never raised before.
+  std::vector<ListedChange> regressions;  ///< Confirmed, and to be raised now.
   std::vector<ListedChange> others;       ///< The other changes among the swept commits.
   std::vector<BisectionReport> bisections;
-  std::vector<WrongCommit> wrong;  ///< Each is the first of its kind.
-  bool unfinished = false;         ///< The time ran out.
+  std::vector<db::Change> wrong;  ///< Each note says which check its commit fails.
+  bool undecided = false;         ///< A slowdown is suspected, and was neither confirmed nor dismissed.
+  bool unfinished = false;        ///< The time ran out.
 
-  /// Whether every series has a result for the newest commit.
+  /// Whether the newest commit has a result in every series that no rule skips, and in at least one.
   [[nodiscard]] bool tip_has_result() const;
 };
 

@@ -13,8 +13,6 @@
 namespace cubisect::report {
 namespace {
 
-/// GitHub counts characters, of which there are never more than bytes.
-constexpr std::size_t comment_limit = 65'536;
 constexpr std::size_t room_for_last_note = 400;
 constexpr std::size_t most_metrics_of_a_change = 3;
 /// No row is shorter, which bounds how many are worth trying.

@@ -49,7 +49,10 @@ std::string quantity(double value, std::string_view unit) {
 
 Cell quantity_cell(double value, std::string_view unit) { return {quantity(value, unit), value}; }
 
-std::string change(double ratio) { return fmt::format("{:+.1f}%", (ratio - 1) * 100); }
+std::string change(double ratio) {
+  const double percent = (ratio - 1) * 100;
+  return fmt::format("{:+.1f}%", std::abs(percent) < 0.05 ? 0 : percent);
+}
 
 std::string rough_duration(double seconds) {
   if (seconds < 90) {

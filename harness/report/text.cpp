@@ -56,8 +56,9 @@ std::string markdown_text(std::string_view text) {
       safe += "&gt;";
     } else if (line[n] == '&') {
       safe += "&amp;";
-    } else if (line[n] == '@') {
-      safe += "@&#8203;";  // GitHub and GitLab notify whoever is named, even after a backslash.
+    } else if (line[n] == '@' || line.compare(n, 3, "://") == 0 || (line[n] == '.' && safe.ends_with("www"))) {
+      // GitHub and GitLab notify whoever is named and link any address, even after a backslash.
+      safe += line[n] + std::string("&#8203;");
     } else {
       safe += line[n];
     }

@@ -222,6 +222,11 @@ report::BisectionReport bisect(Lab& lab, const std::vector<Setup>& setups, const
       report.subjects[commit] = repository.info(commit).subject;
     }
   }
+  std::ranges::copy_if(repository.graph({}).all_commits(request.good, request.bad), std::back_inserter(report.culprits),
+                       [&](const std::string& commit) {
+                         return std::ranges::any_of(report.series,
+                                                    [&](const auto& one) { return one.explanations.contains(commit); });
+                       });
   lab.store_failures();
   if (!lab.deadline().passed() || report.outcome() != search::Outcome::undecided) {
     for (const db::Search& record : records) {

@@ -15,13 +15,7 @@ namespace {
 
 changes::Timeline read_timeline(const Project& project, const db::Store& store, const db::Series& series,
                                 std::vector<std::string> watch, double threshold) {
-  if (watch.empty() && project.has_recipe()) {
-    for (const flags::BenchmarkEntry& entry : project.recipe().benchmarks) {
-      if (entry.name() == series.benchmark) {
-        watch = entry.benchmark.watch;
-      }
-    }
-  }
+  watch = watched_globs(project, store, series, std::move(watch));
   db::History history = db::read_history(
       store, series, [&](const db::MetricInfo& metric) { return changes::may_be_watched(metric, watch); });
   return {std::move(history), std::move(watch), threshold};

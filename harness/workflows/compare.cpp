@@ -8,6 +8,7 @@
 #include "harness/error.hpp"
 #include "harness/report/text.hpp"
 #include "harness/workflows/correctness.hpp"
+#include "harness/workflows/reasons.hpp"
 
 namespace cubisect::workflows {
 namespace {
@@ -44,6 +45,19 @@ std::string workload_change(const Subject& base, const Subject& head, const Pair
     }
   }
   return "";
+}
+
+std::vector<std::string> remarks_on(const Subject& base, const Subject& head) {
+  std::vector<std::string> remarks;
+  for (const report::Reason& reason : flag_reasons(base.side.plan, head.side.plan)) {
+    remarks.push_back(fmt::format(
+        "Their flags differ: only the base has [{}], and only the head [{}]. `cubisect flags show` names the rules.",
+        std::get<std::string>(reason.before), std::get<std::string>(reason.after)));
+  }
+  if (base.side.commit != head.side.commit && base.side.content_key == head.side.content_key) {
+    remarks.emplace_back("They are equal under the recipe's `paths`, so the same files were built for both.");
+  }
+  return remarks;
 }
 
 /// One run a side gives no interval, so these rows only explain.
@@ -93,6 +107,7 @@ report::SeriesComparison compare(Lab& lab, const Subject& base, const Subject& h
   }
 
   result.comparison = paired.comparison;
+  result.remarks = remarks_on(base, head);
   result.workload_change = workload_change(base, head, paired);
   // Other work has other results, so then only the checks on text apply.
   result.wrong =

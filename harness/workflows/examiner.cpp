@@ -54,7 +54,7 @@ void Examiner::examine(const Survey& survey, const changes::Stretch& swept, std:
   const changes::Timeline& timeline = survey.timeline;
   std::vector<changes::Entry> suspects;
   for (const changes::Entry& entry : survey.entries) {
-    if (!entry.examined && entry.change.state == state::suspected && entry.stretch.overlaps(window)) {
+    if (entry.change.state == state::suspected && entry.stretch.overlaps(window)) {
       // A comparison must span all the commits where the step may lie.
       suspects.push_back(changes::new_entry(timeline, entry.stretch, state::suspected, entry.change.metrics));
       suspects.back().change.id = entry.change.id;
@@ -75,12 +75,33 @@ void Examiner::examine(const Survey& survey, const changes::Stretch& swept, std:
       add_unless_suspected(changes::new_entry(timeline, spot, state::suspected, {}));
     }
   }
+  for (const changes::Stretch& spot : printed_workload_boundaries(timeline, swept)) {
+    if (std::ranges::none_of(survey.entries,
+                             [&](const auto& entry) { return entry.examined && entry.stretch.overlaps(spot); })) {
+      add_unless_suspected(changes::new_entry(timeline, spot, state::suspected, {}));
+    }
+  }
   std::ranges::for_each(changes::jumps(timeline, survey.entries, swept), add_unless_suspected);
   // Slowdowns first, in case the time runs out.
   std::ranges::stable_partition(suspects, [&](const auto& entry) { return has_worse_metric(timeline, entry.change); });
   for (changes::Entry& suspect : suspects) {
     examine(std::move(suspect.change));
   }
+}
+
+std::vector<changes::Stretch> Examiner::printed_workload_boundaries(const changes::Timeline& timeline,
+                                                                    const changes::Stretch& swept) const {
+  const flags::Benchmark& benchmark = flags::find_benchmark(lab_.project().recipe(), setup_.target.benchmark).benchmark;
+  const auto printed = [&](std::size_t commit) {
+    return db::point_runs(lab_.stored(), timeline.point(commit)).back().workload;
+  };
+  std::vector<changes::Stretch> boundaries;
+  for (std::size_t head = swept.base + 1; !benchmark.workload.empty() && head <= swept.head; ++head) {
+    if (timeline.has_gap({head - 1, head}) && printed(head - 1) != printed(head)) {
+      boundaries.push_back({head - 1, head});
+    }
+  }
+  return boundaries;
 }
 
 std::optional<report::SeriesComparison> Examiner::pair_ends(const db::Change& change, const Criteria& criteria) {
@@ -106,6 +127,9 @@ void Examiner::examine(db::Change suspect) {
   }
   // Beside a workload boundary a slowdown can hide, so such a stretch is not stored as explained before it is searched.
   const bool may_hide = other_workload && suspect.commit.parents.front() != suspect.base;
+  if (may_hide && !bisects_) {
+    suspect.note = "only a bisect can tell the new workload from the other commits";
+  }
   if (!may_hide || !bisects_) {
     suspect.id = db::save_change(lab_.store(), suspect);
   }
@@ -205,7 +229,7 @@ void Examiner::examine(const changes::Creep& creep) {
     change.state = state::confirmed;
     change.metrics = std::move(held);
   } else if (!result->failure.empty()) {
-    change.note += "; " + doubt_about(*result);
+    return;
   } else {
     change.state = state::dismissed;
   }

@@ -23,13 +23,15 @@ class Examiner {
   /// Steps and blind spots are also looked for so many commits before them.
   void examine(const Survey& survey, const changes::Stretch& swept, std::size_t look_back);
   void examine(const changes::Creep& creep);
+  void examine(db::Change suspect);
 
   [[nodiscard]] const std::vector<report::BisectionReport>& bisections() const { return bisections_; }
 
  private:
   /// Nothing if the time ran out.
   std::optional<report::SeriesComparison> pair_ends(const db::Change& change, const Criteria& criteria);
-  void examine(db::Change suspect);
+  [[nodiscard]] std::vector<changes::Stretch> printed_workload_boundaries(const changes::Timeline& timeline,
+                                                                          const changes::Stretch& swept) const;
   void locate(const db::Change& slower);
   [[nodiscard]] std::vector<db::Change> changes_in(const search::Verdict& verdict, const db::Change& slower) const;
 

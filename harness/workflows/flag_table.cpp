@@ -251,15 +251,10 @@ report::PlanListing list_plans(const Project& project, std::vector<std::string> 
       .recipe_dir = project.recipe_dir()};
   const std::vector<flags::Target> targets = targets_or_build(project);
   const flags::Settings settings = project.settings();
-  // The cases that hold decide a target's whole Plan.
-  std::map<std::vector<std::optional<std::size_t>>, std::vector<std::size_t>> plans_by_cases;
+  std::map<flags::HoldingCases, std::vector<std::size_t>> plans_by_cases;
   for (std::size_t position = 0; position < listing.commits.size(); ++position) {
     const RepositoryFacts facts(project.repository(), project.rule_commits(), listing.commits[position]);
-    std::vector<std::optional<std::size_t>> cases;
-    for (const flags::Rule& rule : project.recipe().rules) {
-      cases.push_back(flags::holding_case(rule, facts));
-    }
-    std::vector<std::size_t>& plans = plans_by_cases[cases];
+    std::vector<std::size_t>& plans = plans_by_cases[flags::holding_cases(project.recipe().rules, facts)];
     while (plans.size() < targets.size()) {
       const flags::Target& target = targets[plans.size()];
       report::SharedPlan fresh{target,

@@ -74,22 +74,35 @@ db::Series Lab::series(const Setup& setup) {
           .config = flags::config_hash(recipe, benchmark, variant, setup.settings)};
 }
 
-Subject Lab::subject(const Setup& setup, const stats::Side& side) {
-  const git::Repository& repository = project_.repository();
-  flags::Plan plan = project_.plan(side.plan_commit, setup.target, setup.settings);
+const Lab::Planned& Lab::planned(const Setup& setup, const std::string& plan_commit) {
+  const RepositoryFacts facts(project_.repository(), project_.rule_commits(), plan_commit);
+  std::tuple key{setup.target.benchmark, setup.target.variant.values, setup.settings,
+                 flags::holding_cases(project_.recipe().rules, facts)};
+  if (const auto known = planned_.find(key); known != planned_.end()) {
+    return known->second;
+  }
+  flags::Plan plan = project_.plan(plan_commit, setup.target, setup.settings);
   // Without `paths`, even equal trees may differ in what they build, through `git describe`.
   const bool shares = !project_.recipe().paths.empty() && !flags::uses(plan, "commit");
-  const std::string content = shares ? repository.content_key(side.commit, project_.recipe().paths) : "";
   const std::string plan_key = flags::measurement_key(plan);
   db::Measurement measurement{.series = series(setup),
-                              .commit = project_.commit_record(side.commit),
                               .key = plan.skip ? plan_key : plan_key + outside_files_.of_measurement(plan),
-                              .content_key = content,
                               .plan_json = flags::canonical_json(plan),
                               .plan_key = plan_key,
-                              .workload_key = plan.workload,
-                              .trial = side.borrows_flags() || repository.is_worktree(side.commit)};
-  return {setup, {side.commit, shares ? content : side.commit, std::move(plan)}, std::move(measurement)};
+                              .workload_key = plan.workload};
+  return planned_[std::move(key)] = {{setup, {.plan = std::move(plan)}, std::move(measurement)}, shares};
+}
+
+Subject Lab::subject(const Setup& setup, const stats::Side& side) {
+  const git::Repository& repository = project_.repository();
+  const auto& [without_commit, shares] = planned(setup, side.plan_commit);
+  Subject subject = without_commit;
+  subject.measurement.commit = project_.commit_record(side.commit);
+  subject.measurement.content_key = shares ? repository.content_key(side.commit, project_.recipe().paths) : "";
+  subject.measurement.trial = side.borrows_flags() || repository.is_worktree(side.commit);
+  subject.side.commit = side.commit;
+  subject.side.content_key = shares ? subject.measurement.content_key : side.commit;
+  return subject;
 }
 
 db::Environment Lab::environment(const Subject& subject) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "db/comparisons.hpp"
@@ -97,11 +99,17 @@ class Lab {
 
  private:
   class Recorder;
+  /// What all commits with one Plan have in common.
+  struct Planned {
+    Subject subject;
+    bool shares_content = false;
+  };
   struct HeldFailure {
     Subject subject;
     measure::Failure failure;
   };
 
+  [[nodiscard]] const Planned& planned(const Setup& setup, const std::string& plan_commit);
   [[nodiscard]] db::Environment environment(const Subject& subject);
   [[nodiscard]] db::Measurement filed_under(const Subject& subject, const db::Environment& seen = {});
   void note_once(const std::string& text);
@@ -121,6 +129,7 @@ class Lab {
   bool counters_refused_ = false;
   int builds_ = 0;
   int runs_ = 0;
+  std::map<std::tuple<std::string, flags::Variables, flags::Settings, flags::HoldingCases>, Planned> planned_;
   std::set<std::string> noted_;
   std::vector<HeldFailure> held_failures_;
   std::optional<Subject> last_success_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/workflows/correctness.hpp"
 #include "harness/workflows/examiner.hpp"
+#include "harness/workflows/wrong_commits.hpp"
 
 namespace cubisect::workflows {
 namespace {
@@ -14,23 +14,39 @@ constexpr std::size_t commits_to_look_back = 20;
 /// Of --max-time; the rest is for the checks, which a long backlog would otherwise put off for ever.
 constexpr double share_for_sweeping = 0.7;
 
-/// How many commits of the line this series has dealt with.
-std::size_t commits_done(Lab& lab, const db::Series& series, const std::vector<std::string>& line) {
+/// How many commits of the line the series' last `sweep --new` dealt with; after a force-push, those that are left.
+std::optional<std::size_t> swept_before(Lab& lab, const db::Series& series, const std::vector<std::string>& line) {
   const git::Repository& repository = lab.project().repository();
-  if (const auto last = db::find_last_sweep(lab.stored(), series); last && repository.try_resolve(last->tip)) {
-    // After a force-push, that is what the old and the new branch share.
-    const std::size_t gained = repository.graph({last->tip}).first_parent_line(last->tip, line.back()).size();
-    if (gained < line.size()) {
-      return line.size() - gained;
-    }
+  const auto last = db::find_last_sweep(lab.stored(), series);
+  if (!last || !repository.try_resolve(last->tip)) {
+    return std::nullopt;
   }
+  const std::size_t gained = repository.graph({last->tip}).first_parent_line(last->tip, line.back()).size();
+  return gained < line.size() ? std::optional(line.size() - gained) : std::nullopt;
+}
+
+/// How many commits of the line lead up to the series' newest result.
+std::optional<std::size_t> measured_before(Lab& lab, const db::Series& series, const std::vector<std::string>& line) {
   std::set<std::string> measured;
   for (const db::Point& point : db::read_history(lab.stored(), series, [](const auto&) { return false; }).points) {
     measured.insert(point.commit.hash);
   }
   const auto newest =
       std::find_if(line.rbegin(), line.rend(), [&](const auto& hash) { return measured.contains(hash); });
-  return newest == line.rend() ? line.size() : static_cast<std::size_t>(line.rend() - newest);
+  return newest == line.rend() ? std::nullopt : std::optional<std::size_t>(line.rend() - newest);
+}
+
+/// An edited recipe or another machine starts a new series. It needs a result from before tonight's commits, or a
+/// regression among them would go unseen: so it starts at the commit where the benchmark's other series stopped.
+std::optional<std::size_t> first_result_needed(Lab& lab, const db::Series& series,
+                                               const std::vector<std::string>& line) {
+  std::optional<std::size_t> index;
+  for (const db::Series& other : db::all_series(lab.stored())) {
+    if (const auto done = other.benchmark == series.benchmark ? swept_before(lab, other, line) : std::nullopt) {
+      index = std::max(index.value_or(0), *done - 1);
+    }
+  }
+  return index;
 }
 
 /// The swept commits that have a result; empty where none has.
@@ -44,40 +60,16 @@ changes::Stretch swept_stretch(const changes::Timeline& timeline, const std::vec
   return stretch.value_or(changes::Stretch{});
 }
 
-/// Those that fail a check which the commit before them passed.
-void find_wrong_commits(Lab& lab, const Setup& setup, const changes::Timeline& timeline,
-                        const std::vector<std::string>& commits, report::NightReport& report) {
-  const flags::Checks& checks = flags::find_benchmark(lab.project().recipe(), setup.target.benchmark).benchmark.checks;
-  for (const std::string& commit : checks == flags::Checks{} ? std::vector<std::string>() : commits) {
-    const auto index = timeline.index_of(commit);
-    if (!index) {
-      continue;
-    }
-    const auto runs = db::point_runs(lab.stored(), timeline.point(*index));
-    const auto before = *index == 0 ? std::vector<db::Run>() : db::point_runs(lab.stored(), timeline.point(*index - 1));
-    const bool same_workload = !before.empty() && !runs.empty() && before.back().workload == runs.back().workload &&
-                               !timeline.workload_boundary({*index - 1, *index});
-    const auto known = wrong_results({}, {}, before);
-    for (const report::WrongResult& wrong :
-         wrong_results(checks, same_workload ? before : std::vector<db::Run>(), runs)) {
-      if (std::ranges::count(known, wrong.what, &report::WrongResult::what) == 0) {
-        report.wrong.push_back({name_of(timeline.history().series), commit, wrong.what});
-      }
-    }
-  }
-}
-
 void check_series(Lab& lab, const Setup& setup, const NightRequest& request, report::NightReport& report) {
   Examiner examiner(lab, setup, request.criteria, request.bisect);
   Survey survey = examiner.survey();
-  const auto last = db::find_last_sweep(lab.stored(), lab.series(setup));
-  const bool nothing_new = request.only_new && last && last->tip == request.sweep.tip;
-  if (!nothing_new) {
-    find_wrong_commits(lab, setup, survey.timeline, request.sweep.commits, report);
+  const changes::Stretch new_stretch = swept_stretch(survey.timeline, request.sweep.commits);
+  for (db::Change& mend : record_wrong_commits(lab, survey.timeline, new_stretch)) {
+    examiner.examine(std::move(mend));
   }
-
-  examiner.examine(survey, swept_stretch(survey.timeline, request.sweep.commits),
-                   request.only_new ? commits_to_look_back : 0);
+  survey = examiner.survey();
+  const std::size_t look_back = request.only_new ? commits_to_look_back : 0;
+  examiner.examine(survey, swept_stretch(survey.timeline, request.sweep.commits), look_back);
   survey = examiner.survey();
   if (const auto creep = survey.creep(lab.project(), request.baseline);
       creep && creep->entry.change.commit.hash == request.sweep.commits.back()) {
@@ -87,11 +79,22 @@ void check_series(Lab& lab, const Setup& setup, const NightRequest& request, rep
   keep_ids(lab.store(), survey);
 
   const changes::Stretch swept = swept_stretch(survey.timeline, request.sweep.commits);
+  const auto is_recent = [&](const db::Change& change, std::size_t further_back) {
+    const auto index = survey.timeline.index_of(change.commit.hash);
+    return index && (*index == 0 || *index + further_back > swept.base) && *index <= swept.head;
+  };
+  // Night after night each finding is raised once, but a check of a named range fails each time that it is run.
+  const auto is_raised = [&](const db::Change& change) {
+    return request.only_new ? !change.reported : is_recent(change, 0);
+  };
+  std::ranges::copy_if(wrong_commits(lab.stored(), lab.series(setup)), std::back_inserter(report.wrong), is_raised);
   for (report::ListedChange& listed : survey.listed()) {
-    const std::size_t index = survey.timeline.index_of(listed.change.commit.hash).value_or(0);
-    if (listed.worse && listed.change.state == changes::state::confirmed && !listed.change.reported) {
+    const bool unsettled =
+        listed.worse && listed.change.state == changes::state::suspected && is_recent(listed.change, look_back);
+    report.undecided = report.undecided || unsettled;
+    if (listed.worse && listed.change.state == changes::state::confirmed && is_raised(listed.change)) {
       report.regressions.push_back(std::move(listed));
-    } else if (swept.overlaps({index - 1, index})) {
+    } else if (unsettled || is_recent(listed.change, 0)) {
       report.others.push_back(std::move(listed));
     }
   }
@@ -100,13 +103,24 @@ void check_series(Lab& lab, const Setup& setup, const NightRequest& request, rep
 
 }  // namespace
 
-std::vector<std::string> new_commits(Lab& lab, const std::string& tip) {
+std::vector<std::string> new_commits(Lab& lab, const std::string& tip, bool only_tip) {
   const auto line = lab.project().repository().graph({tip}).first_parent_line(std::nullopt, tip);
-  std::size_t done = line.size() - 1;
+  std::set<std::size_t> indexes{line.size() - 1};
   for (const Setup& setup : lab.setups()) {
-    done = std::min(done, commits_done(lab, lab.series(setup), line));
+    const db::Series series = lab.series(setup);
+    auto first = swept_before(lab, series, line);
+    first = first ? first : measured_before(lab, series, line);
+    if (!first) {
+      first = first_result_needed(lab, series, line).value_or(line.size() - 1);
+      indexes.insert(*first);
+    }
+    for (std::size_t index = *first; !only_tip && index < line.size(); ++index) {
+      indexes.insert(index);
+    }
   }
-  return {line.begin() + static_cast<std::ptrdiff_t>(done), line.end()};
+  std::vector<std::string> commits;
+  std::ranges::transform(indexes, std::back_inserter(commits), [&](std::size_t index) { return line[index]; });
+  return commits;
 }
 
 report::NightReport run_night(Lab& lab, const NightRequest& request) {
@@ -121,6 +135,12 @@ report::NightReport run_night(Lab& lab, const NightRequest& request) {
     }
   }
   report::NightReport report{sweep(lab, sweeping)};
+  if (request.check) {
+    std::vector<db::Series> series;
+    std::ranges::transform(lab.setups(), std::back_inserter(series),
+                           [&](const Setup& setup) { return lab.series(setup); });
+    require_known_metrics(lab.stored(), series, {.metrics = request.criteria.metrics});
+  }
   for (const Setup& setup : sweeping.dry_run ? std::vector<Setup>() : lab.setups()) {
     if (request.check) {
       check_series(lab, setup, request, report);
@@ -138,11 +158,16 @@ report::NightReport run_night(Lab& lab, const NightRequest& request) {
 }
 
 void close_night(Lab& lab, const NightRequest& request, const report::NightReport& report) {
-  for (report::ListedChange raised : report.regressions) {
-    raised.change.reported = true;
-    db::save_change(lab.store(), raised.change);
+  if (!request.only_new || request.sweep.dry_run) {
+    return;
   }
-  if (request.only_new && !report.unfinished && !request.sweep.dry_run) {
+  std::vector<db::Change> raised = report.wrong;
+  std::ranges::transform(report.regressions, std::back_inserter(raised), &report::ListedChange::change);
+  for (db::Change& change : raised) {
+    change.reported = true;
+    db::save_change(lab.store(), change);
+  }
+  if (!report.unfinished) {
     for (const Setup& setup : lab.setups()) {
       db::set_last_sweep(lab.store(), lab.series(setup), {request.sweep.tip, std::time(nullptr)});
     }

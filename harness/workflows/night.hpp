@@ -11,7 +11,7 @@ namespace cubisect::workflows {
 
 /// What the branch has gained since the last `sweep --new`, oldest first; on the first night and on a quiet one,
 /// just its tip.
-[[nodiscard]] std::vector<std::string> new_commits(Lab& lab, const std::string& tip);
+[[nodiscard]] std::vector<std::string> new_commits(Lab& lab, const std::string& tip, bool only_tip);
 
 struct NightRequest {
   SweepRequest sweep;

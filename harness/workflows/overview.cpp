@@ -11,18 +11,6 @@ namespace {
 
 using Paths = std::set<std::string>;
 
-/// What the user or the recipe asks to watch; empty for the usual set.
-Selection watch_of(const Project& project, const Selection& selection, const db::Series& series) {
-  if (!selection.names_metrics() && project.has_recipe()) {
-    for (const flags::BenchmarkEntry& entry : project.recipe().benchmarks) {
-      if (entry.name() == series.benchmark) {
-        return {.metrics = entry.benchmark.watch};
-      }
-    }
-  }
-  return selection;
-}
-
 /// The metrics to read: those that are shown whatever their values, and those that may turn out to be watched.
 struct Reading {
   Paths shown;
@@ -216,8 +204,8 @@ report::Overview read_overview(const Project& project, const db::Store& store, c
       options.baseline.empty() || selected.empty() ? "" : resolve_stored(project, store, options.baseline).hash;
   const std::vector<db::FailedCommit> failures = db::read_failures(store);
   for (const db::Series& series : selected) {
-    Reading reading =
-        choose_metrics(db::series_metrics(store, series), selection, watch_of(project, selection, series));
+    Reading reading = choose_metrics(db::series_metrics(store, series), selection,
+                                     {.metrics = watched_globs(project, store, series, globs_of(selection))});
     for (const auto& [change, worse] : overview.changes) {
       for (std::size_t index = 0; change.series == series && index < change.metrics.size(); ++index) {
         reading.changed.push_back(change.metrics[index].metric);

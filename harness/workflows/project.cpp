@@ -40,7 +40,9 @@ flags::Files recipe_files() {
   flags::Files files{.read = read_file, .preset_dir = process::share_dir() / "presets"};
   std::error_code no_presets;
   for (const auto& entry : fs::directory_iterator(files.preset_dir, no_presets)) {
-    files.presets.push_back(entry.path().stem());
+    if (entry.path().extension() == ".json") {
+      files.presets.push_back(entry.path().stem());
+    }
   }
   std::ranges::sort(files.presets);
   return files;

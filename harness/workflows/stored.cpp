@@ -10,6 +10,7 @@
 #include "db/commits.hpp"
 #include "flags/suggest.hpp"
 #include "harness/error.hpp"
+#include "harness/report/overview.hpp"
 #include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -132,6 +133,21 @@ std::vector<std::string> globs_of(const Selection& selection) {
     globs.push_back(probes::kernel_metric(kernel, "time"));
   }
   return globs;
+}
+
+std::vector<std::string> watched_globs(const Project& project, const db::Store& store, const db::Series& series,
+                                       std::vector<std::string> named) {
+  if (named.empty() && project.has_recipe()) {
+    const auto& benchmarks = project.recipe().benchmarks;
+    const auto entry = std::ranges::find(benchmarks, series.benchmark, &flags::BenchmarkEntry::name);
+    named = entry == benchmarks.end() ? named : entry->benchmark.watch;
+  }
+  // Results from traccc have no times, and so none of the usual set.
+  if (const std::string leaf = report::kernel_time_leaf(db::series_metrics(store, series));
+      named.empty() && leaf != "time") {
+    named.push_back("kernel/*/" + leaf);
+  }
+  return named;
 }
 
 void require_known_metrics(const db::Store& store, const std::vector<db::Series>& series, const Selection& selection) {

@@ -27,6 +27,10 @@ struct Selection {
 /// The globs that the selection names, kernels included.
 [[nodiscard]] std::vector<std::string> globs_of(const Selection& selection);
 
+/// The globs to judge a series by: those `named`, or else the recipe's; none for the usual set.
+[[nodiscard]] std::vector<std::string> watched_globs(const Project& project, const db::Store& store,
+                                                     const db::Series& series, std::vector<std::string> named);
+
 /// Throws for a metric that is named, but that none of the series has ever had.
 void require_known_metrics(const db::Store& store, const std::vector<db::Series>& series, const Selection& selection);
 

@@ -55,6 +55,11 @@ class Sweep {
 
   report::SweepReport run() {
     const std::vector<std::size_t> work = plan();
+    if (std::ranges::any_of(report_.series, [](const report::SweptSeries& series) {
+          return std::ranges::count(series.commits, SweepStatus::failed, &report::SweptCommit::status) > 0;
+        })) {
+      lab_.progress().note("commits that have failed before are left out; --retry-failed tries them again");
+    }
     if (!request_.dry_run) {
       set_swept_branch(lab_, request_.tip, request_.end);
       db::add_commits(lab_.store(), records_);

@@ -233,6 +233,7 @@ void add_surroundings(std::span<const TraceFile> files, Profile& profile) {
     ranks.insert(file.start.rank);
   }
   if (std::ssize(ranks) < first.start.ranks) {
+    profile.environment[untraced_ranks] = std::to_string(first.start.ranks - std::ssize(ranks));
     profile.warnings.push_back(fmt::format(
         "only {} of {} ranks were traced; if the others use a GPU, pass them CUDA_INJECTION64_PATH and {}, and put "
         "--work-dir where every node sees it",

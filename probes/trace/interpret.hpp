@@ -11,6 +11,9 @@
 
 namespace cubisect::probes {
 
+/// In a Profile's environment, where some MPI ranks left no trace: how many. They may just not use a GPU.
+inline constexpr const char* untraced_ranks = "untraced_ranks";
+
 struct TraceOptions {
   KernelOptions kernels;
   bool nvtx = false;       ///< The traces hold ranges.

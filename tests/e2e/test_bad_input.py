@@ -28,6 +28,8 @@ def history(repo):
         ("sweep HEAD..HEAD~2", "reversed"),
         ("sweep HEAD..HEAD", "empty"),
         ("sweep", "no commits"),
+        ("sweep WORKTREE", "compare HEAD WORKTREE"),
+        ("sweep --new HEAD~1..HEAD", "--new"),
         ("sweep HEAD --runs 0", "--runs"),
         ("sweep HEAD --runs many", "many"),
         ("sweep HEAD --every 0", "--every"),

@@ -269,3 +269,14 @@ def test_stored_pairs_from_another_toolchain_are_not_taken_up(repo, cubisect, tm
     compiler.write_text("2.0")
     resumed = cubisect.json("bisect", commits[0], commits[-1])
     assert resumed["runs"] == cubisect.json("bisect", commits[0], commits[-1], "--db", tmp_path / "other.db")["runs"]
+
+
+def test_culprits_of_all_variants_are_listed_oldest_first(repo, cubisect):
+    commits = repo.line(5, {0: {"a": 100, "b": 100}, 2: {"b": 150}, 3: {"a": 150}})
+    benchmark = cost_benchmark(command=["sh", "-c", "echo cost $(cat {file})"], matrix={"file": ["a", "b"]})
+    repo.recipe(cost_recipe(build=[], benchmarks=[benchmark]))
+    result = cubisect.json("bisect", commits[0], commits[-1])
+    assert [(one["commit"], one["variant"]) for one in result["culprits"]] == [
+        (commits[2], "file=b"),
+        (commits[3], "file=a"),
+    ]

@@ -130,3 +130,12 @@ def test_build_and_run_stand_in_for_a_recipe(repo, cubisect):
     result = cubisect.json("compare", "HEAD~1", "HEAD", *shell, "--threshold", 50, status=1)
     assert verdicts(result) == {"process/wall": "slower"}
     assert "goes with --run" in cubisect("sweep", "HEAD", "--profiler", "none", status=2).stderr
+
+
+def test_says_what_else_differs_or_does_not(repo, cubisect):
+    commits = repo.line(2, {0: {"cost": 100, "report": "tracks 1"}})
+    rules = [{"name": "order", "since": commits[1], "step": "bench", "args": ["--sorted"]}]
+    repo.recipe(reporting_recipe(workload=r"batch=(\d+)") | {"rules": rules, "paths": ["cost", "report"]})
+    done = cubisect("compare", *commits)
+    assert "only the head [--sorted]" in done.stdout and "equal under the recipe's `paths`" in done.stdout
+    assert "matches nothing" in done.stderr

@@ -1,7 +1,7 @@
 """Sweeps, comparisons and bisects over kernels, with a program that writes the probe's trace in place of a GPU."""
 
 import pytest
-from fake_gpu import kernels_command, nvml_environment
+from fake_gpu import TRACES, kernels_command, nvml_environment
 from support import cost_recipe
 
 
@@ -92,3 +92,18 @@ def test_a_disturbed_run_is_taken_again_twice_at_most_and_then_marked(cubisect, 
 
     assert sweep(commits[0], busy_until=3) == (4, [(0,), (0,)])
     assert sweep(commits[1], busy_until=99) == (4, [(1,), (1,)])
+
+
+def test_a_long_comparison_fits_in_a_comment(cubisect, history):
+    commits = history({0: " ".join(f"kernel_{n}=1000" for n in range(400))})
+    text = cubisect("compare", *commits[:2], "--all", "--runs", 3, "--format", "markdown").stdout
+    assert 60_000 < len(text) <= 65_536 and "The verdict over all is: same" in text
+
+
+def test_a_lost_rank_is_no_speed_up(repo, cubisect):
+    commits = repo.line(2, {0: {"kept": 2}, 1: {"kept": 1}})
+    copy = 'cp $(ls "$0"/* | head -n $(cat kept)) "$CUBISECT_TRACE_DIR"'
+    benchmark = {"name": "mpi", "command": ["sh", "-c", copy, str(TRACES / "ranks/kernels")]}
+    repo.recipe(cost_recipe(build=[], benchmarks=[benchmark]))
+    assert cubisect.json("compare", *commits, status=3)["verdict"] == "failed"
+    assert cubisect.sql("SELECT commit_sha FROM failures") == [(commits[1],)]

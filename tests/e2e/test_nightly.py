@@ -256,3 +256,71 @@ def test_steps_that_are_each_dismissed_as_too_small_add_up_to_creep(repo, night)
     night()
     tip = repo.commit({"cost": 1024})
     assert commits_of(night(status=1)["regressions"]) == [tip]
+
+
+def test_the_mend_of_a_wrong_result_is_neither_wrong_nor_a_regression(repo, cubisect, night):
+    benchmark = cost_benchmark(command=["sh", "-c", "echo cost $(cat cost) tracks $(cat tracks)"])
+    benchmark["metrics"].append({"name": "tracks", "regex": r"tracks (\S+)"})
+    repo.commit({"tracks": 50})
+    repo.recipe(cost_recipe(benchmarks=[benchmark | {"checks": [{"metric": "output/tracks"}]}]))
+    night()
+    wrong = repo.line(2, {0: {"cost": 500, "tracks": 30}})[0]
+    night(status=1)
+    cubisect("changes", "--check", status=1)
+    assert "output/tracks is 30" in cubisect("report", "--format", "html").stdout
+    repo.commit({"cost": 1000, "tracks": 50})
+    night()
+    night()
+    assert states(cubisect, "--check") == [(wrong, "fixed")]
+
+
+def test_a_check_that_could_not_decide_is_not_green_and_is_tried_again(repo, night):
+    night()
+    culprit = repo.commit({"cost": 1500})
+    assert night("--max-runs", 2, status=3)["undecided"]
+    repo.commit()
+    assert commits_of(night(status=1)["regressions"]) == [culprit]
+
+
+def test_a_regression_that_lands_again_right_after_its_revert_is_raised_again(repo, cubisect, night):
+    night()
+    repo.line(4, {})
+    night()
+    commits = []
+    for cost, status in [(1200, 1), (1000, 0), (1200, 1), (1000, 0)]:
+        commits.append(repo.commit({"cost": cost}))
+        night(status=status)
+    repo.line(3, {})
+    night()
+    assert states(cubisect, "--check") == list(zip(commits, ["fixed", "confirmed"] * 2, strict=True))
+
+
+@pytest.mark.parametrize("tip", [[], ["--tip"]])
+def test_an_edit_to_the_recipe_hides_no_regression(repo, night, tip):
+    night(*tip)
+    commits = repo.line(3, {0: {"cost": 1500}})
+    repo.recipe(cost_recipe(benchmarks=[cost_benchmark(env={"NEW": "1"})]))
+    assert commits_of(night(*tip, status=1)["regressions"]) == [commits[0]]
+
+
+def test_a_printed_workload_change_hides_no_regression(repo, night):
+    repo.commit({"mode": "double"})
+    benchmark = cost_benchmark(wrapper=["sh", "-c", 'echo "mode $(cat mode)"; exec "$@"', "sh"], workload=r"mode (\w+)")
+    repo.recipe(cost_recipe(benchmarks=[benchmark]))
+    night("--tip")
+    commits = repo.line(4, {0: {"cost": 1500}, 2: {"cost": 1000, "mode": "float"}})
+    assert commits_of(night("--tip", status=1)["regressions"]) == [commits[0]]
+
+
+def test_a_retired_benchmark_fails_no_night_and_a_mistyped_metric_does(repo, cubisect, night):
+    benchmarks = [cost_benchmark(), cost_benchmark(name="old")]
+    repo.recipe(cost_recipe(benchmarks=benchmarks, rules=[{"name": "retired", "step": "old", "skip": "gone"}]))
+    night()
+    assert "output/typo" in cubisect("sweep", "--new", "--check", "--metric", "output/typo", status=2).stderr
+
+
+def test_a_check_of_a_named_range_fails_each_time(repo, cubisect, night):
+    commits = repo.line(4, {2: {"cost": 1500}})
+    for _ in range(2):
+        assert commits_of(cubisect.json("sweep", "HEAD~4..", "--check", status=1)["regressions"]) == [commits[2]]
+    cubisect("sweep", "HEAD", "--check")

@@ -54,8 +54,7 @@ def test_changes_finds_the_steps_that_other_detectors_report(repo, cubisect, tmp
     file.write_text("commit,kernel,throughput,rec_throughput\n" + "".join(rows))
     assert cubisect.json("import", "traccc-csv", file)["new_runs"] == len(values)
 
-    metric = f"kernel/{name}/reciprocal_throughput"
-    changes = cubisect.json("changes", "--threshold", 1, "--metric", metric)["changes"]
+    changes = cubisect.json("changes", "--threshold", 1)["changes"]
     found = [commits.index(change["commit"]) for change in changes]
     assert [mark for mark in marks if not any(abs(index - mark) <= 2 for index in found)] == [], found
     assert len(found) <= len(marks) + most_others, found

@@ -99,7 +99,7 @@ def test_exits_3_when_nothing_has_a_result_and_retries_only_when_asked(repo, cub
     repo.recipe(cost_recipe(build=shell_build(f"test -e {tmp_path}/licence || exit 1")))
     cubisect("sweep", "HEAD", status=3)
     (tmp_path / "licence").touch()
-    assert cubisect.json("sweep", "HEAD", status=3)["builds"] == 0
+    assert "--retry-failed" in cubisect("sweep", "HEAD", status=3).stderr
     assert statuses(cubisect.json("sweep", "HEAD", "--retry-failed")) == ["measured"]
     assert cubisect.sql("SELECT * FROM failures") == []
 
@@ -246,12 +246,13 @@ def test_the_default_places_are_outside_what_git_sees(repo, cubisect, tmp_path):
 
 
 def test_subjects_stay_text_in_every_format(repo, cubisect):
-    subject = '=cmd|<b>"x"</b> \x1b[31m @all'
+    subject = '=cmd|<b>"x"</b> \x1b[31m @all https://example.invalid'
     repo.commit({"cost": 100}, subject)
     repo.recipe(cost_recipe())
     table = cubisect("sweep", "HEAD")
     assert "\x1b" not in table.stdout + table.stderr and "=cmd|<b>" in table.stdout
-    assert "=cmd\\|&lt;b&gt;" in cubisect("sweep", "HEAD", "--format", "markdown").stdout
+    markdown = cubisect("sweep", "HEAD", "--format", "markdown").stdout
+    assert "=cmd\\|&lt;b&gt;" in markdown and "@all" not in markdown and "://" not in markdown
     [row] = csv.DictReader(io.StringIO(cubisect("sweep", "HEAD", "--format", "csv").stdout))
     assert (row["subject"], row["median"]) == ("'" + subject, "100")
     assert cubisect.json("sweep", "HEAD")["commits"][0]["subject"] == subject

@@ -262,14 +262,16 @@ def check_achieved_occupancy():
         kernels = profile("achieved", ["./workload", "events", "20"], *options).kernels
         return {(kernel["kernel"], kernel["full_name"]): kernel["achieved_occupancy"] for kernel in kernels}
 
-    def widest_gaps(*options):
-        theirs = achieved("--profiler", "ncu", *options)
-        return sorted(((round(abs(ours[key] - theirs[key]), 2), key[0]) for key in ours), reverse=True)[:4]
+    def widest_gaps(one, other):
+        return sorted(((round(abs(one[key] - other[key]), 2), key[0]) for key in one), reverse=True)[:4]
 
     ours = achieved("--counters")
     # By default ncu empties the caches before each launch, which keeps the warps of a short kernel waiting longer.
-    gaps = widest_gaps("--ncu-arg=--cache-control=none")
-    report = f"points from ncu's: {gaps}; with its cache flush: {widest_gaps()}"
+    warm = achieved("--profiler", "ncu", "--ncu-arg=--cache-control=none")
+    flushed = achieved("--profiler", "ncu")
+    gaps = widest_gaps(ours, warm)
+    report = f"points from ncu's: {gaps}; with its cache flush: {widest_gaps(ours, flushed)}"
+    report += f"; between those two of ncu's: {widest_gaps(warm, flushed)}"
     assert len(ours) == 15 and gaps[0][0] <= 2, report
     return report
 

@@ -114,10 +114,7 @@ class Year {
     workflows::Lab lab(project_, {}, silence, std::make_unique<SiteExecutor>(site_));
     const std::string& tip = line_[tip_];
     const workflows::NightRequest request{
-        .sweep = {only_tip_ ? std::vector{tip} : workflows::new_commits(lab, tip), tip},
-        .only_new = true,
-        .check = true,
-        .bisect = true};
+        .sweep = {workflows::new_commits(lab, tip, only_tip_), tip}, .only_new = true, .check = true, .bisect = true};
     report::NightReport report = workflows::run_night(lab, request);
     workflows::close_night(lab, request, report);
     score.runs += lab.runs();

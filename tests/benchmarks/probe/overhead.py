@@ -96,10 +96,9 @@ def measure_whole():
         row("ncu against `profile`", f"{wall / statistics.median(walls):.1f}x", f"{wall:.1f} s, once", "70x or more")
 
 
-def measure_loops():
-    for work in ["tiny 200000", "graph 200000"]:
-        loops = interleaved(arguments.loop_runs, lambda w=work: floor(w).loop, lambda w=work: ours(w).loop)
-        ratio_row(f"the loop of `{work}` against the floor", loops[0], loops[1], "1.03x")
+def measure_loop(work):
+    loops = interleaved(arguments.loop_runs, lambda: floor(work).loop, lambda: ours(work).loop)
+    ratio_row(f"the loop of `{work}` against the floor", loops[0], loops[1], "1.03x")
 
 
 def measure_collect():
@@ -160,7 +159,8 @@ def compile_programs():
 
 PARTS = {
     "whole": measure_whole,
-    "loops": measure_loops,
+    "tiny": lambda: measure_loop("tiny 200000"),
+    "graph": lambda: measure_loop("graph 200000"),
     "collect": measure_collect,
     "scale": measure_scale,
     "agreement": measure_agreement,
