@@ -45,9 +45,11 @@ std::string limiter(const SeriesOverview& series, const Standing& row) {
 }  // namespace
 
 const char* kernel_time_leaf(const std::vector<db::MetricInfo>& metrics) {
-  const bool timed = std::ranges::any_of(
-      metrics, [](const db::MetricInfo& metric) { return probes::glob_matches("kernel/*/time", metric.path); });
-  return timed ? "time" : "reciprocal_throughput";
+  const auto has = [&](const char* glob) {
+    return std::ranges::any_of(metrics,
+                               [&](const db::MetricInfo& metric) { return probes::glob_matches(glob, metric.path); });
+  };
+  return !has("kernel/*/time") && has("kernel/*/reciprocal_throughput") ? "reciprocal_throughput" : "time";
 }
 
 std::vector<Standing> standings(const Overview& overview, const SeriesOverview& series) {
