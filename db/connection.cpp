@@ -85,7 +85,8 @@ Connection::Connection(std::filesystem::path path, Mode mode) : path_(std::move(
   } catch (const SQLite::Exception& error) {
     raise(path_, error.what(), error.getErrorCode());
   }
-  script("PRAGMA foreign_keys = ON");
+  // The default cache of 2 MB is smaller than the indexes that one history reads.
+  script("PRAGMA foreign_keys = ON; PRAGMA cache_size = -16384");
 }
 
 Connection::~Connection() = default;

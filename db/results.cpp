@@ -18,8 +18,10 @@ constexpr const char* select_points = R"(
   LEFT JOIN branch b ON b.sha = c.sha
   WHERE p.series_id = ? )";
 
-std::vector<Point> load_points(Connection& connection, const std::string& condition, Parameters parameters) {
+std::vector<Point> load_points(Connection& connection, const std::string& condition, Parameters parameters,
+                               std::size_t expected = 0) {
   std::vector<Point> points;
+  points.reserve(expected);
   for (Rows row = connection.rows(select_points + condition, parameters); row.next();) {
     points.push_back(
         {take_commit(row), row.optional_integer(), row.text(), row.text(), row.text(), row.integer(), row.integer()});
@@ -123,7 +125,8 @@ History read_history(const Store& store, const Series& series, const MetricFilte
   Connection& connection = store.for_reading();
   const Transaction transaction(connection, Transaction::Kind::read);
   const std::optional<Id> series_id = find_series(connection, series);
-  History history{.series = series, .points = load_points(connection, "ORDER BY p.commit_id", {series_id})};
+  const auto count = connection.integer("SELECT count(*) FROM points WHERE series_id = ?", {series_id}).value();
+  History history{.series = series, .points = load_points(connection, "ORDER BY p.commit_id", {series_id}, count)};
   std::vector<Id> ids;
   for (auto& [id, metric] : load_metrics(connection, series_id)) {
     if (wanted(metric)) {

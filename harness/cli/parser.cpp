@@ -103,7 +103,7 @@ CLI::Option* add(CLI::App& app, const Option& option) {
   return added;
 }
 
-CLI::App& add_command(CLI::App& root, const Usage& usage, const std::vector<Option>& common) {
+CLI::App& add_command(CLI::App& root, const Usage& usage) {
   CLI::App* parent = &root;
   const auto space = usage.name.find(' ');
   if (space != std::string::npos) {
@@ -111,7 +111,10 @@ CLI::App& add_command(CLI::App& root, const Usage& usage, const std::vector<Opti
     const auto known = root.get_subcommands([&](const CLI::App* app) { return app->get_name() == group; });
     parent = known.empty() ? root.add_subcommand(group, group_summaries.at(group)) : known.front();
   }
-  CLI::App& app = *parent->add_subcommand(usage.name.substr(space + 1), usage.summary);
+  return *parent->add_subcommand(usage.name.substr(space + 1), usage.summary);
+}
+
+void add_options(CLI::App& app, const Usage& usage, const std::vector<Option>& common) {
   for (const Option& option : usage.options) {
     add(app, option);
   }
@@ -125,7 +128,6 @@ CLI::App& add_command(CLI::App& root, const Usage& usage, const std::vector<Opti
     footer += "\n  " + example;
   }
   app.footer(footer);
-  return app;
 }
 
 std::vector<std::pair<Usage, Command*>> usages_in_help_order() {
@@ -166,7 +168,12 @@ std::optional<Invocation> parse(int count, const char* const* arguments) {
   }
   std::map<const CLI::App*, Command*> by_app;
   for (const auto& [usage, command] : usages_in_help_order()) {
-    by_app[&add_command(root, usage, common)] = command;
+    CLI::App& app = add_command(root, usage);
+    by_app[&app] = command;
+    // Declaring every command's options would take longer than most queries do.
+    if (std::find(arguments, arguments + count, app.get_name()) != arguments + count) {
+      add_options(app, usage, common);
+    }
   }
   root.footer("`cubisect COMMAND --help` gives a command's options and examples.");
 
