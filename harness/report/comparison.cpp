@@ -92,8 +92,23 @@ std::string csv(const ComparisonReport& report, bool all) {
   return render(table, Format::csv);
 }
 
-std::vector<Cell> row(const SeriesComparison& series, const MetricResult& result) {
-  return {result.metric,
+/// cuBLAS and templates have names of hundreds of characters, whose two ends say most.
+std::string shortened(const std::string& metric) {
+  constexpr std::size_t kept = 28;
+  return metric.size() <= 2 * kept + 3
+             ? metric
+             : valid_utf8(metric.substr(0, kept) + "..." + metric.substr(metric.size() - kept));
+}
+
+/// A changed template argument removes one instance and adds another, and the kernel's own rows already tell of that.
+bool explains(const MetricResult& result) {
+  const bool on_one_side = result.verdict == Change::added || result.verdict == Change::removed;
+  return moved(result) && !result.metric.ends_with("/time_per_launch") &&
+         !(on_one_side && result.metric.find("/instance/") != std::string::npos);
+}
+
+std::vector<Cell> row(const SeriesComparison& series, const MetricResult& result, bool whole_name) {
+  return {whole_name ? result.metric : shortened(result.metric),
           optional_cell(result.base, result.unit),
           optional_cell(result.head, result.unit),
           result.ratio ? Cell(change(*result.ratio), *result.ratio) : Cell(),
@@ -130,7 +145,10 @@ std::vector<std::string> remarks(const SeriesComparison& series) {
     lines.push_back(fmt::format("No metric fits {}; --all lists them.", glob));
   }
   if (series.verdict() == "undecided" && comparison.unmatched.empty()) {
-    lines.emplace_back("A higher --max-runs or --max-time, a wider --threshold or a quieter machine may settle it.");
+    lines.push_back(
+        fmt::format("It stopped after {}; a verdict usually takes {} or more. A higher --max-runs or --max-time, a "
+                    "wider --threshold or a quieter machine may settle it.",
+                    counted(comparison.runs / 2, "pair"), comparison.request.min_pairs));
   }
   if (comparison.disturbed_runs > 0) {
     lines.push_back(
@@ -145,10 +163,10 @@ std::string section(const ComparisonReport& report, const SeriesComparison& seri
   std::size_t unchanged = 0;
   for (const MetricResult& result : series.comparison.metrics) {
     if (all || is_wrong(series, result) || (result.watched && result.verdict != Change::same)) {
-      table.rows.push_back(row(series, result));
+      table.rows.push_back(row(series, result, all));
     } else if (result.watched) {
       ++unchanged;
-    } else if (moved(result) && !result.metric.ends_with("/time_per_launch")) {
+    } else if (explains(result)) {
       others.push_back(&result);
     }
   }
@@ -156,7 +174,7 @@ std::string section(const ComparisonReport& report, const SeriesComparison& seri
   std::ranges::stable_sort(others, {},
                            [](const MetricResult* result) { return std::ranges::count(result->metric, '/'); });
   for (std::size_t n = 0; n < std::min(others.size(), unwatched_rows); ++n) {
-    table.rows.push_back(row(series, *others[n]));
+    table.rows.push_back(row(series, *others[n], all));
   }
 
   std::string text = paragraph(headline(report, series), format);

@@ -107,3 +107,12 @@ def test_a_lost_rank_is_no_speed_up(repo, cubisect):
     repo.recipe(cost_recipe(build=[], benchmarks=[benchmark]))
     assert cubisect.json("compare", *commits, status=3)["verdict"] == "failed"
     assert cubisect.sql("SELECT commit_sha FROM failures") == [(commits[1],)]
+
+
+def test_long_names_and_new_instances_leave_the_table_narrow(cubisect, history):
+    gemm = "sm80_xmma_gemm_" + "f32" * 40
+    commits = history({0: f"_Z3fitILi1EEvv=2000 {gemm}=1000", 1: f"_Z3fitILi2EEvv=3000 {gemm}=2000"})
+    table = cubisect("compare", *commits[:2], status=1).stdout
+    assert "kernel/sm80_xmma_gemm_" in table and "/instance/" not in table and max(map(len, table.splitlines())) < 140
+    table = cubisect("compare", *commits[:2], "--all", status=1).stdout
+    assert gemm in table and "/instance/fit<2>()/time" in table
