@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
@@ -110,15 +111,20 @@ void keep_points(db::History& history, const std::vector<std::size_t>& kept) {
   });
 }
 
-/// The baseline or else the last tag, but no further back than the newest point's workload and environment reach.
-std::size_t reference_of(const std::vector<db::Point>& points, const std::string& baseline) {
+/// The baseline, or else the last tag that is older than each open regression, beside which "no change" would mislead.
+/// It lies no further back than the newest point's workload and environment reach.
+std::size_t reference_of(const std::vector<db::Point>& points, const std::string& baseline,
+                         const std::set<std::string>& regressions) {
+  const auto first_regression =
+      std::ranges::find_if(points, [&](const db::Point& point) { return regressions.contains(point.commit.hash); });
   const db::Point& newest = points.back();
   for (std::size_t index = points.size() - 1; index-- > 0;) {
     const db::Point& point = points[index];
     if (point.workload_key != newest.workload_key || point.environment != newest.environment) {
       return index + 1;
     }
-    if (baseline.empty() ? !point.commit.tags.empty() : point.commit.hash == baseline) {
+    if (baseline.empty() ? !point.commit.tags.empty() && std::cmp_less(index, first_regression - points.begin())
+                         : point.commit.hash == baseline) {
       return index;
     }
   }
@@ -215,7 +221,13 @@ report::Overview read_overview(const Project& project, const db::Store& store, c
     report::SeriesOverview shown = read_series(store, series, reading, last);
     const auto& points = shown.history.points;
     shown.failures = failures_of(series, failures, last && !points.empty() ? points.front().position.value_or(0) : 0);
-    shown.reference = points.empty() ? 0 : reference_of(points, baseline);
+    std::set<std::string> regressions;
+    for (const report::ListedChange& listed : overview.changes) {
+      if (listed.change.series == series && listed.is_regression()) {
+        regressions.insert(listed.change.commit.hash);
+      }
+    }
+    shown.reference = points.empty() ? 0 : reference_of(points, baseline, regressions);
     if (!shown.shown.empty() || shown.failed_tip() != nullptr) {
       overview.series.push_back(std::move(shown));
     }

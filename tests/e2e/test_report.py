@@ -280,3 +280,12 @@ def test_a_wrong_result_is_no_success(repo, cubisect):
     assert "all tracks found" in ElementTree.fromstring(cubisect("report", "--format", "junit").stdout).findtext(
         ".//failure"
     )
+
+
+def test_since_reaches_back_before_an_open_regression(repo, cubisect):
+    commits = repo.line(6, {0: {"cost": 100}, 3: {"cost": 150}})
+    repo.git("tag", "v1", commits[1])
+    repo.git("tag", "v2", commits[4])
+    repo.recipe(cost_recipe())
+    cubisect("sweep", "--last", 6)
+    assert cubisect.json("report")["series"][0]["reference"] == commits[1]
