@@ -31,6 +31,9 @@ bool start_libgit2() {
   check(git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless.data(), harmless.size()));
   // Hashing each object again would double the time of a walk; zlib's checksum still finds damage.
   check(git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0));
+  // Our own graph remembers the parents, and keeping every commit of a long history costs more than reading a few
+  // again.
+  check(git_libgit2_opts(GIT_OPT_SET_CACHE_OBJECT_LIMIT, GIT_OBJECT_COMMIT, std::size_t{0}));
   if (user_trusts_every_folder()) {
     check(git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0));
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "flags/places.hpp"
 #include "harness/report/text.hpp"
@@ -201,9 +202,9 @@ Json rule_json(const OptionHistory& history) {
   const std::vector<OptionChange>& changes = history.changes;
   const Json args = Json::array({history.argument});
   if (changes.size() > 2 || (changes.size() == 2 && changes.back().appeared)) {
-    for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
-      Json& each = rule["cases"].emplace_back(Json{{"since", change->commit}});
-      if (change->appeared) {
+    for (const OptionChange& change : std::views::reverse(changes)) {
+      Json& each = rule["cases"].emplace_back(Json{{"since", change.commit}});
+      if (change.appeared) {
         each["args"] = args;
       }
     }

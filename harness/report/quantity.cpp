@@ -40,7 +40,7 @@ std::string quantity(double value, std::string_view unit) {
     return fmt::format("{:.1f}%", value);
   }
   const bool whole = value == std::round(value) && std::abs(value) < 1e12;
-  const std::string number = whole ? fmt::format("{:.0f}", value) : four_digits(value);
+  std::string number = whole ? fmt::format("{:.0f}", value) : four_digits(value);
   if (unit.empty() || unit == probes::unit::count) {
     return number;
   }

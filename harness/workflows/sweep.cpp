@@ -80,16 +80,16 @@ class Sweep {
  private:
   /// Plans every commit before any work, so that a fault in the recipe shows at once. Gives those that need a build.
   std::vector<std::size_t> plan() {
-    for (const std::string& commit : request_.commits) {
-      records_.push_back(lab_.project().commit_record(commit));
-    }
     std::set<std::size_t> needed;
     for (const Setup& setup : setups_) {
       auto& series = report_.series.emplace_back(report::SweptSeries{name_of(lab_.series(setup))});
       std::set<std::string> shared;
-      for (const db::Commit& record : records_) {
-        const Subject subject = lab_.subject(setup, record.hash);
-        auto& swept = series.commits.emplace_back(report::SweptCommit{record.hash, record.subject});
+      for (const std::string& commit : request_.commits) {
+        const Subject subject = lab_.subject(setup, commit);
+        if (&setup == &setups_.front()) {
+          records_.push_back(subject.measurement.commit);
+        }
+        auto& swept = series.commits.emplace_back(report::SweptCommit{commit, subject.measurement.commit.subject});
         look_up(subject, swept, request_.retry_failed);
         if (needs_work(subject, swept) && shared.insert(subject.side.content_key + subject.measurement.key).second) {
           needed.insert(series.commits.size() - 1);
