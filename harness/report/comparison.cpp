@@ -103,8 +103,8 @@ std::string shortened(const std::string& metric) {
 /// A changed template argument removes one instance and adds another, and the kernel's own rows already tell of that.
 bool explains(const MetricResult& result) {
   const bool on_one_side = result.verdict == Change::added || result.verdict == Change::removed;
-  return moved(result) && !result.metric.ends_with("/time_per_launch") &&
-         !(on_one_side && result.metric.find("/instance/") != std::string::npos);
+  const bool replaced_instance = on_one_side && result.metric.find("/instance/") != std::string::npos;
+  return moved(result) && !result.metric.ends_with("/time_per_launch") && !replaced_instance;
 }
 
 std::vector<Cell> row(const SeriesComparison& series, const MetricResult& result, bool whole_name) {
