@@ -1,6 +1,6 @@
 #include "db/records.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 namespace cubisect::db {

@@ -1,6 +1,6 @@
 #include "db/schema.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "db/store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <stdexcept>

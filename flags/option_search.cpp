@@ -1,6 +1,6 @@
 #include "flags/option_search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

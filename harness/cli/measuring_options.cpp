@@ -1,6 +1,6 @@
 #include "harness/cli/measuring_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "harness/git/objects.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <git2/sys/mempack.h>
 #include <git2/sys/odb_backend.h>
 

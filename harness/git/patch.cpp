@@ -1,6 +1,6 @@
 #include "harness/git/patch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

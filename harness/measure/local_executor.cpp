@@ -1,6 +1,6 @@
 #include "harness/measure/local_executor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

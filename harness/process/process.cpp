@@ -1,7 +1,7 @@
 #include "harness/process/process.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/eventfd.h>

@@ -1,6 +1,6 @@
 #include "harness/report/export.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/report/findings.hpp"
 #include "harness/report/overview.hpp"

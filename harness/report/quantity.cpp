@@ -1,6 +1,6 @@
 #include "harness/report/quantity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <initializer_list>

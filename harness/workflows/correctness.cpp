@@ -1,6 +1,6 @@
 #include "harness/workflows/correctness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

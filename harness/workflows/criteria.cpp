@@ -1,6 +1,6 @@
 #include "harness/workflows/criteria.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cubisect::workflows {
 

@@ -1,6 +1,6 @@
 #include "harness/workflows/export.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

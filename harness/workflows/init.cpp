@@ -1,6 +1,6 @@
 #include "harness/workflows/init.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "harness/workflows/lab.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <utility>

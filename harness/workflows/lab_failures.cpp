@@ -1,6 +1,6 @@
 // Tells a commit's failure from the site's: failures are held back until something works, or a known commit is tried.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

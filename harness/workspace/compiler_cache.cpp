@@ -1,6 +1,6 @@
 #include "harness/workspace/compiler_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

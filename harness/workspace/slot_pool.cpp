@@ -1,6 +1,6 @@
 #include "harness/workspace/slot_pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,7 +1,7 @@
 #include "harness/workspace/source_tree.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cerrno>

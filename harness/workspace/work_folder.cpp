@@ -1,6 +1,6 @@
 #include "harness/workspace/work_folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "harness/workspace/workspace.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
 

@@ -1,7 +1,7 @@
 // Nsight Compute's CSV. The details page has a row for each launch and metric; a summary has one for each kernel and
 // metric; the raw page has one for each launch, below a row of units.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "probes/readers/readers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

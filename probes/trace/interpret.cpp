@@ -1,6 +1,6 @@
 #include "probes/trace/interpret.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

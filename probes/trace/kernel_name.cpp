@@ -1,7 +1,7 @@
 #include "probes/trace/kernel_name.hpp"
 
 #include <cxxabi.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <xxhash.h>
 

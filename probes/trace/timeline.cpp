@@ -1,6 +1,6 @@
 #include "probes/trace/timeline.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"

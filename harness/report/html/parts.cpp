@@ -1,6 +1,6 @@
 #include "harness/report/html/parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Scores change point detectors on series with planted steps, and times ours.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,6 @@
 // The half of run.py that needs the library: it fills a database through the Store, and times the Store's own calls.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,7 +1,7 @@
 // How long the traccc preset takes to plan every commit of a history whose graph has been read.
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/unit/flags/support.hpp"
 

@@ -1,7 +1,7 @@
 // Years of `sweep --new --check --bisect` through the real workflows, git repository and database; only the runs are
 // simulated. usage: nightly_simulation [YEARS [FIRST_SEED [tip]]]
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <fstream>

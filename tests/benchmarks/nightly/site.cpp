@@ -1,6 +1,6 @@
 #include "tests/benchmarks/nightly/site.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/stats/estimate.hpp"
 #include "tests/benchmarks/search/recorded_noise.hpp"

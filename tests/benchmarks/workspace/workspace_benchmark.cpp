@@ -1,7 +1,7 @@
 // What a large tree and a long history cost, beyond the build. The repositories are made with real git.
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <stdexcept>
