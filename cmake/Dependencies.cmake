@@ -10,10 +10,11 @@ find_path(Boost_INCLUDE_DIR boost/math/distributions.hpp REQUIRED)
 add_library(Boost::headers INTERFACE IMPORTED)
 target_include_directories(Boost::headers INTERFACE "${Boost_INCLUDE_DIR}")
 
-# Debian ships no CMake package for these three.
+# Debian ships no CMake package for these.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2>=1.5)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 if(CUBISECT_CUDA)

@@ -1,5 +1,5 @@
 # How every target is compiled, and where it lands. The build folder has the layout of an installation
-# (bin/, lib/cubisect/, share/cubisect/), so the driver finds its files the same way in both.
+# (bin/, lib/cubisect/, share/cubisect/), so cubisect finds its files the same way in both.
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -19,7 +19,7 @@ void place(Connection& connection, std::span<const std::string> hashes, std::int
 
 void add_commits(Store& store, std::span<const Commit> commits) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   for (const Commit& commit : commits) {
     store_commit(connection, commit);
   }
@@ -31,7 +31,7 @@ void set_branch(Store& store, std::span<const std::string> line, LineEnd end) {
     return;
   }
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
 
   // A hash fixes all its ancestors, so the newest commit that both have tells how the two lines lie.
   std::size_t shared = line.size();

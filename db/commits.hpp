@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "db/records.hpp"
 #include "db/store.hpp"
+#include "harness/model/run.hpp"
 
 namespace cubisect::db {
 

@@ -6,7 +6,7 @@ namespace cubisect::db {
 
 Search begin_search(Store& store, const std::string& key, UnixTime now) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   if (Rows row = connection.rows("SELECT uid, started FROM searches WHERE key = ? AND finished IS NULL", {key});
       row.next()) {
     return {.id = row.text(), .started = row.integer(), .resumed = true};
@@ -21,9 +21,9 @@ void finish_search(Store& store, const std::string& id, UnixTime now) {
   store.for_writing().run("UPDATE searches SET finished = ? WHERE uid = ?", {now, id});
 }
 
-std::string begin_comparison(Store& store, const Comparison& comparison) {
+std::string begin_comparison(Store& store, const PairRecord& comparison) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   std::string uid = comparison.id.empty() ? random_uid(connection) : comparison.id;
   connection.run("INSERT OR IGNORE INTO comparisons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  {uid, store_series(connection, comparison.series), comparison.key, comparison.search,
@@ -38,10 +38,10 @@ void finish_comparison(Store& store, const std::string& id) {
   store.for_writing().run("UPDATE comparisons SET finished = 1 WHERE uid = ?", {id});
 }
 
-std::vector<Comparison> find_comparisons(const Store& store, const Series& series, const std::string& key,
+std::vector<PairRecord> find_comparisons(const Store& store, const Series& series, const std::string& key,
                                          const std::optional<std::string>& search) {
   Connection& connection = store.for_reading();
-  std::vector<Comparison> found;
+  std::vector<PairRecord> found;
   Rows row = connection.rows(R"(
     SELECT search_uid, base_sha, base_key, head_sha, head_key, e.hash, host, gpu, started, finished, uid
     FROM comparisons c JOIN environment_hashes e ON e.id = environment_id

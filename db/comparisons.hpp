@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "db/records.hpp"
 #include "db/store.hpp"
+#include "harness/model/run.hpp"
 
 namespace cubisect::db {
 
@@ -27,8 +27,8 @@ struct ComparedSide {
   bool operator==(const ComparedSide&) const = default;
 };
 
-/// Interleaved runs of two sides, in one sitting on one card.
-struct Comparison {
+/// Interleaved runs of two sides, in one attempt on one card.
+struct PairRecord {
   Series series;
   std::string key;     ///< The caller's, to find it by.
   std::string search;  ///< The id of the search that asked for it, or empty.
@@ -41,15 +41,15 @@ struct Comparison {
   bool finished = false;
   std::string id;  ///< Unique across databases, and made up where empty.
 
-  bool operator==(const Comparison&) const = default;
+  bool operator==(const PairRecord&) const = default;
 };
 
 /// Returns the id for its runs' `Pairing`.
-[[nodiscard]] std::string begin_comparison(Store& store, const Comparison& comparison);
+[[nodiscard]] std::string begin_comparison(Store& store, const PairRecord& comparison);
 void finish_comparison(Store& store, const std::string& id);
 
 /// Newest first; with `search`, only those of that search.
-[[nodiscard]] std::vector<Comparison> find_comparisons(const Store& store, const Series& series, const std::string& key,
+[[nodiscard]] std::vector<PairRecord> find_comparisons(const Store& store, const Series& series, const std::string& key,
                                                        const std::optional<std::string>& search = std::nullopt);
 
 /// In the order of their `Pairing`.

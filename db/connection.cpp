@@ -9,7 +9,7 @@
 #include <bit>
 #include <utility>
 
-#include "db/unavailable.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::db {
 namespace {
@@ -44,10 +44,10 @@ const char* remedy_for(int code) {
 
 [[noreturn]] void raise(const std::filesystem::path& path, const char* message, int code) {
   const std::string problem = fmt::format("database {}: {} (SQLite code {})", path.string(), message, code);
-  if (const int kind = code & 0xff; kind == SQLITE_BUSY || kind == SQLITE_FULL || kind == SQLITE_IOERR) {
-    throw Unavailable(problem, remedy_for(code));
-  }
-  throw Error(problem, remedy_for(code));
+  const int kind = code & 0xff;
+  // With these the file is right, and the same command may work later.
+  const bool passing = kind == SQLITE_BUSY || kind == SQLITE_FULL || kind == SQLITE_IOERR;
+  throw Error(problem, remedy_for(code), passing ? ErrorKind::site : ErrorKind::input);
 }
 
 std::string marks(std::size_t rows, std::size_t columns) {
@@ -109,12 +109,12 @@ std::optional<double> Rows::optional_real() {
   return column.isNull() ? std::nullopt : std::optional(column.getDouble());
 }
 
-Connection::Connection(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
+Connection::Connection(std::filesystem::path path, OpenMode mode) : path_(std::move(path)) {
   // Counting its memory has SQLite take a lock for each allocation.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   // An absolute path cannot be taken for ":memory:" or a URI.
-  const std::string name = mode == Mode::memory ? ":memory:" : std::filesystem::absolute(path_).string();
-  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == Mode::existing ? 0 : SQLITE_OPEN_CREATE);
+  const std::string name = mode == OpenMode::memory ? ":memory:" : std::filesystem::absolute(path_).string();
+  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == OpenMode::existing ? 0 : SQLITE_OPEN_CREATE);
   try {
     database_ = std::make_unique<SQLite::Database>(name, flags, busy_timeout_ms);
   } catch (const SQLite::Exception& error) {
@@ -205,11 +205,11 @@ void Connection::fail() const { raise(path_, database_->getErrorMsg(), database_
 
 sqlite3* Connection::handle() const { return database_->getHandle(); }
 
-Transaction::Transaction(Connection& connection, Kind kind)
+Transaction::Transaction(Connection& connection, Intent kind)
     : connection_(connection), outermost_(sqlite3_get_autocommit(connection.handle()) != 0) {
   if (outermost_) {
     // IMMEDIATE, because SQLite does not wait for a lock when a reader turns into a writer.
-    connection_.run(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
+    connection_.run(kind == Intent::write ? "BEGIN IMMEDIATE" : "BEGIN");
   }
 }
 

@@ -14,7 +14,7 @@
 #include <unordered_map>
 #include <variant>
 
-#include "db/error.hpp"
+#include "harness/base/error.hpp"
 
 struct sqlite3;
 
@@ -69,10 +69,10 @@ class Rows {
 
 class Connection {
  public:
-  enum class Mode { existing, create, memory };
+  enum class OpenMode { existing, create, memory };
 
   /// Opens for writing where the file allows it, since even a reader may have to roll back a killed writer's journal.
-  Connection(std::filesystem::path path, Mode mode);
+  Connection(std::filesystem::path path, OpenMode mode);
   ~Connection();
 
   /// The same text must not be walked twice at once.
@@ -111,9 +111,9 @@ class Connection {
 /// Inside another, it leaves both to that one.
 class Transaction {
  public:
-  enum class Kind { read, write };
+  enum class Intent { read, write };
 
-  Transaction(Connection& connection, Kind kind);
+  Transaction(Connection& connection, Intent kind);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();

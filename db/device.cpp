@@ -10,7 +10,7 @@ namespace cubisect::db {
 void add_device_reading(Store& store, const std::string& machine, const device::Reading& reading,
                         const device::Judgement& judgement, bool accepted) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   const Id id = connection.insert(
       "INSERT INTO device_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {random_uid(connection), machine, reading.host, reading.card.uuid, reading.card.model, reading.driver,

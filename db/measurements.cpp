@@ -1,7 +1,8 @@
 #include "db/measurements.hpp"
 
 #include "db/runs.hpp"
-#include "db/secrets/secrets.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/base/secrets.hpp"
 
 namespace cubisect::db {
 namespace {
@@ -20,7 +21,6 @@ void hide_other_failures(Connection& connection, Id series, Id commit, const std
 }
 
 void note_success(Connection& connection, const Measurement& measurement, const Filing& filing, UnixTime time) {
-  refresh_medians(connection, filing.measurement);
   connection.run("DELETE FROM failure_log WHERE (series_id, content, key) = (?, ?, ?)",
                  {filing.series, content_of(measurement), measurement.key});
   if (!measurement.trial) {
@@ -58,39 +58,31 @@ void adopt_failure(Connection& connection, const Measurement& measurement, Id se
 
 /// The same in every database, so that a file imported into two of them is still stored once when they are merged.
 std::string imported_run_uid(const Import& import, std::size_t index) {
-  const Series& series = import.measurement.series;
-  return derived_uid({series.benchmark, series.variant, series.profiler, series.machine, series.config,
-                      import.measurement.commit.hash, import.content_hash, std::to_string(index)});
+  return long_digest(import.measurement.series.key() +
+                     joined_key({import.measurement.commit.hash, import.content_hash, std::to_string(index)}));
 }
 
 }  // namespace
 
 std::string add_run(Store& store, const Measurement& measurement, const Run& run) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   std::string uid = run.id.empty() ? random_uid(connection) : run.id;
   if (!has_run(connection, uid)) {
     const Filing filing = file_under(connection, measurement);
     insert_run(connection, filing, uid, run);
-    note_success(connection, measurement, filing, run.started);
+    refresh_medians(connection, filing.measurement);
+    if (run.pass == Pass::timed) {
+      note_success(connection, measurement, filing, run.started);
+    }
     transaction.commit();
   }
   return uid;
 }
 
-void add_counters(Store& store, const Measurement& measurement, const probes::Metrics& metrics, UnixTime started) {
-  Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
-  const Filing filing = file_under(connection, measurement);
-  insert_run(connection, filing, random_uid(connection), {.profile = {.metrics = metrics}, .started = started},
-             {.counters = true});
-  refresh_medians(connection, filing.measurement);
-  transaction.commit();
-}
-
 void add_failure(Store& store, const Measurement& measurement, const Failure& failure) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   connection.run("INSERT INTO failure_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  {store_series(connection, measurement.series), content_of(measurement), measurement.key,
                   store_commit(connection, measurement.commit), store_environment(connection, measurement.environment),
@@ -101,7 +93,7 @@ void add_failure(Store& store, const Measurement& measurement, const Failure& fa
 
 Stored find_stored(const Store& store, const Measurement& measurement) {
   Connection& connection = store.for_reading();
-  const Transaction transaction(connection, Transaction::Kind::read);
+  const Transaction transaction(connection, Transaction::Intent::read);
   const Parameters parameters{find_series(connection, measurement.series), content_of(measurement), measurement.key};
   Rows counts = connection.rows(R"(
     SELECT sum(NOT counters), sum(counters) FROM measurements m JOIN run_log ON measurement_id = m.id
@@ -125,7 +117,7 @@ void adopt_stored(Store& store, const Measurement& measurement) {
     return;
   }
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   const Id series = store_series(connection, measurement.series);
   const Id commit = store_commit(connection, measurement.commit);
   if (stored.runs > 0) {
@@ -139,7 +131,7 @@ void adopt_stored(Store& store, const Measurement& measurement) {
 
 int add_imports(Store& store, std::span<const Import> imports) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   int added = 0;
   for (const Import& import : imports) {
     if (import.runs.empty() || has_run(connection, imported_run_uid(import, 0))) {
@@ -148,17 +140,18 @@ int add_imports(Store& store, std::span<const Import> imports) {
     const Filing filing = file_under(connection, import.measurement);
     for (std::size_t index = 0; index < import.runs.size(); ++index, ++added) {
       insert_run(connection, filing, imported_run_uid(import, index),
-                 {.profile = import.runs[index], .started = import.time}, {.file = import.file});
+                 {.profile = import.runs[index], .started = import.time}, import.file);
     }
+    refresh_medians(connection, filing.measurement);
     note_success(connection, import.measurement, filing, import.time);
   }
   transaction.commit();
   return added;
 }
 
-void add_build(Store& store, const Build& build) {
+void add_build(Store& store, const BuildRecord& build) {
   Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   const Id id = connection.insert("INSERT INTO build_log VALUES (NULL, ?, ?, ?, ?)",
                                   {store_commit(connection, build.commit), build.key, build.host, build.started});
   int ordinal = 0;

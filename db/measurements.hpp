@@ -5,17 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "db/records.hpp"
 #include "db/store.hpp"
+#include "harness/model/run.hpp"
 
 namespace cubisect::db {
 
-/// Stores a run with all that it is filed under, brings the medians up to date, makes this the commit's newest
-/// measurement, and clears its earlier failures. Returns the run's id.
+/// Stores a run with all that it is filed under, and brings the medians up to date. A timed run also makes this the
+/// commit's newest measurement, and clears its earlier failures. Returns the run's id.
 std::string add_run(Store& store, const Measurement& measurement, const Run& run);
-
-/// Adds metrics from a run under counters, such as achieved occupancy. Pass no times. It does not count as a run.
-void add_counters(Store& store, const Measurement& measurement, const probes::Metrics& metrics, UnixTime started);
 
 void add_failure(Store& store, const Measurement& measurement, const Failure& failure);
 
@@ -52,7 +49,7 @@ struct BuildStep {
   bool succeeded = true;
 };
 
-struct Build {
+struct BuildRecord {
   Commit commit;
   std::string key;  ///< Of the build's Plan and toolchain.
   std::string host;
@@ -60,6 +57,6 @@ struct Build {
   std::vector<BuildStep> steps;
 };
 
-void add_build(Store& store, const Build& build);
+void add_build(Store& store, const BuildRecord& build);
 
 }  // namespace cubisect::db

@@ -62,7 +62,7 @@ class Middle {
 };
 
 /// A measurement's metrics, as far as its runs have been read.
-class Tally {
+class MedianTally {
  public:
   /// Reads the runs after those that it knows, and writes the medians that they touch.
   void update(Connection& connection, Id measurement) {
@@ -102,7 +102,7 @@ class Tally {
   [[nodiscard]] Id last_run() const { return last_run_; }
 
  private:
-  struct Values {
+  struct MetricValues {
     Middle middle;
     bool disturbed = true;  ///< Disturbed runs count only until there is a quiet one.
     bool changed = false;
@@ -111,7 +111,7 @@ class Tally {
   void add_run(Connection& connection, bool disturbed) {
     for (Rows row = connection.rows("SELECT metric_id, value FROM run_values WHERE run_id = ?", {last_run_});
          row.next();) {
-      Values& values = metrics_[row.integer()];
+      MetricValues& values = metrics_[row.integer()];
       if (values.disturbed && !disturbed) {
         values = {.disturbed = false};
       }
@@ -134,7 +134,7 @@ class Tally {
     return Middle::of_sorted(all);
   }
 
-  std::map<Id, Values> metrics_;
+  std::map<Id, MetricValues> metrics_;
   Id last_run_ = 0;
   std::string last_uid_;
 };
@@ -143,10 +143,11 @@ class Tally {
 
 void refresh_medians(Connection& connection, Id measurement) {
   // Only a short cut: each is checked against the file before it is used, and is out of here while it may be half done.
-  thread_local std::map<std::pair<std::filesystem::path, Id>, Tally> remembered;
+  thread_local std::map<std::pair<std::filesystem::path, Id>, MedianTally> remembered;
   const std::pair key(connection.path(), measurement);
   auto known = remembered.extract(key);
-  Tally tally = known && known.mapped().is_true_of(connection, measurement) ? std::move(known.mapped()) : Tally();
+  MedianTally tally =
+      known && known.mapped().is_true_of(connection, measurement) ? std::move(known.mapped()) : MedianTally();
   tally.update(connection, measurement);
   if (remembered.size() == measurements_remembered) {
     remembered.erase(std::ranges::min_element(remembered, {}, [](const auto& one) { return one.second.last_run(); }));

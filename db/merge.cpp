@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "db/changes.hpp"
 #include "db/commits.hpp"
 #include "db/comparisons.hpp"
+#include "db/findings.hpp"
 #include "db/measurements.hpp"
 #include "db/runs.hpp"
 
@@ -18,8 +18,8 @@ class Merger {
       : store_(store), other_(other), ours_(store.for_writing()), theirs_(other.for_reading()) {}
 
   Merged run() {
-    const Transaction reading(theirs_, Transaction::Kind::read);
-    Transaction writing(ours_, Transaction::Kind::write);
+    const Transaction reading(theirs_, Transaction::Intent::read);
+    Transaction writing(ours_, Transaction::Intent::write);
     for (Rows row = theirs_.rows("SELECT name, value FROM facts"); row.next();) {
       ours_.run("INSERT OR IGNORE INTO facts VALUES (?, ?)", {row.text(), row.text()});
     }
@@ -66,7 +66,7 @@ class Merger {
       FROM comparisons JOIN series s ON s.id = series_id)");
     while (row.next()) {
       const Series series = take_series(row);
-      for (const Comparison& comparison : find_comparisons(other_, series, row.text())) {
+      for (const PairRecord& comparison : find_comparisons(other_, series, row.text())) {
         const std::string id = begin_comparison(store_, comparison);
         if (comparison.finished) {
           finish_comparison(store_, id);
@@ -99,15 +99,14 @@ class Merger {
   void merge_runs(Id measurement) {
     Filing filing = filings_.at(measurement);
     const int before = merged_.runs;
-    Rows row = theirs_.rows(
-        "SELECT uid, id, commit_id, trial, counters, file FROM run_log WHERE measurement_id = ? ORDER BY id",
-        {measurement});
+    Rows row = theirs_.rows("SELECT uid, id, commit_id, trial, file FROM run_log WHERE measurement_id = ? ORDER BY id",
+                            {measurement});
     while (row.next()) {
       if (const std::string uid = row.text(); !has_run(ours_, uid)) {
         const Run run = load_run(theirs_, row.integer());
         filing.commit = commits_.at(row.integer());
         filing.trial = row.boolean();
-        insert_run(ours_, filing, uid, run, {row.boolean(), row.text()});
+        insert_run(ours_, filing, uid, run, row.text());
         ++merged_.runs;
       }
     }
@@ -171,15 +170,15 @@ class Merger {
 
   /// Our own judgement of a change stands, unless the other has accepted it.
   void merge_changes() {
-    const std::vector<Change> known = read_changes(store_);
-    for (const Change& change : read_changes(other_)) {
-      const auto same = std::ranges::find_if(known, [&](const Change& own) {
+    const std::vector<Finding> known = read_findings(store_);
+    for (const Finding& change : read_findings(other_)) {
+      const auto same = std::ranges::find_if(known, [&](const Finding& own) {
         return own.id == change.id || (own.series == change.series && own.commit.hash == change.commit.hash);
       });
       if (same == known.end()) {
-        save_change(store_, change);
-      } else if (change.state == "accepted" && same->state != "accepted") {
-        (void)accept_change(store_, same->id, change.note);
+        save_finding(store_, change);
+      } else if (change.state == State::accepted && same->state != State::accepted) {
+        (void)accept_finding(store_, same->id, change.note);
       }
     }
   }

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "db/connection.hpp"
+#include "harness/base/error.hpp"
 
 // SQLiteCpp offers neither an authorizer nor the text after the first statement, so this file uses the C interface.
 namespace cubisect::db {

@@ -5,7 +5,6 @@
 #include <set>
 #include <tuple>
 
-#include "db/history_part.hpp"
 #include "db/runs.hpp"
 
 namespace cubisect::db {
@@ -56,9 +55,9 @@ std::vector<Point> points_of(Connection& connection, std::optional<Id> series, s
   return points;
 }
 
-MetricInfo take_metric(Rows& row) { return {row.text(), row.text(), better_named(row.text())}; }
+MetricInfo take_metric(Rows& row) { return {row.text(), row.text(), named<probes::Better>(better_names, row.text())}; }
 
-Summary take_summary(Rows& row) {
+RunSummary take_summary(Rows& row) {
   return {row.real(), row.real(), row.real(), static_cast<int>(row.integer()), row.boolean()};
 }
 
@@ -87,7 +86,7 @@ void fill_values(Connection& connection, const std::vector<Id>& ids, History& hi
           {block, ids[metric]});
       while (row.next()) {
         const auto& sharing = points[row.integer() % block_size];
-        const Summary summary = take_summary(row);
+        const RunSummary summary = take_summary(row);
         for (const std::size_t index : sharing) {
           history.metrics[metric].values[index] = summary;
         }
@@ -103,15 +102,15 @@ History history_at(Connection& connection, const Series& series, std::vector<Poi
   for (auto& [id, metric] : load_metrics(connection, find_series(connection, series))) {
     if (wanted(metric)) {
       ids.push_back(id);
-      history.metrics.push_back({std::move(metric), std::vector<Summary>(history.points.size())});
+      history.metrics.push_back({std::move(metric), std::vector<RunSummary>(history.points.size())});
     }
   }
   fill_values(connection, ids, history);
   return history;
 }
 
-std::vector<MetricResult> load_results(Connection& connection, Id series, Id measurement) {
-  std::vector<MetricResult> results;
+std::vector<StoredMetric> load_results(Connection& connection, Id series, Id measurement) {
+  std::vector<StoredMetric> results;
   Rows row = connection.rows(R"(
     SELECT path, unit, better, median, min, max, runs, disturbed FROM metrics CROSS JOIN medians ON metric_id = id
     WHERE series_id = ? AND block = ? AND measurement_id = ? ORDER BY path)",
@@ -148,7 +147,7 @@ std::vector<MetricInfo> series_metrics(const Store& store, const Series& series)
 
 History read_history(const Store& store, const Series& series, const MetricFilter& wanted) {
   Connection& connection = store.for_reading();
-  const Transaction transaction(connection, Transaction::Kind::read);
+  const Transaction transaction(connection, Transaction::Intent::read);
   const std::optional<Id> series_id = find_series(connection, series);
   std::vector<Point> points;
   points.reserve(connection.integer("SELECT count(*) FROM points WHERE series_id = ?", {series_id}).value());
@@ -160,14 +159,14 @@ History read_history(const Store& store, const Series& series, const MetricFilte
 History read_history_of(const Store& store, const Series& series, std::span<const std::string> commits,
                         const MetricFilter& wanted) {
   Connection& connection = store.for_reading();
-  const Transaction transaction(connection, Transaction::Kind::read);
+  const Transaction transaction(connection, Transaction::Intent::read);
   return history_at(connection, series, points_of(connection, find_series(connection, series), commits), wanted);
 }
 
 std::vector<std::string> measured_around(const Store& store, const Series& series, std::span<const std::string> commits,
                                          int margin) {
   Connection& connection = store.for_reading();
-  const Transaction transaction(connection, Transaction::Kind::read);
+  const Transaction transaction(connection, Transaction::Intent::read);
   std::set<std::int64_t> positions;
   for (const std::string& commit : commits) {
     if (const auto position = connection.integer("SELECT position FROM branch WHERE sha = ?", {commit})) {
@@ -193,10 +192,10 @@ std::vector<std::string> measured_around(const Store& store, const Series& serie
   return found;
 }
 
-std::vector<Result> commit_results(const Store& store, const std::string& commit) {
+std::vector<StoredResult> commit_results(const Store& store, const std::string& commit) {
   Connection& connection = store.for_reading();
-  const Transaction transaction(connection, Transaction::Kind::read);
-  std::vector<Result> results;
+  const Transaction transaction(connection, Transaction::Intent::read);
+  std::vector<StoredResult> results;
   for (const Series& series : all_series(store)) {
     const Id series_id = find_series(connection, series).value();
     for (const Point& point : points_of(connection, series_id, {&commit, 1})) {

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "db/secrets/secrets.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::db {
@@ -13,7 +15,7 @@ namespace {
 
 Id store_plan(Connection& connection, const std::string& plan) {
   const std::string json = without_secrets(plan);
-  const std::string hash = derived_uid({json});
+  const std::string hash = long_digest(joined_key({json}));
   connection.run("INSERT OR IGNORE INTO plans (hash, json) VALUES (?, ?)", {hash, json});
   return connection.integer("SELECT id FROM plans WHERE hash = ?", {hash}).value();
 }
@@ -36,7 +38,7 @@ Id store_metric(Connection& connection, Id series, const std::string& path, cons
   }
   return connection.insert(
       "INSERT INTO metrics (series_id, path, unit, better, kernel_id, leaf) VALUES (?, ?, ?, ?, ?, ?)",
-      {series, path, metric.unit, name_of(metric.better), kernel, leaf});
+      {series, path, metric.unit, better_names.at(static_cast<std::size_t>(metric.better)), kernel, leaf});
 }
 
 void insert_values(Connection& connection, Id series, Id run, const probes::Metrics& metrics) {
@@ -87,7 +89,8 @@ probes::Metrics load_values(Connection& connection, Id run) {
            {run});
        row.next();) {
     std::string path = row.text();
-    metrics.emplace(std::move(path), probes::Metric{row.real(), row.text(), better_named(row.text())});
+    metrics.emplace(std::move(path),
+                    probes::Metric{row.real(), row.text(), named<probes::Better>(better_names, row.text())});
   }
   return metrics;
 }
@@ -156,7 +159,7 @@ bool has_run(Connection& connection, const std::string& uid) {
 }
 
 void insert_run(Connection& connection, const Filing& filing, const std::string& uid, const Run& run,
-                const Origin& origin) {
+                const std::string& file) {
   std::optional<Id> comparison;
   std::optional<std::string_view> side;
   std::optional<int> turn;
@@ -165,7 +168,7 @@ void insert_run(Connection& connection, const Filing& filing, const std::string&
     if (!comparison) {
       throw std::invalid_argument("a run names a comparison that was never begun");
     }
-    side = run.pairing->side == Side::base ? "base" : "head";
+    side = run.pairing->side == Turn::base ? "base" : "head";
     turn = run.pairing->order;
   }
   const Id id = connection.insert(
@@ -173,8 +176,8 @@ void insert_run(Connection& connection, const Filing& filing, const std::string&
     INSERT INTO run_log (uid, measurement_id, commit_id, counters, trial, disturbed, started, host, workload, file,
                          comparison_id, side, turn)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
-      {uid, filing.measurement, filing.commit, origin.counters, filing.trial, run.disturbed, run.started, run.host,
-       without_secrets(run.workload), without_secrets(origin.file), comparison, side, turn});
+      {uid, filing.measurement, filing.commit, run.pass == Pass::counters, filing.trial, run.disturbed(), run.started,
+       run.host, without_secrets(run.workload), without_secrets(file), comparison, side, turn});
   insert_values(connection, filing.series, id, run.profile.metrics);
   insert_instances(connection, id, run.profile.kernels);
   insert_notes(connection, id, "warning", run.profile.warnings);
@@ -183,7 +186,7 @@ void insert_run(Connection& connection, const Filing& filing, const std::string&
 
 Run load_run(Connection& connection, Id run) {
   Rows row = connection.rows(R"(
-    SELECT r.started, r.host, disturbed, workload, r.uid, e.hash, c.uid, side = 'head', turn
+    SELECT counters, r.started, r.host, disturbed, workload, r.uid, e.hash, c.uid, side = 'head', turn
     FROM run_log r
     JOIN measurements m ON m.id = measurement_id
     JOIN environment_hashes e ON e.id = m.environment_id
@@ -191,9 +194,10 @@ Run load_run(Connection& connection, Id run) {
     WHERE r.id = ?)",
                              {run});
   (void)row.next();
-  Run result{.started = row.integer(),
+  Run result{.pass = row.boolean() ? Pass::counters : Pass::timed,
+             .started = row.integer(),
              .host = row.text(),
-             .disturbed = row.boolean(),
+             .card = {row.boolean() ? "the card was disturbed" : ""},
              .workload = row.text(),
              .failed_checks = load_notes(connection, run, "failed_check"),
              .id = row.text()};
@@ -202,7 +206,7 @@ Run load_run(Connection& connection, Id run) {
                     .environment = load_environment(connection, row.text()),
                     .warnings = load_notes(connection, run, "warning")};
   if (std::string comparison = row.text(); !comparison.empty()) {
-    result.pairing = {std::move(comparison), row.boolean() ? Side::head : Side::base, static_cast<int>(row.integer())};
+    result.pairing = {std::move(comparison), row.boolean() ? Turn::head : Turn::base, static_cast<int>(row.integer())};
   }
   return result;
 }

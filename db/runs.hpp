@@ -18,12 +18,6 @@ struct Filing {
   bool trial = false;
 };
 
-/// How a run came to be, where it was not measured in the plain way.
-struct Origin {
-  bool counters = false;
-  std::string file;
-};
-
 /// What the `content` columns hold.
 [[nodiscard]] const std::string& content_of(const Measurement& measurement);
 
@@ -32,9 +26,9 @@ struct Origin {
 
 [[nodiscard]] bool has_run(Connection& connection, const std::string& uid);
 
-/// Leaves the medians to `refresh_medians`.
+/// Leaves the medians to `refresh_medians`. `file` is the one that it was imported from.
 void insert_run(Connection& connection, const Filing& filing, const std::string& uid, const Run& run,
-                const Origin& origin = {});
+                const std::string& file = "");
 
 void refresh_medians(Connection& connection, Id measurement);
 

@@ -18,6 +18,7 @@ constexpr std::string_view application_id_bytes = "Cubi";
 constexpr std::size_t application_id_offset = 68;
 
 constexpr std::array migration_texts{
+#include "harness/base/error.hpp"
 #include "migrations.inc"
 };
 
@@ -68,12 +69,12 @@ void migrate(Connection& connection, std::span<const char* const> steps) {
   if (checked_version(connection, newest) == newest) {
     return;
   }
-  Transaction transaction(connection, Transaction::Kind::write);
+  Transaction transaction(connection, Transaction::Intent::write);
   // Another process may have migrated while we waited for the lock.
   const std::int64_t version = checked_version(connection, newest);
   if (version > 0 && version < newest) {
     // VACUUM cannot run inside a transaction. Our lock keeps writers out while a second connection reads.
-    Connection reader(connection.path(), Connection::Mode::existing);
+    Connection reader(connection.path(), Connection::OpenMode::existing);
     copy_database(reader, fmt::format("{}.v{}.bak", connection.path().string(), version));
   }
   for (const char* step : steps.subspan(version)) {

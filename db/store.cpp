@@ -8,6 +8,7 @@
 
 #include "db/connection.hpp"
 #include "db/schema.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::db {
 namespace {
@@ -50,7 +51,7 @@ bool has_journal_mode(Connection& connection, std::string_view mode) {
   return row.next() && row.text() == mode;
 }
 
-std::unique_ptr<Connection> connect(const fs::path& path, Connection::Mode mode, Store::Access access) {
+std::unique_ptr<Connection> connect(const fs::path& path, Connection::OpenMode mode, Store::Access access) {
   auto connection = std::make_unique<Connection>(path, mode);
   migrate(*connection);
   // Making and deleting the journal for each transaction would double its cost, and is no safer.
@@ -86,7 +87,7 @@ Store::~Store() {
 
 bool Store::exists() const {
   if (!file_ && holds_database(path_)) {
-    file_ = connect(path_, Connection::Mode::existing, access_);
+    file_ = connect(path_, Connection::OpenMode::existing, access_);
   }
   return file_ != nullptr;
 }
@@ -96,7 +97,7 @@ Connection& Store::for_reading() const {
     return *file_;
   }
   if (!stand_in_) {
-    stand_in_ = connect(path_, Connection::Mode::memory, access_);
+    stand_in_ = connect(path_, Connection::OpenMode::memory, access_);
   }
   return *stand_in_;
 }
@@ -107,7 +108,7 @@ Connection& Store::for_writing() {
   }
   if (!exists()) {
     create_folder_of(path_);
-    file_ = connect(path_, Connection::Mode::create, access_);
+    file_ = connect(path_, Connection::OpenMode::create, access_);
   }
   return *file_;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "db/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::db {
 

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <xxhash.h>
 
 #include <algorithm>
 
-#include "db/secrets/secrets.hpp"
+#include "db/results.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/base/secrets.hpp"
 
 namespace cubisect::db {
 namespace {
@@ -32,24 +33,15 @@ std::string environment_hash(const Environment& environment) {
   }
   std::string text;
   for (const auto& [name, value] : environment) {
-    text += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
+    text += joined_key({name, value});
   }
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+  return digest(text);
 }
 
 std::string random_uid(Connection& connection) {
   Rows row = connection.rows("SELECT lower(hex(randomblob(16)))");
   (void)row.next();
   return row.text();
-}
-
-std::string derived_uid(std::initializer_list<std::string_view> parts) {
-  std::string text;
-  for (const std::string_view part : parts) {
-    text += fmt::format("{}:{}", part.size(), part);
-  }
-  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 Id store_series(Connection& connection, const Series& series) {
@@ -106,13 +98,5 @@ Environment load_environment(Connection& connection, const std::string& hash) {
 Series take_series(Rows& row) { return {row.text(), row.text(), row.text(), row.text(), row.text()}; }
 Commit take_commit(Rows& row) { return {row.text(), words(row.text()), row.integer(), row.text(), words(row.text())}; }
 Failure take_failure(Rows& row) { return {row.text(), row.text(), row.text(), row.integer()}; }
-
-const char* name_of(probes::Better better) {
-  return better == probes::Better::lower ? "lower" : better == probes::Better::higher ? "higher" : "neither";
-}
-
-probes::Better better_named(std::string_view name) {
-  return name == "lower" ? probes::Better::lower : name == "higher" ? probes::Better::higher : probes::Better::neither;
-}
 
 }  // namespace cubisect::db

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "db/connection.hpp"
-#include "db/records.hpp"
+#include "harness/model/run.hpp"
 
 // For this folder's own use: records to rows and back, inside the caller's transaction.
 namespace cubisect::db {
@@ -17,9 +18,8 @@ using Id = std::int64_t;
 /// The number of measurements that share a block of the `medians` table. The views hold it too.
 inline constexpr Id block_size = 16;
 
-/// 32 hexadecimal digits: random, or the same wherever the parts are.
+/// 32 hexadecimal digits.
 [[nodiscard]] std::string random_uid(Connection& connection);
-[[nodiscard]] std::string derived_uid(std::initializer_list<std::string_view> parts);
 
 /// Each returns the id of the row, which is added if need be.
 Id store_series(Connection& connection, const Series& series);
@@ -36,7 +36,13 @@ Id store_environment(Connection& connection, const Environment& environment);
 /// Takes the columns stage, message, log_tail, time.
 [[nodiscard]] Failure take_failure(Rows& row);
 
-[[nodiscard]] const char* name_of(probes::Better better);
-[[nodiscard]] probes::Better better_named(std::string_view name);
+/// The value of an enum whose `names` are in its order.
+template <typename Enum>
+[[nodiscard]] Enum named(const auto& names, std::string_view name) {
+  return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
+}
+
+/// In the order of probes::Better.
+inline constexpr std::array better_names{"neither", "lower", "higher"};
 
 }  // namespace cubisect::db

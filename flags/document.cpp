@@ -8,7 +8,8 @@
 #include <set>
 
 #include "flags/recipe.hpp"
-#include "flags/suggest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/suggest.hpp"
 
 namespace cubisect::flags {
 namespace {

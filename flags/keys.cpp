@@ -2,13 +2,12 @@
 // its default is left out: a key that is added later changes the hash only of the recipes that use it.
 
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "flags/digest.hpp"
 #include "flags/plan.hpp"
+#include "harness/base/digest.hpp"
 
 namespace cubisect::flags {
 namespace {
@@ -62,15 +61,15 @@ json describe(const Benchmark& benchmark, Detail detail) {
   for (const Report& report : benchmark.readers) {
     object["readers"].push_back({{"format", report.format}, {"file", report.file}});
   }
-  for (const KernelGroup& group : benchmark.kernel_groups) {
+  for (const probes::KernelGroup& group : benchmark.kernel_groups) {
     object["kernel_groups"].push_back({{"name", group.name}, {"regex", group.regex}});
   }
   for (const OutputMetric& metric : benchmark.metrics) {
     json& described = object["metrics"][metric.name];
     put(described, "regex", metric.regex);
     put(described, "unit", metric.unit);
-    if (metric.better != Better::neither) {
-      described["better"] = metric.better == Better::lower ? "lower" : "higher";
+    if (metric.better != probes::Better::neither) {
+      described["better"] = metric.better == probes::Better::lower ? "lower" : "higher";
     }
   }
   if (detail == Detail::everything) {
@@ -126,8 +125,6 @@ bool any_rule_sets(const Recipe& recipe, const std::string& variable) {
 }
 
 }  // namespace
-
-std::string digest(std::string_view text) { return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size())); }
 
 std::string config_hash(const Recipe& recipe, std::string_view benchmark, const Variant& variant,
                         const Settings& settings) {

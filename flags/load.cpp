@@ -2,7 +2,8 @@
 #include <fmt/ranges.h>
 
 #include "flags/read_parts.hpp"
-#include "flags/suggest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/suggest.hpp"
 
 namespace cubisect::flags {
 namespace {

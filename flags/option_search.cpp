@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "flags/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::flags {
 namespace {

@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "flags/recipe.hpp"
-#include "flags/suggest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/suggest.hpp"
 
 namespace cubisect::flags {
 namespace {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "flags/placeholders.hpp"
+#include "harness/base/text.hpp"
 
 namespace cubisect::flags {
 namespace {
@@ -119,22 +120,6 @@ Benchmark fill(const Benchmark& benchmark, const Places& places) {
 
 Input fill(const Input& input, const Places& places) {
   return {input.path, fill_path(input.origin, places.recipe_dir, places)};
-}
-
-std::string shell_word(std::string_view text) {
-  // A shell expands braces only around a comma or two dots.
-  const bool has_list = text.find('{') != std::string_view::npos &&
-                        (text.find(',') != std::string_view::npos || text.find("..") != std::string_view::npos);
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+=/.,:@%{}").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!text.empty() && !has_list && std::ranges::all_of(text, is_plain)) {
-    return std::string(text);
-  }
-  ShellQuotes quotes;
-  quotes.read("'");
-  return "'" + quotes.protect(text) + "'";
 }
 
 }  // namespace cubisect::flags

@@ -38,7 +38,4 @@ struct Places {
 /// A relative origin is taken from `{recipe_dir}`.
 [[nodiscard]] Input fill(const Input& input, const Places& places);
 
-/// The text as one word of a shell command, in quotes only if it needs them.
-[[nodiscard]] std::string shell_word(std::string_view text);
-
 }  // namespace cubisect::flags

@@ -67,16 +67,17 @@ std::string link_for(const Node& node) {
 
 void read_metric(Fields& fields, OutputMetric& metric) {
   fields.read("regex", metric.regex, read_capturing_regex);
-  fields.read("better", metric.better,
-              [](const Node& node) { return node.choice({"lower", "higher"}) == 0 ? Better::lower : Better::higher; });
+  fields.read("better", metric.better, [](const Node& node) {
+    return node.choice({"lower", "higher"}) == 0 ? probes::Better::lower : probes::Better::higher;
+  });
   fields.read("unit", metric.unit, &Node::text);
 }
 
-std::vector<KernelGroup> read_kernel_groups(const Node& list) {
-  std::vector<KernelGroup> groups;
+std::vector<probes::KernelGroup> read_kernel_groups(const Node& list) {
+  std::vector<probes::KernelGroup> groups;
   for (const Node& node : list.list()) {
     Fields fields(node);
-    KernelGroup& group = groups.emplace_back();
+    probes::KernelGroup& group = groups.emplace_back();
     fields.read("name", group.name, &Node::word);
     fields.read("regex", group.regex, read_regex);
     fields.finish({"name", "regex"});

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "flags/placeholders.hpp"
-#include "flags/suggest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/suggest.hpp"
 
 namespace cubisect::flags {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "flags/error.hpp"
 #include "flags/rule.hpp"
 #include "flags/step.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::flags {
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "probes/profile.hpp"
+
 namespace cubisect::flags {
 
 using Arguments = std::vector<std::string>;
@@ -27,7 +29,6 @@ struct Step {
 };
 
 enum class Profiler { cupti, ncu, none };
-enum class Better { neither, lower, higher };
 
 /// As a recipe spells it.
 [[nodiscard]] std::string to_string(Profiler profiler);
@@ -41,19 +42,11 @@ struct Collect {
   bool operator==(const Collect&) const = default;
 };
 
-/// Kernels in whose name `regex` is found are shown as one, called `name`. The first group that fits decides.
-struct KernelGroup {
-  std::string name;
-  std::string regex;
-
-  bool operator==(const KernelGroup&) const = default;
-};
-
 /// `output/NAME`: the regex's first group, at its last match in what the program printed.
 struct OutputMetric {
   std::string name;
   std::string regex;
-  Better better = Better::neither;
+  probes::Better better = probes::Better::neither;
   std::string unit;
 
   bool operator==(const OutputMetric&) const = default;
@@ -102,7 +95,7 @@ struct Benchmark {
   std::string nvtx_range;    ///< Leave out all outside this range; empty for no limit.
   Collect collect;
   bool counters = false;  ///< Also measure achieved occupancy.
-  std::vector<KernelGroup> kernel_groups;
+  std::vector<probes::KernelGroup> kernel_groups;
   std::vector<OutputMetric> metrics;
   std::vector<std::string> watch;  ///< Metric globs; empty for the default set.
   Checks checks;

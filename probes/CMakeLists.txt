@@ -1,2 +1,2 @@
-cubisect_library(profile)
+cubisect_library(profile cubisect_base)
 cubisect_add_subdirectories()

@@ -55,25 +55,4 @@ std::optional<std::string> kernel_of(std::string_view path) {
   return decode_segment(parts[1]);
 }
 
-bool glob_matches(std::string_view glob, std::string_view path) {
-  // reached[n]: the glob so far can match the first n characters. No backtracking, so no glob is slow.
-  std::vector<char> reached(path.size() + 1, 0);
-  reached[0] = 1;
-  while (!glob.empty()) {
-    const bool crosses = glob.starts_with("**");
-    if (glob.front() == '*') {
-      for (std::size_t n = 1; n <= path.size(); ++n) {
-        reached[n] = static_cast<char>(reached[n] || (reached[n - 1] && (crosses || path[n - 1] != '/')));
-      }
-    } else {
-      for (std::size_t n = path.size(); n > 0; --n) {
-        reached[n] = static_cast<char>(reached[n - 1] && path[n - 1] == glob.front());
-      }
-      reached[0] = 0;
-    }
-    glob.remove_prefix(crosses ? 2 : 1);
-  }
-  return reached.back() != 0;
-}
-
 }  // namespace cubisect::probes

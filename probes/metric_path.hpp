@@ -20,7 +20,4 @@ namespace cubisect::probes {
 /// The decoded NAME of a path below `kernel/NAME/`.
 [[nodiscard]] std::optional<std::string> kernel_of(std::string_view path);
 
-/// `*` stays inside a segment, `**` crosses segments, and nothing else is special.
-[[nodiscard]] bool glob_matches(std::string_view glob, std::string_view path);
-
 }  // namespace cubisect::probes

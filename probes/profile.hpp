@@ -32,6 +32,16 @@ struct Metric {
 /// By path, such as `kernel/fit/time`.
 using Metrics = std::map<std::string, Metric, std::less<>>;
 
+using Dimensions = std::array<std::uint32_t, 3>;
+
+/// Kernels in whose short name `regex` is found are shown as one, called `name`. The first group that fits decides.
+struct KernelGroup {
+  std::string name;
+  std::string regex;
+
+  bool operator==(const KernelGroup&) const = default;
+};
+
 /// All launches of one template instance or overload in one run.
 /// Where launches differ in shape, the shape is the one that took the most time.
 struct KernelInstance {
@@ -39,8 +49,8 @@ struct KernelInstance {
   std::string full_name;  ///< Cleared of library versions and per-build hashes.
   std::uint64_t launches = 0;
   std::uint64_t time_ns = 0;
-  std::array<std::uint32_t, 3> grid{};
-  std::array<std::uint32_t, 3> block{};
+  Dimensions grid{};
+  Dimensions block{};
   std::uint32_t registers = 0;
   std::uint32_t shared_bytes = 0;   ///< Static and dynamic, for each block.
   std::uint32_t local_bytes = 0;    ///< For each thread: spills and stack.

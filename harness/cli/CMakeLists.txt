@@ -1,6 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cubisect ${sources})
-target_link_libraries(cubisect PRIVATE cubisect_workflows CLI11::CLI11)
+target_link_libraries(cubisect PRIVATE cubisect_investigate cubisect_report CLI11::CLI11 nlohmann_json::nlohmann_json)
+if(CUBISECT_CUDA)
+  add_dependencies(cubisect cubisect_probe)
+endif()
 set_target_properties(cubisect PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CUBISECT_BIN_DIR}")
 set_source_files_properties(catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "CUBISECT_VERSION=\"${PROJECT_VERSION}\"")
 # These run once, and optimising the parser takes longer than any other file.

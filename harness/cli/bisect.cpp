@@ -1,12 +1,13 @@
-#include "harness/workflows/bisect.hpp"
+#include "harness/investigate/bisect.hpp"
 
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
+#include "harness/report/bisection.hpp"
 
 namespace cubisect::cli {
 namespace {
 
-class Bisect : public Command {
+class BisectCommand : public Command {
  public:
   Usage usage() override {
     Usage usage{"bisect",
@@ -18,33 +19,33 @@ class Bisect : public Command {
                  {"--improvements", "", "Look for commits that made it faster", &request_.improvements},
                  {"--paths", "GLOB", "A hint: look first at commits that touch these files", &request_.hint_paths}}};
     criteria_.add_to(usage);
-    lab_.add_to(usage);
+    experiment_.add_to(usage);
     return usage;
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
+    const Project project(common.project);
     request_.good = project.repository().resolve(good_);
     request_.bad = project.repository().resolve(bad_);
     request_.criteria = criteria_.checked();
 
     StatusLine status;
-    workflows::Lab lab(project, lab_.checked(), status);
-    const report::BisectionReport result = workflows::bisect(lab, lab.setups(), request_);
+    Experiment experiment(project, experiment_.checked(), status);
+    const search::BisectionReport result = investigate::bisect(experiment, experiment.project().targets(), request_);
     status.clear();
     print(report::render(result, common.format));
-    return result.outcome() == search::Outcome::undecided ? ExitStatus::undecided : ExitStatus::ok;
+    return result.verdict() == search::BisectVerdict::undecided ? ExitStatus::undecided : ExitStatus::ok;
   }
 
  private:
   std::string good_;
   std::string bad_;
-  workflows::BisectRequest request_;
+  investigate::BisectRequest request_;
   CriteriaFlags criteria_;
-  LabFlags lab_;
+  ExperimentFlags experiment_;
 };
 
-const Registered<Bisect> registered;
+const Registered<BisectCommand> bisect_command;
 
 }  // namespace
 }  // namespace cubisect::cli

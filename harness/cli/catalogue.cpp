@@ -46,7 +46,7 @@ std::vector<Listed> commands_in_help_order() {
 
 std::string group_summary(const std::string& group) { return group_summaries.at(group); }
 
-std::vector<Option> common_options(workflows::ProjectOptions& project, std::string& format) {
+std::vector<Option> common_options(ProjectOptions& project, std::string& format) {
   return {
       {"--repo", "DIR", "The repository (default: the one that holds this folder)", &project.repository},
       {"--recipe", "FILE", "The recipe (default: cubisect.json at the repository's root)", &project.recipe},

@@ -24,7 +24,7 @@ struct Listed {
 /// What the commands that start with this word are for.
 [[nodiscard]] std::string group_summary(const std::string& group);
 
-[[nodiscard]] std::vector<Option> common_options(workflows::ProjectOptions& project, std::string& format);
+[[nodiscard]] std::vector<Option> common_options(ProjectOptions& project, std::string& format);
 
 /// The names that start with a dash; none for a mere argument.
 [[nodiscard]] std::vector<std::string> dashed_names(const Option& option);

@@ -1,15 +1,17 @@
-#include "harness/workflows/changes.hpp"
+#include "harness/results/findings.hpp"
 
 #include <algorithm>
 
+#include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
-#include "harness/error.hpp"
+#include "harness/report/changes.hpp"
+#include "harness/search/condition.hpp"
 
 namespace cubisect::cli {
 namespace {
 
-class Changes : public Command {
+class ChangesCommand : public Command {
  public:
   Usage usage() override {
     return {
@@ -22,32 +24,30 @@ class Changes : public Command {
              {"ID", "", "The change to accept", &id_},
              {"--note", "TEXT", "Why it is accepted", &note_},
              {"--check", "", "Exit with 1 if a slowdown is suspected or confirmed, or a result wrong", &check_},
-             {"--threshold", "PERCENT", "The smallest change that counts (default: 2)", &threshold_percent_},
+             threshold_.option(),
              {"--baseline", "REV", "What slow creep is judged against (default: the last tag)", &options_.baseline}},
             selection_)};
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
-    options_.threshold = threshold_fraction(threshold_percent_);
+    const Project project(common.project);
+    options_.criteria.threshold = threshold_.fraction();
     if (action_.empty() != id_.empty() || (action_.empty() && !note_.empty())) {
-      throw UsageError("accepting a change takes the word accept and its id", "cubisect changes accept ID --note TEXT");
+      throw Error("accepting a change takes the word accept and its id", "cubisect changes accept ID --note TEXT");
     }
     if (!action_.empty()) {
-      print(report::render({workflows::accept_change(project, selection_, options_, id_, note_)}, common.format));
+      print(report::render(std::vector{results::accept_finding(project, selection_, options_, id_, note_)},
+                           common.format));
       tell("stored in " + project.database_path().string());
       return ExitStatus::ok;
     }
-    const db::Store store = workflows::open_results(project);
-    const auto changes = workflows::list_changes(project, store, selection_, options_);
-    if (workflows::select_series(project, store, selection_).empty()) {
-      tell(workflows::explain_absence(project, store, selection_));
+    const db::Store store = results::open_results(project);
+    const auto changes = results::list_changes(project, store, selection_, options_);
+    if (results::select_series(project, store, selection_).empty()) {
+      tell(results::explain_absence(project, store, selection_));
     }
     print(report::render(changes, common.format));
-    const bool open = std::ranges::any_of(changes, [](const report::ListedChange& listed) {
-      return listed.is_regression() || listed.change.state == changes::state::wrong;
-    });
-    return check_ && open ? ExitStatus::regression : ExitStatus::ok;
+    return check_ && search::has_open_fault(changes) ? ExitStatus::regression : ExitStatus::ok;
   }
 
  private:
@@ -55,12 +55,12 @@ class Changes : public Command {
   std::string id_;
   std::string note_;
   bool check_ = false;
-  double threshold_percent_ = 2;
-  workflows::ChangeOptions options_;
-  workflows::Selection selection_;
+  ThresholdFlag threshold_;
+  results::ChangeOptions options_;
+  results::Selection selection_;
 };
 
-const Registered<Changes> registered;
+const Registered<ChangesCommand> changes_command;
 
 }  // namespace
 }  // namespace cubisect::cli

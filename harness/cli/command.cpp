@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "db/secrets/secrets.hpp"
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::cli {
@@ -17,13 +17,13 @@ std::vector<std::unique_ptr<Command>>& commands() {
 
 void print(const std::string& result) {
   if (std::fwrite(result.data(), 1, result.size(), stdout) != result.size() || std::fflush(stdout) != 0) {
-    throw UsageError(std::string("cannot write the result to standard output: ") + std::strerror(errno),
-                     "free some space, or send it elsewhere");
+    throw Error(std::string("cannot write the result to standard output: ") + std::strerror(errno),
+                "free some space, or send it elsewhere");
   }
 }
 
 void tell(const std::string& message) {
-  std::fputs((report::terminal_text(db::without_secrets(message)) + "\n").c_str(), stderr);
+  std::fputs((report::terminal_text(without_secrets(message)) + "\n").c_str(), stderr);
 }
 
 }  // namespace cubisect::cli

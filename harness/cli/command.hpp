@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "harness/project/options.hpp"
 #include "harness/report/table.hpp"
-#include "harness/workflows/project_options.hpp"
 
 namespace cubisect::cli {
 
@@ -42,7 +42,7 @@ inline const std::vector<std::string> series_options{"--benchmark", "--variant",
 
 /// What every command takes.
 struct CommonOptions {
-  workflows::ProjectOptions project;
+  ProjectOptions project;
   report::Format format = report::Format::table;
 };
 
@@ -57,7 +57,7 @@ class Command {
 
 [[nodiscard]] std::vector<std::unique_ptr<Command>>& commands();
 
-/// Each command's file ends with `const Registered<ItsCommand> registered;`.
+/// Each command's file ends with `const Registered<ItsCommand> its_command;`.
 template <typename Concrete>
 struct Registered {
   Registered() { commands().push_back(std::make_unique<Concrete>()); }

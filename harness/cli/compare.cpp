@@ -1,15 +1,16 @@
-#include "harness/workflows/compare.hpp"
+#include "harness/investigate/compare.hpp"
 
+#include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
-#include "harness/error.hpp"
-#include "harness/workflows/compare_imports.hpp"
-#include "harness/workflows/stored.hpp"
+#include "harness/report/comparison.hpp"
+#include "harness/results/compare_imports.hpp"
+#include "harness/results/stored.hpp"
 
 namespace cubisect::cli {
 namespace {
 
-class Compare : public Command {
+class CompareCommand : public Command {
  public:
   Usage usage() override {
     Usage usage{
@@ -27,75 +28,70 @@ class Compare : public Command {
          {"--base-set", "NAME=VALUE", "Like --set, for BASE only", &base_settings_},
          {"--head-set", "NAME=VALUE", "Like --set, for HEAD only", &head_settings_}}};
     criteria_.add_to(usage);
-    lab_.add_to(usage);
+    experiment_.add_to(usage);
     return usage;
   }
 
   ExitStatus run(const CommonOptions& common) override {
     require_at_least(1, "--runs", min_pairs_);
-    const workflows::Project project(common.project);
-    auto [base, head] = ends(project);
-    const workflows::CompareRequest request{.base = std::move(base),
-                                            .head = std::move(head),
-                                            .base_settings = flags::parse_settings(base_settings_),
-                                            .head_settings = flags::parse_settings(head_settings_),
-                                            .criteria = criteria_.checked(),
-                                            .min_pairs = min_pairs_};
-    const report::ComparisonReport result =
+    const Project project(common.project);
+    const auto [base, head] = ends(project);
+    Request request{.base = {.commit = base, .settings = flags::parse_settings(base_settings_)},
+                    .head = {.commit = head, .settings = flags::parse_settings(head_settings_)},
+                    .criteria = criteria_.checked()};
+    request.min_pairs = min_pairs_.value_or(request.min_pairs);
+    const ComparisonReport result =
         uses_imports(project, request) ? from_imports(project, request) : measured(project, request);
     print(report::render(result, common.format, all_));
 
-    const std::string verdict = result.verdict();
-    if (verdict == "wrong" || verdict == "slower") {
+    if (result.verdict == Verdict::wrong || result.verdict == Verdict::slower) {
       return ExitStatus::regression;
     }
-    return verdict == "failed" || verdict == "undecided" ? ExitStatus::undecided : ExitStatus::ok;
+    return result.verdict == Verdict::failed || result.verdict == Verdict::undecided ? ExitStatus::undecided
+                                                                                     : ExitStatus::ok;
   }
 
  private:
-  [[nodiscard]] bool uses_imports(const workflows::Project& project, const workflows::CompareRequest& request) const {
-    const workflows::ProjectOptions& options = project.options();
-    const bool asks_for_runs = measure_ || min_pairs_ || lab_.given.counters || !options.run_shell.empty() ||
+  [[nodiscard]] bool uses_imports(const Project& project, const Request& request) const {
+    const ProjectOptions& options = project.options();
+    const bool asks_for_runs = measure_ || min_pairs_ || experiment_.given.counters || !options.run_shell.empty() ||
                                !options.settings.empty() || !base_settings_.empty() || !head_settings_.empty();
     if (imported_ && asks_for_runs) {
-      throw UsageError("--imported runs nothing, but another option asks for runs",
-                       "leave out --measure, --runs, --counters, --run and the settings, or leave out --imported");
+      throw Error("--imported runs nothing, but another option asks for runs",
+                  "leave out --measure, --runs, --counters, --run and the settings, or leave out --imported");
     }
-    return imported_ || (!asks_for_runs && workflows::means_imports(project, request.base, request.head));
+    return imported_ || (!asks_for_runs && results::means_imports(project, request.base.commit, request.head.commit));
   }
 
-  static report::ComparisonReport from_imports(const workflows::Project& project,
-                                               const workflows::CompareRequest& request) {
-    report::ComparisonReport result = workflows::compare_imports(project, request);
+  static ComparisonReport from_imports(const Project& project, const Request& request) {
+    ComparisonReport result = results::compare_imports(project, request);
     tell("comparing imported results, which are unpaired");
     return result;
   }
 
-  [[nodiscard]] report::ComparisonReport measured(const workflows::Project& project,
-                                                  const workflows::CompareRequest& request) const {
+  [[nodiscard]] ComparisonReport measured(const Project& project, const Request& request) const {
     StatusLine status;
-    workflows::Lab lab(project, lab_.checked(), status);
-    report::ComparisonReport result = workflows::compare(lab, request);
+    Experiment experiment(project, experiment_.checked(), status);
+    ComparisonReport result = investigate::compare(experiment, request);
     status.clear();
     return result;
   }
 
-  [[nodiscard]] std::pair<std::string, std::string> ends(const workflows::Project& project) const {
+  [[nodiscard]] std::pair<std::string, std::string> ends(const Project& project) const {
     // Imports need no repository, and may be of commits that it has lost.
     if (!head_.empty() &&
         (imported_ || (!project.has_repository() && std::filesystem::exists(project.database_path())))) {
-      const db::Store store = workflows::open_results(project);
-      return {workflows::resolve_stored(project, store, base_).hash,
-              workflows::resolve_stored(project, store, head_).hash};
+      const db::Store store = results::open_results(project);
+      return {results::resolve_stored(project, store, base_).hash, results::resolve_stored(project, store, head_).hash};
     }
     const git::Repository& repository = project.repository();
     if (!head_.empty()) {
       return {repository.resolve(base_), repository.resolve(head_)};
     }
-    const git::Range range = repository.range(base_);
+    const git::RevisionRange range = repository.range(base_);
     if (!range.base) {
-      throw UsageError("compare needs two revisions, and has only " + base_,
-                       "give BASE HEAD or BASE...HEAD; WORKTREE names the files on disk");
+      throw Error("compare needs two revisions, and has only " + base_,
+                  "give BASE HEAD or BASE...HEAD; WORKTREE names the files on disk");
     }
     // For A..B this is A, and for A...B the merge base.
     return {*range.base, range.tip};
@@ -110,10 +106,10 @@ class Compare : public Command {
   std::vector<std::string> base_settings_;
   std::vector<std::string> head_settings_;
   CriteriaFlags criteria_;
-  LabFlags lab_;
+  ExperimentFlags experiment_;
 };
 
-const Registered<Compare> registered;
+const Registered<CompareCommand> compare_command;
 
 }  // namespace
 }  // namespace cubisect::cli

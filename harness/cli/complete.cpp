@@ -50,9 +50,9 @@ Offer values(const Option& option, const std::string& lead, const std::string& w
 }
 
 /// What the words before the cursor have settled.
-class Line {
+class TypedLine {
  public:
-  Line(std::vector<Usage> usages, std::vector<Option> common)
+  TypedLine(std::vector<Usage> usages, std::vector<Option> common)
       : usages_(std::move(usages)), common_(std::move(common)), options_(common_) {}
 
   void take(const std::string& word) {
@@ -168,9 +168,9 @@ class Complete : public Command {
         usages.push_back(listed.usage);
       }
     }
-    workflows::ProjectOptions project;
+    ProjectOptions project;
     std::string format;
-    Line line(std::move(usages), common_options(project, format));
+    TypedLine line(std::move(usages), common_options(project, format));
 
     std::vector<std::string> words = lines_of(std::cin);
     words.resize(std::max<std::size_t>(words.size(), 1));
@@ -189,7 +189,7 @@ class Complete : public Command {
   }
 };
 
-const Registered<Complete> registered;
+const Registered<Complete> complete_command;
 
 }  // namespace
 }  // namespace cubisect::cli

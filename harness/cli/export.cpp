@@ -1,4 +1,4 @@
-#include "harness/workflows/export.hpp"
+#include "harness/results/export.hpp"
 
 #include <fmt/format.h>
 
@@ -6,18 +6,20 @@
 #include <cstring>
 #include <fstream>
 
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "harness/cli/selection.hpp"
-#include "harness/error.hpp"
+#include "harness/model/quantity.hpp"
 #include "harness/report/export.hpp"
-#include "harness/report/quantity.hpp"
+#include "harness/report/stored.hpp"
 
 namespace cubisect::cli {
 namespace {
 
 /// Standard output, or a file that is only opened once there is something to write.
-class Output {
+class Destination {
  public:
-  explicit Output(std::string path) : path_(std::move(path)) {}
+  explicit Destination(std::string path) : path_(std::move(path)) {}
 
   void write(const std::string& text) {
     if (path_.empty()) {
@@ -28,7 +30,7 @@ class Output {
       file_.open(path_, std::ios::binary);
     }
     if (!(file_ << text << std::flush)) {
-      throw UsageError(fmt::format("cannot write {}: {}", path_, std::strerror(errno)), "choose another file");
+      throw Error(fmt::format("cannot write {}: {}", path_, std::strerror(errno)), "choose another file");
     }
   }
 
@@ -63,10 +65,10 @@ class Export : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     refuse_unused_options(common.project);
-    const workflows::Project project(common.project);
-    const db::Store store = workflows::open_results(project);
+    const Project project(common.project);
+    const db::Store store = results::open_results(project);
     if (std::error_code ignored; std::filesystem::equivalent(file_, store.path(), ignored)) {
-      throw UsageError(file_ + " is the database itself", "choose another file");
+      throw Error(file_ + " is the database itself", "choose another file");
     }
     if (format_ == "db") {
       db::write_snapshot(store, file_);
@@ -80,50 +82,56 @@ class Export : public Command {
   }
 
  private:
-  void refuse_unused_options(const workflows::ProjectOptions& options) const {
+  void refuse_unused_options(const ProjectOptions& options) const {
     const bool one_commit = format_ == "bencher" || format_ == "github-action-benchmark";
     const bool narrowed = !options.benchmarks.empty() || !options.variants.empty() || !options.machine.empty() ||
                           !selection_.profiler.empty() || (!selection_.config.empty() && selection_.config != "all");
     if (!one_commit && !revision_.empty()) {
-      throw UsageError(fmt::format("export {} writes all commits", format_),
-                       "leave out --commit, or use `cubisect show REV --format csv`");
+      throw Error(fmt::format("export {} writes all commits", format_),
+                  "leave out --commit, or use `cubisect show REV --format csv`");
     }
     if ((format_ == "db" && narrowed) || (!one_commit && format_ != "csv" && selection_.names_metrics())) {
-      throw UsageError(fmt::format("export {} cannot be narrowed in that way", format_),
-                       "leave out the option, or use `export csv`");
+      throw Error(fmt::format("export {} cannot be narrowed in that way", format_),
+                  "leave out the option, or use `export csv`");
     }
     if (format_ == "db" && file_.empty()) {
-      throw UsageError("export db needs a file", "name one, as in `cubisect export db snapshot.db`");
+      throw Error("export db needs a file", "name one, as in `cubisect export db snapshot.db`");
     }
   }
 
-  void write_text(const workflows::Project& project, const db::Store& store) const {
-    Output output(file_);
+  void write_text(const Project& project, const db::Store& store) const {
+    Destination output(file_);
     if (format_ == "csv") {
-      if (workflows::export_csv(project, store, selection_, [&](const std::string& text) { output.write(text); }) ==
-          0) {
-        tell(workflows::explain_absence(project, store, selection_));
+      const auto histories = results::read_histories(project, store, selection_, {.off_branch = true});
+      output.write(render(report::result_rows(), report::Format::csv));
+      for (const auto& [history, failures] : histories) {
+        for (std::size_t index = 0; index < history.points.size(); ++index) {
+          output.write(report::csv_of_point(history, index));
+        }
+      }
+      if (histories.empty()) {
+        tell(results::explain_absence(project, store, selection_));
       }
     } else if (format_ == "traccc-csv") {
-      output.write(workflows::export_traccc_csv(project, store, selection_));
+      output.write(report::traccc_csv(results::traccc_history(project, store, selection_)));
     } else {
       const auto results =
-          workflows::dashboard_results(project, store, selection_, revision_.empty() ? "HEAD" : revision_);
+          results::dashboard_results(project, store, selection_, revision_.empty() ? "HEAD" : revision_);
       output.write(format_ == "bencher" ? report::bencher_json(results)
                                         : report::github_action_benchmark_json(one_way(results)));
     }
   }
 
-  [[nodiscard]] std::vector<db::Result> one_way(std::vector<db::Result> results) const {
+  [[nodiscard]] std::vector<StoredResult> one_way(std::vector<StoredResult> results) const {
     const probes::Better opposite = better_ == "lower" ? probes::Better::higher : probes::Better::lower;
     const char* other = better_ == "lower" ? "higher" : "lower";
     std::size_t left_out = 0;
-    for (db::Result& result : results) {
+    for (StoredResult& result : results) {
       left_out += std::erase_if(result.metrics, [&](const auto& one) { return one.metric.better == opposite; });
     }
     if (left_out > 0) {
       tell(fmt::format("left out {0} where {1} is better; --better {1} writes a file for those",
-                       report::counted(left_out, "metric"), other));
+                       counted(left_out, "metric"), other));
     }
     return results;
   }
@@ -132,10 +140,10 @@ class Export : public Command {
   std::string file_;
   std::string revision_;
   std::string better_ = "lower";
-  workflows::Selection selection_;
+  results::Selection selection_;
 };
 
-const Registered<Export> registered;
+const Registered<Export> export_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -1,10 +1,35 @@
+#include "harness/base/error.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/status_line.hpp"
-#include "harness/error.hpp"
-#include "harness/workflows/flag_table.hpp"
+#include "harness/experiment/experiment.hpp"
+#include "harness/project/flag_table.hpp"
+#include "harness/report/flag_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace cubisect::cli {
 namespace {
+
+/// Builds and runs each of the check's launches once, and adds those that fail to its faults.
+void launch_boundaries(Experiment& experiment, StaticCheck& check) {
+  std::size_t done = 0;
+  for (const BoundaryLaunch& launch : check.launches) {
+    const auto left = static_cast<double>(check.launches.size() - done);
+    experiment.progress().stage(fmt::format("launch {} of {}", ++done, check.launches.size()));
+    experiment.progress().expect(left, left);
+    const Subject subject = experiment.subject(launch.target, {launch.commit});
+    if (const auto failure = experiment.sample(subject, 1).failure) {
+      check.result.faults.push_back(
+          {"launch", launch.rules.front(), launch.commit,
+           fmt::format("beside a boundary of rule \"{}\", {}", fmt::join(launch.rules, "\" and \""),
+                       describe(launch.commit, *failure)),
+           launch.target});
+    }
+  }
+  experiment.store_failures();
+  check.result.launches = done;
+}
 
 class FlagsShow : public Command {
  public:
@@ -19,11 +44,11 @@ class FlagsShow : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     if (all_ && !range_.empty()) {
-      throw UsageError("--all and " + range_ + " both say which commits to show", "leave out one of them");
+      throw Error("--all and " + range_ + " both say which commits to show", "leave out one of them");
     }
-    const workflows::Project project(common.project);
-    auto commits = workflows::commits_of(project, range_.empty() && !all_ ? "HEAD" : range_);
-    print(report::render(workflows::list_plans(project, std::move(commits)), common.format));
+    const Project project(common.project);
+    auto commits = commits_of(project, range_.empty() && !all_ ? "HEAD" : range_);
+    print(report::render(list_plans(project, std::move(commits)), common.format));
     return ExitStatus::ok;
   }
 
@@ -38,18 +63,19 @@ class FlagsCheck : public Command {
     return {.name = "flags check",
             .summary = "Find missing commits, cases that never hold and patches that do not apply",
             .examples = {"cubisect flags check", "cubisect flags check v1.2.0..main --launch"},
-            .options = {{"RANGE", "RANGE", "Every commit of A..B (default: HEAD and all its ancestors)", &range_},
-                        {"--launch", "", "Also build and run the commits on both sides of each boundary", &launch_},
-                        {"-j,--jobs", "N", "The value of {jobs} (default: one for each core)", &lab_.executor.jobs}}};
+            .options = {
+                {"RANGE", "RANGE", "Every commit of A..B (default: HEAD and all its ancestors)", &range_},
+                {"--launch", "", "Also build and run the commits on both sides of each boundary", &launch_},
+                {"-j,--jobs", "N", "The value of {jobs} (default: one for each core)", &experiment_.executor.jobs}}};
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
-    workflows::StaticCheck check = workflows::check_flag_table(project, workflows::commits_of(project, range_));
+    const Project project(common.project);
+    StaticCheck check = check_flag_table(project, commits_of(project, range_));
     if (launch_) {
       StatusLine status;
-      workflows::Lab lab(project, lab_, status);
-      workflows::launch_boundaries(lab, check);
+      Experiment experiment(project, experiment_, status);
+      launch_boundaries(experiment, check);
       status.clear();
     }
     print(report::render(check.result, common.format));
@@ -59,7 +85,7 @@ class FlagsCheck : public Command {
  private:
   std::string range_;
   bool launch_ = false;
-  workflows::LabOptions lab_;
+  ExperimentOptions experiment_;
 };
 
 class FlagsFind : public Command {
@@ -80,8 +106,8 @@ class FlagsFind : public Command {
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
-    print(report::render(workflows::find_option(project, option_, tip_, files_), common.format));
+    const Project project(common.project);
+    print(report::render(find_option(project, option_, tip_, files_), common.format));
     return ExitStatus::ok;
   }
 
@@ -91,9 +117,9 @@ class FlagsFind : public Command {
   std::vector<std::string> files_;
 };
 
-const Registered<FlagsShow> show;
-const Registered<FlagsCheck> check;
-const Registered<FlagsFind> find;
+const Registered<FlagsShow> flags_show_command;
+const Registered<FlagsCheck> flags_check_command;
+const Registered<FlagsFind> flags_find_command;
 
 }  // namespace
 }  // namespace cubisect::cli

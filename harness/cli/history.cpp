@@ -1,12 +1,13 @@
+#include "harness/base/error.hpp"
 #include "harness/cli/selection.hpp"
-#include "harness/error.hpp"
+#include "harness/report/stored.hpp"
 
 namespace cubisect::cli {
 namespace {
 
 constexpr int default_rows = 60;
 
-class History : public Command {
+class HistoryCommand : public Command {
  public:
   Usage usage() override {
     return {.name = "history",
@@ -25,28 +26,28 @@ class History : public Command {
       selection_.metrics.push_back(metric_);
     }
     if (!selection_.names_metrics()) {
-      throw UsageError("history needs a metric", "name one, as in `cubisect history gpu/time`, or give '**' for all");
+      throw Error("history needs a metric", "name one, as in `cubisect history gpu/time`, or give '**' for all");
     }
     if (window_.last == 0) {
-      throw UsageError("--last 0 leaves nothing to show", "give 1 or more");
+      throw Error("--last 0 leaves nothing to show", "give 1 or more");
     }
-    const workflows::Project project(common.project);
-    const db::Store store = workflows::open_results(project);
-    const auto histories = workflows::read_histories(project, store, selection_, window_);
-    print(render(histories, window_.last.value_or(default_rows), common.format));
+    const Project project(common.project);
+    const db::Store store = results::open_results(project);
+    const auto histories = results::read_histories(project, store, selection_, window_);
+    print(report::render(histories, window_.last.value_or(default_rows), common.format));
     if (histories.empty()) {
-      tell(workflows::explain_absence(project, store, selection_));
+      tell(results::explain_absence(project, store, selection_));
     }
     return ExitStatus::ok;
   }
 
  private:
   std::string metric_;
-  workflows::Selection selection_;
-  workflows::Window window_;
+  results::Selection selection_;
+  results::Window window_;
 };
 
-const Registered<History> registered;
+const Registered<HistoryCommand> history_command;
 
 }  // namespace
 }  // namespace cubisect::cli

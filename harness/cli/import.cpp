@@ -1,14 +1,66 @@
-#include "harness/workflows/import.hpp"
+#include "harness/results/import.hpp"
 
 #include <fmt/format.h>
 
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/kernel_arguments.hpp"
-#include "harness/error.hpp"
+#include "harness/report/json.hpp"
+#include "harness/report/text.hpp"
 #include "probes/readers/readers.hpp"
 
 namespace cubisect::cli {
 namespace {
+
+using namespace report;
+using results::Imported;
+
+std::string imported_json(const Imported& imported) {
+  auto list = nlohmann::ordered_json::array();
+  for (const auto& [series, runs] : imported.series) {
+    list.push_back({{"benchmark", series.benchmark},
+                    {"variant", series.variant},
+                    {"machine", series.machine},
+                    {"runs", runs.all},
+                    {"new_runs", runs.added}});
+  }
+  return json_text({{"schema", 1},
+                    {"commit", imported.commit},
+                    {"commits", imported.commits},
+                    {"runs", imported.total.all},
+                    {"new_runs", imported.total.added},
+                    {"series", list},
+                    {"warnings", imported.warnings},
+                    {"failed_checks", imported.failed_checks}});
+}
+
+std::string render(const Imported& imported, Format format) {
+  if (format == Format::json) {
+    return imported_json(imported);
+  }
+  const auto count = [](std::size_t runs) { return quantity_cell(static_cast<double>(runs), probes::unit::count); };
+  const std::string commit = format == Format::csv ? imported.commit : short_hash(imported.commit);
+  Table table{{"commit", "benchmark", "variant", "machine", "runs", "new"}};
+  for (const auto& [series, runs] : imported.series) {
+    table.rows.push_back(
+        {commit, series.benchmark, series.variant, series.machine, count(runs.all), count(runs.added)});
+  }
+  return render(table, format);
+}
+
+std::string render(const db::Merged& merged, Format format) {
+  if (format == Format::json) {
+    return json_text({{"schema", 1},
+                      {"new_runs", merged.runs},
+                      {"new_failures", merged.failures},
+                      {"new_device_readings", merged.device_readings}});
+  }
+  const auto count = [](int number) { return quantity_cell(number, probes::unit::count); };
+  return render(Table{{"new runs", "new failures", "new device readings"},
+                      {{count(merged.runs), count(merged.failures), count(merged.device_readings)}}},
+                format);
+}
 
 class ImportCommand : public Command {
  public:
@@ -33,32 +85,32 @@ class ImportCommand : public Command {
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
+    const Project project(common.project);
     if (format_ == "cubisect") {
       if (common.project.names_series() || !common.project.settings.empty() || !revision_.empty() || kernels_.given()) {
-        throw UsageError("a database is merged whole, under its own commits, benchmarks and machines",
-                         "leave out --commit, and the options that choose a series or group kernels");
+        throw Error("a database is merged whole, under its own commits, benchmarks and machines",
+                    "leave out --commit, and the options that choose a series or group kernels");
       }
-      const db::Merged merged = workflows::import_database(project, file_);
+      const db::Merged merged = results::import_database(project, file_);
       tell("merged into " + project.database_path().string());
-      print(report::render(merged, common.format));
+      print(render(merged, common.format));
       return ExitStatus::ok;
     }
-    workflows::ImportRequest request = workflows::import_request(project, format_, file_, revision_);
+    results::ImportRequest request = results::import_request(project, format_, file_, revision_);
     kernels_.apply_to(request.benchmark);
-    const report::Imported imported = workflows::import_file(project, request);
+    const Imported imported = results::import_file(project, request);
     for (const std::string& warning : imported.warnings) {
       tell("warning: " + warning);
     }
     for (const std::string& check : imported.failed_checks) {
       tell("warning: a wrong result: " + check);
     }
-    tell(fmt::format("{} {}", imported.total().added > 0 ? "stored in" : "already stored in",
+    tell(fmt::format("{} {}", imported.total.added > 0 ? "stored in" : "already stored in",
                      project.database_path().string()));
     if (imported.commits > 1) {
       tell(fmt::format("the file holds {} commits, up to this one:", imported.commits));
     }
-    print(report::render(imported, common.format));
+    print(render(imported, common.format));
     return ExitStatus::ok;
   }
 
@@ -69,7 +121,7 @@ class ImportCommand : public Command {
   KernelArguments kernels_;
 };
 
-const Registered<ImportCommand> registered;
+const Registered<ImportCommand> import_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -1,10 +1,89 @@
-#include "harness/workflows/init.hpp"
-
 #include "harness/cli/command.hpp"
-#include "harness/report/starter.hpp"
 
+#include <fmt/format.h>
+
+#include "flags/starter.hpp"
+#include "harness/base/error.hpp"
+#include "harness/git/snapshot.hpp"
+#include "harness/process/installation.hpp"
+#include "harness/project/project.hpp"
+#include "harness/report/json.hpp"
+#include "harness/report/text.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
 namespace cubisect::cli {
 namespace {
+
+using namespace report;
+
+std::string render(const flags::Starter& starter, const std::string& path, Format format) {
+  const bool marked = starter.marked_line > 0;
+  if (format == Format::json) {
+    return json_text({{"schema", 1},
+                      {"recipe", path},
+                      {"build_system", starter.build_system},
+                      {"programs", starter.programs},
+                      {"program", starter.chosen},
+                      {"line_to_fill_in", marked ? Json(starter.marked_line) : Json()}});
+  }
+  if (format == Format::csv) {
+    return render(
+        Table{{"recipe", "build_system", "program", "line_to_fill_in"},
+              {{path, starter.build_system, starter.chosen, marked ? std::to_string(starter.marked_line) : ""}}},
+        format);
+  }
+  std::string text =
+      paragraph(fmt::format("Wrote {}{}.", path,
+                            starter.build_system.empty() ? "" : ", which builds with " + starter.build_system),
+                format);
+  if (marked) {
+    text += paragraph(
+        fmt::format("Fill in the mark on line {}; add any arguments to the benchmark's command.", starter.marked_line),
+        format);
+  } else if (!starter.chosen.empty()) {
+    const std::size_t count = starter.programs.size();
+    text += paragraph(fmt::format("It measures {}{}; add any arguments to the benchmark's command.", starter.chosen,
+                                  count > 1 ? fmt::format(", one of {} programs", count) : ""),
+                      format);
+  }
+  return text + paragraph("Then try: cubisect compare HEAD~1 HEAD", format);
+}
+
+void write_new_file(const std::filesystem::path& path, const std::string& text) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "wx"));
+  if (!file && errno == EEXIST) {
+    throw Error(fmt::format("{} exists already, and init never replaces a recipe", path.string()),
+                "edit it, delete it, or name another file with --recipe");
+  }
+  if (!file || std::fputs(text.c_str(), file.get()) == EOF || std::fflush(file.get()) != 0) {
+    const std::string cause = std::strerror(errno);
+    if (file) {
+      std::filesystem::remove(path);
+    }
+    throw Error(fmt::format("cannot write {}: {}", path.string(), cause), "name another file with --recipe");
+  }
+}
+
+flags::Starter write_starter_recipe(const Project& project) {
+  const git::Repository& repository = project.repository();
+  const std::string head = repository.resolve("HEAD");
+  flags::SourceTree tree{
+      .read = [&](const std::string& path) { return repository.file_text(head, path).value_or(""); }};
+  const git::Snapshot snapshot(repository, head, {}, /*submodules=*/false);
+  for (const auto& file : snapshot.files()) {
+    tree.paths.push_back(file.first);
+  }
+  flags::Starter starter = flags::starter_recipe(tree, {.name = repository.name(),
+                                                        .schema = process::share_dir() / "recipe.schema.json",
+                                                        .build_shell = project.options().build_shell,
+                                                        .run_shell = project.options().run_shell});
+  write_new_file(project.recipe_path(), starter.text);
+  return starter;
+}
 
 class Init : public Command {
  public:
@@ -17,13 +96,13 @@ class Init : public Command {
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
-    print(report::render(workflows::write_starter_recipe(project), project.recipe_path(), common.format));
+    const Project project(common.project);
+    print(render(write_starter_recipe(project), project.recipe_path(), common.format));
     return ExitStatus::ok;
   }
 };
 
-const Registered<Init> registered;
+const Registered<Init> init_command;
 
 }  // namespace
 }  // namespace cubisect::cli

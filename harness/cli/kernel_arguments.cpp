@@ -1,7 +1,7 @@
 #include "harness/cli/kernel_arguments.hpp"
 
-#include "harness/error.hpp"
-#include "harness/profiling/profilers.hpp"
+#include "harness/base/error.hpp"
+#include "harness/measure/profilers.hpp"
 
 namespace cubisect::cli {
 
@@ -19,18 +19,18 @@ void KernelArguments::apply_to(flags::Benchmark& benchmark) const {
   }
   benchmark.skip_events = skip_events.value_or(benchmark.skip_events);
   if (benchmark.skip_events > 0 && benchmark.event_marker.empty()) {
-    throw UsageError("--skip-events cannot tell where an event starts", "name its first kernel with --event-marker");
+    throw Error("--skip-events cannot tell where an event starts", "name its first kernel with --event-marker");
   }
   auto place = benchmark.kernel_groups.begin();
   for (const std::string& group : groups) {
     const std::size_t equals = group.find('=');
     if (equals == 0 || equals == std::string::npos) {
-      throw UsageError("--group \"" + group + "\" is not NAME=REGEX", "write it like --group 'sort=^DeviceRadixSort'");
+      throw Error("--group \"" + group + "\" is not NAME=REGEX", "write it like --group 'sort=^DeviceRadixSort'");
     }
     place = benchmark.kernel_groups.insert(place, {group.substr(0, equals), group.substr(equals + 1)}) + 1;
   }
   // Refuses a broken regex before any work.
-  const probes::KernelTally checked(profiling::kernel_options(benchmark));
+  const probes::KernelTally checked(measure::kernel_options(benchmark));
 }
 
 }  // namespace cubisect::cli

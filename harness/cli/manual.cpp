@@ -138,7 +138,7 @@ class Manual : public Command {
       }
     }
     page += ".SH COMMON OPTIONS\nEvery command takes these, unless it says otherwise or has one of the same name.\n";
-    workflows::ProjectOptions project;
+    ProjectOptions project;
     std::string format;
     for (const Option& option : common_options(project, format)) {
       page += entry(option);
@@ -148,7 +148,7 @@ class Manual : public Command {
   }
 };
 
-const Registered<Manual> registered;
+const Registered<Manual> manual_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::cli {
@@ -19,28 +19,33 @@ double parse_seconds(const std::string& text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   const auto unit = units.find(end);
   if (error != std::errc() || unit == units.end() || !std::isfinite(number) || number < 0) {
-    throw UsageError(fmt::format("--max-time \"{}\" is not a length of time", text),
-                     "give seconds, or a number with a unit: 90s, 45m, 6h");
+    throw Error(fmt::format("--max-time \"{}\" is not a length of time", text),
+                "give seconds, or a number with a unit: 90s, 45m, 6h");
   }
   return number * unit->second;
 }
 
 }  // namespace
 
-double threshold_fraction(double percent) {
+Option ThresholdFlag::option() {
+  return {"--threshold", "PERCENT",
+          fmt::format("The smallest change that counts (default: {:g})", ThresholdFlag().percent), &percent};
+}
+
+double ThresholdFlag::fraction() const {
   if (percent <= 0) {
-    throw UsageError("--threshold 0 would leave every comparison undecided", "give a percentage above 0");
+    throw Error("--threshold 0 would leave every comparison undecided", "give a percentage above 0");
   }
   return percent / 100;
 }
 
 void require_at_least(int least, const char* option, std::optional<int> value) {
   if (value && *value < least) {
-    throw UsageError(fmt::format("{} {} is too few", option, *value), fmt::format("give {} or more", least));
+    throw Error(fmt::format("{} {} is too few", option, *value), fmt::format("give {} or more", least));
   }
 }
 
-void LabFlags::add_to(Usage& usage) {
+void ExperimentFlags::add_to(Usage& usage) {
   usage.options.insert(
       usage.options.end(),
       {{"--max-time", "TIME", "Start nothing new after this long: 90s, 45m, 6h. The same command goes on", &max_time},
@@ -54,9 +59,9 @@ void LabFlags::add_to(Usage& usage) {
         &given.executor.build_while_measuring}});
 }
 
-workflows::LabOptions LabFlags::checked() const {
+ExperimentOptions ExperimentFlags::checked() const {
   require_at_least(1, "--slots", given.executor.slots);
-  workflows::LabOptions options = given;
+  ExperimentOptions options = given;
   options.executor.slurm = executor == "slurm";
   std::istringstream cards(gpus);
   for (std::string card; std::getline(cards, card, ',');) {
@@ -71,18 +76,18 @@ workflows::LabOptions LabFlags::checked() const {
 void CriteriaFlags::add_to(Usage& usage) {
   usage.options.insert(
       usage.options.end(),
-      {{"--metric", "GLOB", "Judge by these metrics in place of the watched ones; may repeat", &metrics},
+      {{"--metric", "GLOB", "Judge by these metrics in place of the watched ones; may repeat", &given.watch},
        {"--kernel", "NAME", "Short for --metric kernel/NAME/time", &kernels},
-       {"--threshold", "PERCENT", "The smallest change that counts (default: 2)", &threshold_percent},
-       {"--max-runs", "N", "The most runs for one comparison (default: 400)", &max_runs}});
+       threshold.option(),
+       {"--max-runs", "N", fmt::format("The most runs for one comparison (default: {})", Criteria().max_runs),
+        &given.max_runs}});
 }
 
-workflows::Criteria CriteriaFlags::checked() const {
-  require_at_least(2, "--max-runs", max_runs);
-  workflows::Criteria criteria{
-      .metrics = metrics, .threshold = threshold_fraction(threshold_percent), .max_runs = max_runs};
+Criteria CriteriaFlags::checked() const {
+  require_at_least(2, "--max-runs", given.max_runs);
+  Criteria criteria{given.watch, threshold.fraction(), given.max_runs};
   for (const std::string& kernel : kernels) {
-    criteria.metrics.push_back(probes::kernel_metric(kernel, "time"));
+    criteria.watch.push_back(probes::kernel_metric(kernel, "time"));
   }
   return criteria;
 }

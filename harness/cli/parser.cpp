@@ -7,8 +7,8 @@
 #include <cmath>
 #include <map>
 
+#include "harness/base/error.hpp"
 #include "harness/cli/catalogue.hpp"
-#include "harness/error.hpp"
 
 namespace cubisect::cli {
 namespace {
@@ -150,21 +150,21 @@ std::optional<Invocation> parse(int count, const char* const* arguments) {
     root.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what(), "see `" + chosen(root).second + " --help`");
+    throw Error(error.what(), "see `" + chosen(root).second + " --help`");
   }
   const auto [app, words] = chosen(root);
   if (!by_app.contains(app)) {
-    throw UsageError("`" + words + "` needs a command", "`" + words + " --help` lists them");
+    throw Error("`" + words + "` needs a command", "`" + words + " --help` lists them");
   }
   invocation.command = by_app.at(app);
   for (const std::string& name : invocation.command->usage().without) {
     const CLI::Option* own = app->get_option_no_throw(name);
     if (root.count(name) > 0 || (own != nullptr && own->count() > 0)) {
-      throw UsageError(fmt::format("`{}` has no use for {}", words, name), "leave it out");
+      throw Error(fmt::format("`{}` has no use for {}", words, name), "leave it out");
     }
   }
   // The readers of results have a --profiler of their own, which must still say what measures --run.
-  workflows::ProjectOptions& project = invocation.common.project;
+  ProjectOptions& project = invocation.common.project;
   if (const CLI::Option* profiler = app->get_option_no_throw("--profiler");
       profiler != nullptr && profiler->count() > 0 && !project.run_shell.empty()) {
     project.run_profiler = profiler->as<std::string>();

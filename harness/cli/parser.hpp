@@ -11,7 +11,7 @@ struct Invocation {
   CommonOptions common;
 };
 
-/// Fills the chosen command's variables. Gives nothing after printing help or the version; throws UsageError.
+/// Fills the chosen command's variables. Gives nothing after printing help or the version; throws Error.
 [[nodiscard]] std::optional<Invocation> parse(int count, const char* const* arguments);
 
 }  // namespace cubisect::cli

@@ -6,13 +6,13 @@
 #include <map>
 #include <sstream>
 
+#include "harness/base/error.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/kernel_arguments.hpp"
-#include "harness/error.hpp"
+#include "harness/gpu/card_lock.hpp"
+#include "harness/measure/run.hpp"
+#include "harness/measure/trace_folder.hpp"
 #include "harness/process/variable.hpp"
-#include "harness/profiling/card_lock.hpp"
-#include "harness/profiling/run.hpp"
-#include "harness/profiling/trace_folder.hpp"
 
 namespace cubisect::cli {
 namespace {
@@ -39,7 +39,17 @@ flags::Arguments literal(const std::vector<std::string>& words) {
 
 fs::path new_trace_dir(const std::string& work_dir) {
   const fs::path parent = work_dir.empty() ? process::variable("CUBISECT_WORK_DIR") : work_dir;
-  return profiling::new_trace_folder(parent.empty() ? fs::temp_directory_path() : parent);
+  return measure::new_trace_folder(parent.empty() ? fs::temp_directory_path() : parent);
+}
+
+/// Adds the counters of those kernels that the profile has, or why there are none.
+void add_counters(probes::Profile& profile, const probes::Profile& counters) {
+  for (const auto& [path, metric] : counters.metrics) {
+    if (profile.metrics.contains(path.substr(0, path.rfind('/')) + "/launches")) {
+      profile.metrics[path] = metric;
+    }
+  }
+  profile.warnings.insert(profile.warnings.end(), counters.warnings.begin(), counters.warnings.end());
 }
 
 class ProfileCommand : public Command {
@@ -72,26 +82,22 @@ class ProfileCommand : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     const flags::Benchmark benchmark = described_benchmark();
-    const profiling::Setting setting{.places = {.source = fs::current_path()},
-                                     .environment = process::current_environment(),
-                                     .trace_dir = new_trace_dir(common.project.work_dir),
-                                     .timeline = timeline_,
-                                     .inherit_input = true};
-    const process::Descriptor held = profiling::wait_for_card(tell);
-    auto result = profiling::run_benchmark(benchmark, setting);
-    if (const auto* failed = std::get_if<profiling::FailedRun>(&result)) {
-      if (!failed->started) {
-        throw UsageError(failed->cause, failed->remedy);
-      }
-      throw SiteError(benchmark.step.name + " " + failed->cause, failed->remedy);
+    const measure::RunSetting setting{.places = {.source = fs::current_path()},
+                                      .environment = process::current_environment(),
+                                      .trace_dir = new_trace_dir(common.project.work_dir),
+                                      .timeline = timeline_,
+                                      .inherit_input = true};
+    const process::Descriptor held = gpu::wait_for_card(tell);
+    auto result = measure::run_benchmark(benchmark, setting);
+    if (const auto* failed = std::get_if<Failure>(&result)) {
+      throw failed->kind == FailureKind::launch
+          ? Error(failed->message, failed->remedy)
+          : site_error(benchmark.step.name + " " + failed->message, failed->remedy);
     }
-    auto& [profile, workload, failed_checks, card] = std::get<profiling::ValidRun>(result);
+    probes::Profile& profile = std::get<Run>(result).profile;
+    const CardState& card = std::get<Run>(result).card;
     if (counters_ && benchmark.profiler == flags::Profiler::cupti) {
-      const profiling::Counters counters = profiling::run_counters(benchmark, setting);
-      profiling::add_counters(profile, counters);
-      if (!counters.why_not.empty()) {
-        profile.warnings.push_back("no achieved occupancy: " + counters.why_not);
-      }
+      add_counters(profile, std::get<Run>(measure::run_benchmark(benchmark, setting, Pass::counters)).profile);
     }
     if (!card.disturbance.empty()) {
       profile.warnings.push_back(card.disturbance + ", so the times may be too long");
@@ -100,7 +106,7 @@ class ProfileCommand : public Command {
       tell("warning: " + warning);
     }
     const std::string machine =
-        common.project.machine.empty() ? profiling::describe_machine().name() : common.project.machine;
+        common.project.machine.empty() ? gpu::describe_machine().name() : common.project.machine;
     print(report::render(report::ProfiledRun{benchmark.step.name, machine, std::move(profile), card.disturbance,
                                              card.sm_clock_mhz, card.memory_clock_mhz},
                          common.format));
@@ -118,16 +124,16 @@ class ProfileCommand : public Command {
       std::istringstream list(kinds);
       for (std::string kind; std::getline(list, kind, ',');) {
         if (!collect_kinds.contains(kind)) {
-          throw UsageError("--collect does not know \"" + kind + "\"", "choose from copies, memory and nvtx");
+          throw Error("--collect does not know \"" + kind + "\"", "choose from copies, memory and nvtx");
         }
         benchmark.collect.*collect_kinds.at(kind) = true;
       }
     }
     if (benchmark.profiler != flags::Profiler::cupti && (!timeline_.empty() || !collect_.empty())) {
-      throw UsageError("--timeline and --collect need the profiler cupti", "leave out --profiler");
+      throw Error("--timeline and --collect need the profiler cupti", "leave out --profiler");
     }
     if (!timeline_.empty() && access(fs::absolute(timeline_).parent_path().c_str(), W_OK) != 0) {
-      throw UsageError("cannot write the timeline " + timeline_, "choose a folder that exists and that you may write");
+      throw Error("cannot write the timeline " + timeline_, "choose a folder that exists and that you may write");
     }
     return benchmark;
   }
@@ -144,7 +150,7 @@ class ProfileCommand : public Command {
   KernelArguments kernels_;
 };
 
-const Registered<ProfileCommand> registered;
+const Registered<ProfileCommand> profile_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -1,5 +1,6 @@
 #include "harness/cli/command.hpp"
-#include "harness/workflows/stored.hpp"
+#include "harness/report/stored.hpp"
+#include "harness/results/stored.hpp"
 
 namespace cubisect::cli {
 namespace {
@@ -25,16 +26,16 @@ class Query : public Command {
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::ProjectOptions& options = common.project;
+    const ProjectOptions& options = common.project;
     if (options.names_series()) {
       tell("note: --benchmark, --variant and --machine do not narrow a query; use WHERE");
     }
-    const workflows::Project project(options);
-    const db::Store store = workflows::open_results(project);
+    const Project project(options);
+    const db::Store store = results::open_results(project);
     const db::QueryResult result = db::run_query(store, sql_);
     print(report::render(result, common.format));
     if (result.rows.empty() && db::all_series(store).empty()) {
-      tell(workflows::explain_absence(project, store, {}));
+      tell(results::explain_absence(project, store, {}));
     }
     return ExitStatus::ok;
   }
@@ -43,7 +44,7 @@ class Query : public Command {
   std::string sql_;
 };
 
-const Registered<Query> registered;
+const Registered<Query> query_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
-#include "harness/error.hpp"
 #include "harness/process/files.hpp"
 #include "harness/report/html/page.hpp"
-#include "harness/workflows/overview.hpp"
+#include "harness/results/overview.hpp"
 
 namespace cubisect::cli {
 namespace {
@@ -17,14 +17,14 @@ namespace {
 namespace fs = std::filesystem;
 
 template <report::Format format>
-std::string as(const report::Overview& overview) {
-  return render(overview, format);
+std::string as(const Overview& overview) {
+  return report::render(overview, format);
 }
 
 struct Form {
   std::string_view name;
   std::string_view extension;
-  std::string (*render)(const report::Overview&);
+  std::string (*render)(const Overview&);
 };
 
 /// The first four are in the order of report::Format.
@@ -36,10 +36,10 @@ constexpr Form forms[] = {{"table", ".txt", as<report::Format::table>}, {"json",
 fs::path checked_target(const std::string& file, const fs::path& database) {
   const fs::path target = fs::weakly_canonical(fs::absolute(file));
   if (target == fs::weakly_canonical(fs::absolute(database))) {
-    throw UsageError(file + " is the database itself", "choose another file");
+    throw Error(file + " is the database itself", "choose another file");
   }
   if (!target.has_filename() || (fs::exists(target) && !fs::is_regular_file(target))) {
-    throw UsageError(file + " is not a file", "name one, such as report.html, or leave out --output");
+    throw Error(file + " is not a file", "name one, such as report.html, or leave out --output");
   }
   return target;
 }
@@ -53,12 +53,12 @@ void replace_file(const fs::path& target, const std::string& text) {
     fs::rename(partial, target);
   } catch (const std::system_error& error) {
     ::unlink(partial.c_str());
-    throw UsageError(fmt::format("cannot write {}: {}", target.string(), error.code().message()),
-                     "choose another file, or free some space");
+    throw Error(fmt::format("cannot write {}: {}", target.string(), error.code().message()),
+                "choose another file, or free some space");
   }
 }
 
-class Report : public Command {
+class ReportCommand : public Command {
  public:
   Usage usage() override {
     Option format{"--format", "FORMAT", "How to write it (default: by the ending of --output, or table)", &format_};
@@ -73,7 +73,7 @@ class Report : public Command {
             .options = with_selection(
                 {format,
                  {"-o,--output", "FILE", "Where to write: .html, .md, .xml (JUnit), .json, .csv or .txt", &file_},
-                 {"--threshold", "PERCENT", "The smallest change that counts (default: 2)", &threshold_percent_},
+                 threshold_.option(),
                  {"--baseline", "REV", "What slow creep is judged against (default: the last tag)", &baseline_},
                  {"--last", "N", "Draw only the last N measured commits", &last_}},
                 selection_)};
@@ -81,12 +81,12 @@ class Report : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     require_at_least(1, "--last", last_);
-    const workflows::ChangeOptions options{.threshold = threshold_fraction(threshold_percent_), .baseline = baseline_};
-    const workflows::Project project(common.project);
+    const results::ChangeOptions options{.criteria = {.threshold = threshold_.fraction()}, .baseline = baseline_};
+    const Project project(common.project);
     const fs::path target = file_.empty() ? fs::path() : checked_target(file_, project.database_path());
     const Form& form = chosen_form(common.format);
     const db::Store store(project.database_path(), db::Store::Access::read);
-    const report::Overview overview = workflows::read_overview(project, store, selection_, options, last_);
+    const Overview overview = results::read_overview(project, store, selection_, options, last_);
     if (file_.empty()) {
       print(form.render(overview));
     } else {
@@ -110,8 +110,8 @@ class Report : public Command {
     }
     const Form* form = std::ranges::find(forms, fs::path(file_).extension().string(), &Form::extension);
     if (form == std::end(forms)) {
-      throw UsageError(fmt::format("the name {} does not say which format is meant", file_),
-                       "end it in .html, .md, .xml, .json, .csv or .txt, or give --format");
+      throw Error(fmt::format("the name {} does not say which format is meant", file_),
+                  "end it in .html, .md, .xml, .json, .csv or .txt, or give --format");
     }
     return *form;
   }
@@ -120,11 +120,11 @@ class Report : public Command {
   std::string file_;
   std::string baseline_;
   std::optional<int> last_;
-  double threshold_percent_ = 2;
-  workflows::Selection selection_;
+  ThresholdFlag threshold_;
+  results::Selection selection_;
 };
 
-const Registered<Report> registered;
+const Registered<ReportCommand> report_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "harness/cli/command.hpp"
-#include "harness/workflows/stored.hpp"
+#include "harness/results/stored.hpp"
 
 namespace cubisect::cli {
 
 /// A command's own options, followed by those that all readers of stored results have.
-[[nodiscard]] inline std::vector<Option> with_selection(std::vector<Option> options, workflows::Selection& selection) {
+[[nodiscard]] inline std::vector<Option> with_selection(std::vector<Option> options, results::Selection& selection) {
   options.insert(options.end(),
                  {{"--metric", "GLOB", "Only these metrics; may repeat", &selection.metrics},
                   {"--kernel", "NAME", "Short for --metric kernel/NAME/time", &selection.kernels},

@@ -1,5 +1,7 @@
 #include "harness/cli/selection.hpp"
 
+#include "harness/report/stored.hpp"
+
 namespace cubisect::cli {
 namespace {
 
@@ -14,22 +16,22 @@ class Show : public Command {
   }
 
   ExitStatus run(const CommonOptions& common) override {
-    const workflows::Project project(common.project);
-    const db::Store store = workflows::open_results(project);
-    const report::CommitResults shown = workflows::read_commit(project, store, selection_, revision_);
-    print(render(shown, common.format));
+    const Project project(common.project);
+    const db::Store store = results::open_results(project);
+    const CommitResults shown = results::read_commit(project, store, selection_, revision_);
+    print(report::render(shown, common.format));
     if (shown.results.empty() && shown.failures.empty()) {
-      tell(workflows::explain_absence(project, store, selection_, shown.commit.hash));
+      tell(results::explain_absence(project, store, selection_, shown.commit.hash));
     }
     return ExitStatus::ok;
   }
 
  private:
   std::string revision_ = "HEAD";
-  workflows::Selection selection_;
+  results::Selection selection_;
 };
 
-const Registered<Show> registered;
+const Registered<Show> show_command;
 
 }  // namespace
 }  // namespace cubisect::cli

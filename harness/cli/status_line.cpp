@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "harness/cli/command.hpp"
-#include "harness/report/quantity.hpp"
+#include "harness/model/quantity.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::cli {
@@ -30,7 +30,7 @@ bool may_redraw() {
 
 StatusLine::StatusLine() : redraws_(may_redraw()) {}
 
-void StatusLine::Work::add(double spent) {
+void StatusLine::Pace::add(double spent) {
   left = std::max(0.0, left - 1);
   seconds += spent;
   ++done;
@@ -70,7 +70,7 @@ void StatusLine::clear() const {
 std::string StatusLine::line() const {
   std::string text = stage_;
   if (const double left = builds_.seconds_left() + runs_.seconds_left(); left >= 1) {
-    text += " (about " + report::rough_duration(left) + " left)";
+    text += " (about " + rough_duration(left) + " left)";
   }
   return report::terminal_line(activity_.empty() ? text : text + ": " + activity_);
 }

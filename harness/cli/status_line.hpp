@@ -25,7 +25,7 @@ class StatusLine : public measure::Progress {
   void clear() const;
 
  private:
-  struct Work {
+  struct Pace {
     double left = 0;
     double seconds = 0;
     int done = 0;
@@ -40,8 +40,8 @@ class StatusLine : public measure::Progress {
   bool redraws_;
   std::string stage_;
   std::string activity_;
-  Work builds_;
-  Work runs_;
+  Pace builds_;
+  Pace runs_;
 };
 
 }  // namespace cubisect::cli

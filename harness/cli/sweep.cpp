@@ -1,17 +1,17 @@
+#include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
-#include "harness/error.hpp"
-#include "harness/workflows/commit_choice.hpp"
-#include "harness/workflows/device.hpp"
-#include "harness/workflows/night.hpp"
+#include "harness/investigate/nightly.hpp"
+#include "harness/project/commit_choice.hpp"
+#include "harness/report/nightly.hpp"
 
 namespace cubisect::cli {
 namespace {
 
-class Sweep : public Command {
+class SweepCommand : public Command {
  public:
   Usage usage() override {
-    workflows::SweepRequest& sweep = request_.sweep;
+    investigate::SweepRequest& sweep = request_.sweep;
     Usage usage{
         "sweep",
         "Measure a revision or a range of commits, skipping what is stored",
@@ -35,7 +35,7 @@ class Sweep : public Command {
          {"--check-device", "", "Measure the GPU for a second first, and exit with 3 if it is sick", &check_device_},
          {"--baseline", "REV", "What --check judges slow creep against (default: the last tag)", &request_.baseline}}};
     criteria_.add_to(usage);
-    lab_.add_to(usage);
+    experiment_.add_to(usage);
     return usage;
   }
 
@@ -43,64 +43,65 @@ class Sweep : public Command {
     require_at_least(1, "--runs", request_.sweep.runs);
     request_.check = (request_.check || request_.bisect) && !request_.sweep.dry_run;
     request_.criteria = criteria_.checked();
-    const workflows::Project project(common.project);
+    const Project project(common.project);
     if (!request_.baseline.empty()) {
       request_.baseline = project.repository().resolve(request_.baseline);
     }
-    git::Range range = chosen_range(project.repository());
+    git::RevisionRange range = chosen_range(project.repository());
 
     StatusLine status;
-    workflows::Lab lab(project, lab_.checked(), status);
+    Experiment experiment(project, experiment_.checked(), status);
     request_.sweep.tip = range.tip;
-    request_.sweep.commits = commits(lab, range);
+    request_.sweep.commits = commits(experiment, range);
     if (check_device_ && !request_.sweep.dry_run) {
-      workflows::check_device(lab);
+      experiment.check_card();
     }
-    const report::NightReport result = workflows::run_night(lab, request_);
+    const search::NightlyReport result = investigate::run_nightly(experiment, request_);
     status.clear();
     print(request_.check ? report::render(result, common.format) : report::render(result.sweep, common.format));
-    workflows::close_night(lab, request_, result);
+    investigate::close_nightly(experiment, request_, result);
 
-    if (!result.regressions.empty() || !result.wrong.empty()) {
+    if (result.verdict() == search::NightlyVerdict::regression) {
       return ExitStatus::regression;
     }
-    const bool measured = request_.check ? result.tip_has_result() && !result.undecided : result.sweep.has_result();
+    const bool measured =
+        request_.check ? result.verdict() == search::NightlyVerdict::green : result.sweep.has_result();
     return measured || request_.sweep.dry_run ? ExitStatus::ok : ExitStatus::undecided;
   }
 
  private:
-  git::Range chosen_range(const git::Repository& repository) {
+  git::RevisionRange chosen_range(const git::Repository& repository) {
     if (choice_.range.empty() && (request_.only_new || tip_)) {
       choice_.range = "HEAD";
     }
-    git::Range range = workflows::choose_commits(repository, choice_);
+    git::RevisionRange range = choose_commits(repository, choice_);
     if (repository.is_worktree(range.tip)) {
-      throw UsageError("WORKTREE is no commit, so it has no place in a sweep", "use `cubisect compare HEAD WORKTREE`");
+      throw Error("WORKTREE is no commit, so it has no place in a sweep", "use `cubisect compare HEAD WORKTREE`");
     }
     if (request_.only_new && range.base) {
-      throw UsageError("--new takes a branch, not the range " + choice_.range, "leave out --new, or the range's start");
+      throw Error("--new takes a branch, not the range " + choice_.range, "leave out --new, or the range's start");
     }
     return range;
   }
 
-  std::vector<std::string> commits(workflows::Lab& lab, const git::Range& range) const {
+  std::vector<std::string> commits(Experiment& experiment, const git::RevisionRange& range) const {
     if (!request_.only_new) {
       return tip_ ? std::vector{range.commits.back()} : range.commits;
     }
-    std::vector<std::string> gained = workflows::new_commits(lab, range.tip, tip_);
-    workflows::apply_filters(lab.project().repository(), choice_, gained);
+    std::vector<std::string> gained = investigate::new_commits(experiment, range.tip, tip_);
+    apply_filters(experiment.project().repository(), choice_, gained);
     return gained.empty() ? std::vector{range.commits.back()} : gained;
   }
 
-  workflows::CommitChoice choice_;
+  CommitChoice choice_;
   bool tip_ = false;
   bool check_device_ = false;
-  workflows::NightRequest request_;
+  investigate::NightlyRequest request_;
   CriteriaFlags criteria_;
-  LabFlags lab_;
+  ExperimentFlags experiment_;
 };
 
-const Registered<Sweep> registered;
+const Registered<SweepCommand> sweep_command;
 
 }  // namespace
 }  // namespace cubisect::cli

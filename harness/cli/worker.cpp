@@ -1,11 +1,11 @@
-#include "harness/measure/worker.hpp"
+#include "harness/cluster/worker.hpp"
 
 #include "harness/cli/command.hpp"
 
 namespace cubisect::cli {
 namespace {
 
-class Worker : public Command {
+class WorkerCommand : public Command {
  public:
   Usage usage() override {
     return {.name = "worker",
@@ -15,7 +15,7 @@ class Worker : public Command {
   }
 
   ExitStatus run(const CommonOptions& /*common*/) override {
-    measure::work(folder_);
+    cluster::work(folder_);
     return ExitStatus::ok;
   }
 
@@ -23,7 +23,7 @@ class Worker : public Command {
   std::string folder_;
 };
 
-const Registered<Worker> registered;
+const Registered<WorkerCommand> worker_command;
 
 }  // namespace
 }  // namespace cubisect::cli

@@ -1,1 +1,1 @@
-cubisect_library(git cubisect_flags cubisect_profile PkgConfig::git2 PkgConfig::xxhash)
+cubisect_library(git cubisect_base PkgConfig::git2 PkgConfig::xxhash)

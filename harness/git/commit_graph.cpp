@@ -5,9 +5,9 @@
 
 namespace cubisect::git {
 
-void CommitGraph::add(const std::vector<Node>& nodes) {
-  std::unordered_map<std::string_view, const Node*> waiting(nodes.size());
-  for (const Node& node : nodes) {
+void CommitGraph::add(const std::vector<GraphNode>& nodes) {
+  std::unordered_map<std::string_view, const GraphNode*> waiting(nodes.size());
+  for (const GraphNode& node : nodes) {
     if (!contains(node.commit)) {
       waiting.emplace(node.commit, &node);
     }
@@ -17,7 +17,7 @@ void CommitGraph::add(const std::vector<Node>& nodes) {
   }
   // Depth first, with a stack of our own: a history is deeper than the call stack.
   struct Visit {
-    const Node* node;
+    const GraphNode* node;
     std::size_t next_parent;
   };
   std::vector<Visit> stack;
@@ -26,7 +26,7 @@ void CommitGraph::add(const std::vector<Node>& nodes) {
       stack.push_back({taken.mapped(), 0});
     }
   };
-  for (const Node& start : nodes) {
+  for (const GraphNode& start : nodes) {
     visit(start.commit);
     while (!stack.empty()) {
       Visit& top = stack.back();
@@ -40,7 +40,7 @@ void CommitGraph::add(const std::vector<Node>& nodes) {
   }
 }
 
-void CommitGraph::append(const Node& node) {
+void CommitGraph::append(const GraphNode& node) {
   std::vector<Index>& parents = parents_.emplace_back();
   for (const std::string& parent : node.parents) {
     if (const auto found = index_.find(parent); found != index_.end()) {

@@ -13,13 +13,13 @@ namespace cubisect::git {
 /// std::out_of_range. Queries fill a cache, so one graph serves one thread.
 class CommitGraph {
  public:
-  struct Node {
+  struct GraphNode {
     std::string commit;
     std::vector<std::string> parents;  ///< The first parent first.
   };
 
   /// Adds commits, given in any order. A parent that is neither among them nor known already is left out.
-  void add(const std::vector<Node>& nodes);
+  void add(const std::vector<GraphNode>& nodes);
 
   [[nodiscard]] bool contains(const std::string& commit) const { return index_.contains(commit); }
   [[nodiscard]] std::size_t size() const { return commits_.size(); }
@@ -43,7 +43,7 @@ class CommitGraph {
   /// Parents have lower indexes than their children, so one pass in either direction is a walk.
   using Index = std::uint32_t;
 
-  void append(const Node& node);
+  void append(const GraphNode& node);
   [[nodiscard]] std::vector<bool> ancestors(const std::optional<std::string>& commit) const;
 
   std::vector<std::string> commits_;

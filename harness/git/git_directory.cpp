@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/os.h>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "harness/git/objects.hpp"
 #include "harness/git/snapshot.hpp"
 
@@ -42,7 +42,7 @@ void write_index(const fs::path& file, const git_tree* tree, const std::map<std:
     check(git_index_add(index.get(), &entry));
   }
   if (git_index_write(index.get()) < 0) {
-    throw SiteError(last_fault(), "make room on that disk, or choose another with --work-dir");
+    throw site_error(last_fault(), "make room on that disk, or choose another with --work-dir");
   }
 }
 

@@ -4,24 +4,24 @@
 #include <git2/sys/mempack.h>
 #include <git2/sys/odb_backend.h>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::git {
 namespace {
 
 namespace fs = std::filesystem;
 
-Entry to_entry(const git_tree_entry* entry) {
+TreeEntry to_entry(const git_tree_entry* entry) {
   return {git_tree_entry_name(entry), git_tree_entry_filemode(entry), to_hex(*git_tree_entry_id(entry))};
 }
 
-struct Setting {
+struct ConfigEntry {
   std::string key, value;
 };
 
 /// Those whose key is SECTION.ANYTHING.NAME. libgit2 1.5's own search leaks 20 KB for each key that does not match.
-std::vector<Setting> settings_in(const git_config* config, const std::string& section, const std::string& name) {
-  std::vector<Setting> settings;
+std::vector<ConfigEntry> settings_in(const git_config* config, const std::string& section, const std::string& name) {
+  std::vector<ConfigEntry> settings;
   const auto entries = acquire(git_config_iterator_free, git_config_iterator_new, config);
   for (git_config_entry* entry = nullptr; git_config_next(&entry, entries.get()) == 0;) {
     const std::string_view key = entry->name;
@@ -52,7 +52,7 @@ void find_embedded_modules(const fs::path& work_tree, std::vector<fs::path>& fou
     return;
   }
   const Handle<git_config> modules(opened, git_config_free);
-  for (const Setting& path : settings_in(opened, "submodule", "path")) {
+  for (const ConfigEntry& path : settings_in(opened, "submodule", "path")) {
     std::error_code absent;
     const fs::path module = fs::canonical(work_tree / path.value, absent);
     if (!module.native().starts_with((work_tree / "").native())) {
@@ -75,7 +75,7 @@ std::string last_fault() {
 
 void check(int status) {
   if (status < 0) {
-    throw UsageError("cannot read the repository: " + last_fault(), "check it with `git fsck`");
+    throw Error("cannot read the repository: " + last_fault(), "check it with `git fsck`");
   }
 }
 
@@ -115,15 +115,15 @@ void Objects::require_all() const {
     return;
   }
   const auto snapshot = acquire(git_config_free, git_repository_config_snapshot, handle());
-  const std::vector<Setting> filters = settings_in(snapshot.get(), "remote", "partialclonefilter");
+  const std::vector<ConfigEntry> filters = settings_in(snapshot.get(), "remote", "partialclonefilter");
   if (filters.empty()) {
     return;
   }
   const std::string& key = filters.front().key;
   const std::size_t start = key.find('.') + 1;
-  throw UsageError("the repository is a partial clone, which lacks the files of older commits",
-                   fmt::format("run `git config --unset {} && git fetch --refetch {}`", key,
-                               key.substr(start, key.rfind('.') - start)));
+  throw Error("the repository is a partial clone, which lacks the files of older commits",
+              fmt::format("run `git config --unset {} && git fetch --refetch {}`", key,
+                          key.substr(start, key.rfind('.') - start)));
 }
 
 void Objects::check_read(int status) const {
@@ -132,7 +132,7 @@ void Objects::check_read(int status) const {
   }
   const std::string fault = last_fault();
   require_all();
-  throw UsageError("the repository is incomplete: " + fault, "run `git fetch --refetch`, and check it with `git fsck`");
+  throw Error("the repository is incomplete: " + fault, "run `git fetch --refetch`, and check it with `git fsck`");
 }
 
 bool Objects::has(const std::string& id) const {
@@ -158,20 +158,20 @@ Handle<git_tree> Objects::tree(const std::string& id) const {
   return {found, git_tree_free};
 }
 
-std::vector<Entry> Objects::entries(const std::string& tree) const {
+std::vector<TreeEntry> Objects::entries(const std::string& tree) const {
   if (tree.empty()) {
     return {};
   }
   const auto read = this->tree(tree);
-  std::vector<Entry> result(git_tree_entrycount(read.get()));
+  std::vector<TreeEntry> result(git_tree_entrycount(read.get()));
   for (std::size_t i = 0; i < result.size(); ++i) {
     result[i] = to_entry(git_tree_entry_byindex(read.get(), i));
   }
   return result;
 }
 
-std::optional<Entry> Objects::find(const std::string& commit, const std::string& path) const {
-  Entry entry{.mode = GIT_FILEMODE_TREE, .id = tree_of(commit)};
+std::optional<TreeEntry> Objects::find(const std::string& commit, const std::string& path) const {
+  TreeEntry entry{.mode = GIT_FILEMODE_TREE, .id = tree_of(commit)};
   for (const fs::path& name : fs::path(path)) {
     if (name.empty() || name == ".") {
       continue;
@@ -223,7 +223,7 @@ void Objects::write_remembered(const fs::path& objects_dir) const {
     const auto object = acquire(git_odb_object_free, git_odb_read, odb_.get(), &oid);
     if (git_odb_write(&oid, target.get(), git_odb_object_data(object.get()), git_odb_object_size(object.get()),
                       git_odb_object_type(object.get())) < 0) {
-      throw SiteError(last_fault(), "make room on that disk, or choose another with --work-dir");
+      throw site_error(last_fault(), "make room on that disk, or choose another with --work-dir");
     }
   }
 }

@@ -19,7 +19,7 @@ using Handle = std::unique_ptr<T, void (*)(T*)>;
 
 /// libgit2's words for its last fault.
 [[nodiscard]] std::string last_fault();
-/// Throws a UsageError for a negative status.
+/// Throws an Error for a negative status.
 void check(int status);
 
 /// Calls a libgit2 function that makes an object, and owns the result.
@@ -34,7 +34,7 @@ template <typename T, typename Make, typename... Arguments>
 [[nodiscard]] git_oid to_oid(const std::string& hex);
 [[nodiscard]] std::string object_id(git_object_t type, std::string_view content);
 
-struct Entry {
+struct TreeEntry {
   std::string name;
   git_filemode_t mode = GIT_FILEMODE_UNREADABLE;
   std::string id;
@@ -42,7 +42,7 @@ struct Entry {
   [[nodiscard]] bool is_tree() const { return mode == GIT_FILEMODE_TREE; }
   [[nodiscard]] bool is_submodule() const { return mode == GIT_FILEMODE_COMMIT; }
   [[nodiscard]] bool is_blob() const { return !is_tree() && !is_submodule() && !id.empty(); }
-  bool operator==(const Entry&) const = default;
+  bool operator==(const TreeEntry&) const = default;
 };
 
 /// A repository's objects, with a layer in memory on top for those that we make.
@@ -62,8 +62,8 @@ class Objects {
   [[nodiscard]] std::string tree_of(const std::string& commit) const;
   [[nodiscard]] Handle<git_tree> tree(const std::string& id) const;
   /// None for an empty id.
-  [[nodiscard]] std::vector<Entry> entries(const std::string& tree) const;
-  [[nodiscard]] std::optional<Entry> find(const std::string& commit, const std::string& path) const;
+  [[nodiscard]] std::vector<TreeEntry> entries(const std::string& tree) const;
+  [[nodiscard]] std::optional<TreeEntry> find(const std::string& commit, const std::string& path) const;
   [[nodiscard]] std::string content(const std::string& id) const;
   [[nodiscard]] std::size_t size(const std::string& id) const;
 

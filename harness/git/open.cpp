@@ -3,7 +3,8 @@
 #include <array>
 
 #include "flags/places.hpp"
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "harness/git/objects.hpp"
 
 // As it starts, a libgit2 that is built with mbedTLS has it parse all of the system's certificates. We open no
@@ -54,14 +55,14 @@ fs::path root_above(const fs::path& folder) {
   return start;
 }
 
-UsageError refusal(int status, const fs::path& folder) {
+Error refusal(int status, const fs::path& folder) {
   const std::string fault = last_fault();
   const auto mentions = [&](std::string_view word) { return fault.find(word) != std::string::npos; };
   // libgit2 1.5 reports only that `safe.directory` is not set, if it is not.
   if (status == GIT_EOWNER || mentions("'safe.directory'")) {
     const std::string root = root_above(folder);
     return {fmt::format("the repository at {} belongs to another user", root),
-            fmt::format("if you trust it, run `git config --global --add safe.directory {}`", flags::shell_word(root))};
+            fmt::format("if you trust it, run `git config --global --add safe.directory {}`", shell_word(root))};
   }
   if (mentions("objectformat") || mentions("object format")) {
     return {fmt::format("the repository at {} uses SHA-256, which libgit2 cannot read", folder.string()),

@@ -11,7 +11,7 @@
 namespace cubisect::git {
 namespace {
 
-using Lines = std::span<const std::string_view>;
+using LineSpan = std::span<const std::string_view>;
 
 std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -61,7 +61,7 @@ std::string read_path(std::string_view text) {
 }
 
 /// Takes a hunk, from its `@@` line on, off the front of `lines`.
-Hunk read_hunk(Lines& lines) {
+Hunk read_hunk(LineSpan& lines) {
   std::string_view header = lines.front().substr(sizeof "@@ -" - 1);
   const std::size_t first = consume_number(header);
   const std::size_t old_count = consume(header, ",") ? consume_number(header) : 1;
@@ -122,7 +122,7 @@ void read_git_header(std::string_view line, FilePatch& file) {
   }
 }
 
-std::optional<std::size_t> locate(const Hunk& hunk, Lines lines, std::size_t earliest, std::size_t expected) {
+std::optional<std::size_t> locate(const Hunk& hunk, LineSpan lines, std::size_t earliest, std::size_t expected) {
   const auto distance = [&](std::size_t at) { return at > expected ? at - expected : expected - at; };
   std::optional<std::size_t> best;
   for (std::size_t at = earliest; at + hunk.before.size() <= lines.size(); ++at) {
@@ -149,7 +149,7 @@ std::vector<FilePatch> parse_patch(std::string_view text) {
   const std::vector<std::string_view> all = split_lines(text);
   std::vector<FilePatch> files;
   bool in_git_header = false;
-  for (Lines lines = all; !lines.empty();) {
+  for (LineSpan lines = all; !lines.empty();) {
     std::string_view line = lines.front();
     if (line.starts_with("@@ -") && !files.empty()) {
       files.back().hunks.push_back(read_hunk(lines));

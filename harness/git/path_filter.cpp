@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::git {
@@ -13,7 +14,7 @@ namespace {
 constexpr std::size_t max_spellings = 256;
 
 bool any_matches(const std::vector<std::string>& globs, std::string_view path) {
-  return std::ranges::any_of(globs, [&](const std::string& glob) { return probes::glob_matches(glob, path); });
+  return std::ranges::any_of(globs, [&](const std::string& glob) { return glob_matches(glob, path); });
 }
 
 }  // namespace
@@ -25,7 +26,7 @@ PathFilter::PathFilter(const std::vector<std::string>& globs) {
     for (std::size_t at = glob.find("**/"); at != std::string::npos; at = glob.find("**/", at + 3)) {
       spellings *= 2;
       if (spellings > max_spellings) {
-        throw UsageError("the glob \"" + written + "\" has `**/` too often", "one stands for any number of folders");
+        throw Error("the glob \"" + written + "\" has `**/` too often", "one stands for any number of folders");
       }
     }
     add(glob.empty() ? "**" : glob.substr(0, glob.size() - 1), 0);

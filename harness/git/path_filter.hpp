@@ -10,7 +10,7 @@ namespace cubisect::git {
 /// `**/` may stand for no folder at all. A glob that matches a folder takes all below it. No globs take everything.
 class PathFilter {
  public:
-  /// Throws UsageError for a glob with more than eight `**/`.
+  /// Throws Error for a glob with more than eight `**/`.
   explicit PathFilter(const std::vector<std::string>& globs);
 
   [[nodiscard]] bool takes(std::string_view path) const;

@@ -11,7 +11,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "harness/git/objects.hpp"
 #include "harness/git/text_search.hpp"
 #include "harness/git/trees.hpp"
@@ -36,7 +36,7 @@ std::vector<std::string> parents_of(const git_commit* commit) {
 /// `has_parent` says which parents are to be had.
 template <typename Predicate>
 void grow(CommitGraph& graph, const Objects& objects, std::vector<std::string> waiting, Predicate has_parent) {
-  std::vector<CommitGraph::Node> nodes;
+  std::vector<CommitGraph::GraphNode> nodes;
   std::unordered_set<std::string> seen;
   while (!waiting.empty()) {
     std::string commit = std::move(waiting.back());
@@ -64,7 +64,7 @@ std::optional<std::string> peel_to_commit(const git_object* object) {
 
 struct Located {
   const Objects* store;
-  Entry entry;
+  TreeEntry entry;
 };
 
 /// Goes on into submodules, where a local copy has their commit.
@@ -117,8 +117,8 @@ std::optional<std::string> to_web_url(std::string url) {
   return scheme + url;
 }
 
-struct Repository::State {
-  explicit State(const fs::path& folder) : objects(open_repository(folder)) {
+struct Repository::OpenRepository {
+  explicit OpenRepository(const fs::path& folder) : objects(open_repository(folder)) {
     // git_repository_is_shallow is wrong in a linked worktree.
     std::ifstream list(objects.common_dir() / "shallow");
     cuts.insert(std::istream_iterator<std::string>(list), {});
@@ -131,7 +131,7 @@ struct Repository::State {
   std::map<std::vector<std::string>, PartialHasher> hashers;
 };
 
-Repository::Repository(const fs::path& folder) : state_(std::make_unique<State>(folder)) {}
+Repository::Repository(const fs::path& folder) : state_(std::make_unique<OpenRepository>(folder)) {}
 Repository::Repository(Repository&&) noexcept = default;
 Repository& Repository::operator=(Repository&&) noexcept = default;
 Repository::~Repository() = default;
@@ -173,7 +173,7 @@ std::optional<std::string> Repository::try_resolve(const std::string& revision) 
   const int status = git_revparse_single(&found, objects().handle(), (name + revision.substr(name_end)).c_str());
   // libgit2 also calls a hash of under four digits ambiguous.
   if (status == GIT_EAMBIGUOUS && name.size() >= GIT_OID_MINPREFIXLEN) {
-    throw UsageError(fmt::format("revision \"{}\" is ambiguous", revision), "give more digits of the hash");
+    throw Error(fmt::format("revision \"{}\" is ambiguous", revision), "give more digits of the hash");
   }
   if (status < 0) {
     return std::nullopt;
@@ -186,17 +186,17 @@ std::string Repository::resolve(const std::string& revision) const {
     return *commit;
   }
   if (is_shallow()) {
-    throw UsageError(fmt::format("unknown revision \"{}\": this shallow clone does not have it", revision), unshallow);
+    throw Error(fmt::format("unknown revision \"{}\": this shallow clone does not have it", revision), unshallow);
   }
-  throw UsageError(fmt::format("unknown revision \"{}\": no commit of {} goes by it", revision, root().string()),
-                   git_repository_is_empty(objects().handle()) == 1
-                       ? "the repository has no commits yet; make one"
-                       : "see `git log --oneline --all` for what there is, or run `git fetch`");
+  throw Error(fmt::format("unknown revision \"{}\": no commit of {} goes by it", revision, root().string()),
+              git_repository_is_empty(objects().handle()) == 1
+                  ? "the repository has no commits yet; make one"
+                  : "see `git log --oneline --all` for what there is, or run `git fetch`");
 }
 
 bool Repository::is_worktree(const std::string& commit) const { return state_->worktree == commit; }
 
-Range Repository::range(const std::string& text) const {
+RevisionRange Repository::range(const std::string& text) const {
   const std::size_t dots = text.find("..");
   if (dots == std::string::npos) {
     const std::string commit = resolve(text);
@@ -209,19 +209,19 @@ Range Repository::range(const std::string& text) const {
   const std::string start = resolve(left);
   const std::string tip = resolve(right);
   if (start == tip) {
-    throw UsageError(fmt::format("range {} is empty: both ends are {:.8}", text, tip),
-                     fmt::format("A..B leaves A out; for that one commit, name just {}", right));
+    throw Error(fmt::format("range {} is empty: both ends are {:.8}", text, tip),
+                fmt::format("A..B leaves A out; for that one commit, name just {}", right));
   }
   if (!is_ancestor(start, tip) && graph({}).is_ancestor(tip, start)) {
-    throw UsageError(fmt::format("range {} is reversed: {} is an ancestor of {}", text, right, left),
-                     fmt::format("put the older commit first: {}..{}", right, left));
+    throw Error(fmt::format("range {} is reversed: {} is an ancestor of {}", text, right, left),
+                fmt::format("put the older commit first: {}..{}", right, left));
   }
   const std::string base = from_merge_base ? merge_base(start, tip) : start;
   return {base, tip, graph({}).first_parent_line(base, tip)};
 }
 
 std::vector<std::string> Repository::all_commits(const std::string& text) const {
-  const Range ends = range(text);
+  const RevisionRange ends = range(text);
   return ends.base ? graph({}).all_commits(ends.base, ends.tip) : ends.commits;
 }
 
@@ -242,10 +242,10 @@ bool Repository::is_ancestor(const std::string& ancestor, const std::string& des
   for (const std::string& cut : state_->cuts) {
     if (known.contains(cut) && known.is_ancestor(cut, descendant) && !known.is_ancestor(cut, ancestor) &&
         !known.is_ancestor(descendant, ancestor)) {
-      throw UsageError(fmt::format("this shallow clone cannot tell whether {:.8} descends from {:.8}: its history "
-                                   "is cut at {:.8}",
-                                   descendant, ancestor, cut),
-                       unshallow);
+      throw Error(fmt::format("this shallow clone cannot tell whether {:.8} descends from {:.8}: its history "
+                              "is cut at {:.8}",
+                              descendant, ancestor, cut),
+                  unshallow);
     }
   }
   return false;
@@ -255,9 +255,9 @@ std::string Repository::merge_base(const std::string& one, const std::string& ot
   if (auto base = graph({one, other}).merge_base(one, other)) {
     return *base;
   }
-  throw UsageError(fmt::format("{:.8} and {:.8} have no common ancestor{}", one, other,
-                               is_shallow() ? " in this shallow clone" : ""),
-                   is_shallow() ? unshallow : "name two commits of one history");
+  throw Error(fmt::format("{:.8} and {:.8} have no common ancestor{}", one, other,
+                          is_shallow() ? " in this shallow clone" : ""),
+              is_shallow() ? unshallow : "name two commits of one history");
 }
 
 CommitInfo Repository::info(const std::string& commit) const {

@@ -28,7 +28,7 @@ struct CommitInfo {
 };
 
 /// `REV`, `A..B` or `A...B`, resolved.
-struct Range {
+struct RevisionRange {
   std::optional<std::string> base;   ///< A; for `A...B` the merge base; none for a single revision.
   std::string tip;                   ///< B, or the single revision.
   std::vector<std::string> commits;  ///< The first-parent line, oldest first, without the base. Never empty.
@@ -49,7 +49,7 @@ struct SubmoduleBump {
 /// The web page of a remote, without credentials; none for one on disk.
 [[nodiscard]] std::optional<std::string> to_web_url(std::string url);
 
-/// The user's repository, which is only ever read. Commits are full hashes. Faults are UsageErrors.
+/// The user's repository, which is only ever read. Commits are full hashes. Faults are Errors.
 /// Queries fill caches, so one Repository serves one thread.
 class Repository {
  public:
@@ -75,7 +75,7 @@ class Repository {
   [[nodiscard]] bool is_worktree(const std::string& commit) const;
 
   /// An end that is left out is HEAD. A reversed or empty range throws.
-  [[nodiscard]] Range range(const std::string& text) const;
+  [[nodiscard]] RevisionRange range(const std::string& text) const;
   /// As `range`, but every commit in it, merged branches included, parents before children.
   [[nodiscard]] std::vector<std::string> all_commits(const std::string& text) const;
 
@@ -111,8 +111,8 @@ class Repository {
   [[nodiscard]] Objects& objects() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct OpenRepository;
+  std::unique_ptr<OpenRepository> state_;
 };
 
 }  // namespace cubisect::git

@@ -7,7 +7,7 @@
 #include <climits>
 #include <set>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "harness/git/objects.hpp"
 #include "harness/git/patch.hpp"
 #include "harness/git/path_filter.hpp"
@@ -16,7 +16,7 @@ namespace cubisect::git {
 namespace {
 
 namespace fs = std::filesystem;
-using Files = std::map<std::string, Snapshot::File>;
+using FileMap = std::map<std::string, Snapshot::File>;
 
 /// A few crafted trees that share their subtrees can stand for billions of files.
 constexpr std::size_t most_entries = 2'000'000;
@@ -28,20 +28,20 @@ bool is_safe_name(const std::string& name) {
          name.find('\0') == std::string::npos;
 }
 
-Snapshot::Kind kind_of(int mode) {
+Snapshot::FileKind kind_of(int mode) {
   if (mode == GIT_FILEMODE_LINK) {
-    return Snapshot::Kind::link;
+    return Snapshot::FileKind::link;
   }
-  return mode == GIT_FILEMODE_BLOB_EXECUTABLE ? Snapshot::Kind::executable : Snapshot::Kind::file;
+  return mode == GIT_FILEMODE_BLOB_EXECUTABLE ? Snapshot::FileKind::executable : Snapshot::FileKind::file;
 }
 
 /// Lists a commit's files, and those of its submodules.
-class Lister {
+class FileLister {
  public:
-  Lister(const Repository& repository, const std::vector<std::string>& globs, bool submodules)
+  FileLister(const Repository& repository, const std::vector<std::string>& globs, bool submodules)
       : repository_(repository), filter_(globs), submodules_(submodules) {}
 
-  Files list(const std::string& commit) && {
+  FileMap list(const std::string& commit) && {
     const Checkout top{repository_.objects(), commit, ""};
     add_tree(top, top.objects.tree_of(commit), "", false);
     return std::move(files_);
@@ -56,7 +56,7 @@ class Lister {
 
   void add_tree(const Checkout& checkout, const std::string& tree, const std::string& prefix, bool whole) {
     std::set<std::string> names;
-    for (Entry& entry : checkout.objects.entries(tree)) {
+    for (TreeEntry& entry : checkout.objects.entries(tree)) {
       std::string path = prefix + entry.name;
       if (!is_safe_name(entry.name) || !names.insert(entry.name).second || path.size() > longest_path) {
         throw SnapshotError(fmt::format("the commit's tree has the unsafe entry \"{:.200}\"", path));
@@ -93,7 +93,7 @@ class Lister {
       }
     }
     if (whole) {
-      files_[path] = {.kind = Snapshot::Kind::empty_folder};
+      files_[path] = {.kind = Snapshot::FileKind::empty_folder};
     }
   }
 
@@ -101,7 +101,7 @@ class Lister {
     const std::string problem = fmt::format("submodule {} is at {:.8}, which no local copy has", path, commit);
     const std::string or_else = "; or leave it out with `checkout` or \"submodules\": false";
     if (git_repository_is_bare(repository_.objects().handle()) != 0) {
-      throw UsageError(problem, "use a clone made with `git clone --recurse-submodules`" + or_else);
+      throw Error(problem, "use a clone made with `git clone --recurse-submodules`" + or_else);
     }
     const fs::path copy = repository_.root() / path;
     if (fs::exists(copy / ".git")) {
@@ -109,7 +109,7 @@ class Lister {
     }
     // Never initialised: every commit would fail alike, and none is to blame.
     if (fs::is_directory(copy) && fs::is_empty(copy)) {
-      throw UsageError(problem, "run `git submodule update --init --recursive`" + or_else);
+      throw Error(problem, "run `git submodule update --init --recursive`" + or_else);
     }
     throw SnapshotError(
         fmt::format("{}\n  check out a commit that has it, and run `git submodule update --init --recursive` once{}",
@@ -120,10 +120,10 @@ class Lister {
   PathFilter filter_;
   bool submodules_;
   std::size_t entries_ = 0;
-  Files files_;
+  FileMap files_;
 };
 
-std::pair<Files::iterator, Files::iterator> below(Files& files, const std::string& folder) {
+std::pair<FileMap::iterator, FileMap::iterator> below(FileMap& files, const std::string& folder) {
   return {files.lower_bound(folder + '/'), files.lower_bound(folder + static_cast<char>('/' + 1))};
 }
 
@@ -131,7 +131,7 @@ std::pair<Files::iterator, Files::iterator> below(Files& files, const std::strin
 
 Snapshot::Snapshot(const Repository& repository, const std::string& commit, const std::vector<std::string>& globs,
                    bool submodules)
-    : repository_(repository), commit_(commit), files_(Lister(repository, globs, submodules).list(commit)) {}
+    : repository_(repository), commit_(commit), files_(FileLister(repository, globs, submodules).list(commit)) {}
 
 std::string Snapshot::content(const File& file) const {
   if (file.text) {
@@ -141,14 +141,14 @@ std::string Snapshot::content(const File& file) const {
   return (file.in_submodule ? objects.submodules() : objects).content(file.id);
 }
 
-void Snapshot::put(const std::string& path, Kind kind, std::string text) {
+void Snapshot::put(const std::string& path, FileKind kind, std::string text) {
   for (std::size_t start = 0; start <= path.size();) {
     const std::size_t end = std::min(path.find('/', start), path.size());
     if (!is_safe_name(path.substr(start, end - start)) || path.size() > longest_path) {
       throw SnapshotError(fmt::format("the path \"{:.200}\" is unsafe", path));
     }
     if (const auto above = files_.find(path.substr(0, end)); above != files_.end()) {
-      if (end < path.size() && above->second.kind != Kind::empty_folder) {
+      if (end < path.size() && above->second.kind != FileKind::empty_folder) {
         throw SnapshotError(fmt::format("{} would lie below the file or link {}", path, above->first));
       }
       files_.erase(above);
@@ -162,16 +162,16 @@ void Snapshot::put(const std::string& path, Kind kind, std::string text) {
 }
 
 void Snapshot::link(const std::string& path, const std::string& target) {
-  put((fs::path(path) / "").lexically_normal().parent_path(), Kind::link, target);
+  put((fs::path(path) / "").lexically_normal().parent_path(), FileKind::link, target);
 }
 
 void Snapshot::apply_patch(const std::string& patch) {
   for (const FilePatch& change : parse_patch(patch)) {
-    Kind kind = Kind::file;
+    FileKind kind = FileKind::file;
     std::string text;
     if (!change.from.empty()) {
       const auto old = files_.find(change.from);
-      if (old == files_.end() || old->second.kind == Kind::empty_folder) {
+      if (old == files_.end() || old->second.kind == FileKind::empty_folder) {
         throw SnapshotError(fmt::format("it changes {}, which is not among the files checked out", change.from));
       }
       kind = old->second.kind;

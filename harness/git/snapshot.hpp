@@ -20,10 +20,10 @@ class SnapshotError : public std::runtime_error {
 /// none has `..` or `.git` in it, and none lies below a file or link.
 class Snapshot {
  public:
-  enum class Kind { file, executable, link, empty_folder };
+  enum class FileKind { file, executable, link, empty_folder };
 
   struct File {
-    Kind kind = Kind::file;
+    FileKind kind = FileKind::file;
     std::string id;  ///< Git's id of the content.
     bool in_submodule = false;
     std::optional<std::string> text;  ///< The content, where it is not the repository's.
@@ -51,7 +51,7 @@ class Snapshot {
   void write_git_directory(const std::filesystem::path& folder, const std::filesystem::path& work_tree) const;
 
  private:
-  void put(const std::string& path, Kind kind, std::string text);
+  void put(const std::string& path, FileKind kind, std::string text);
 
   const Repository& repository_;
   std::string commit_;

@@ -44,7 +44,7 @@ bool TextSearch::tree_matches(const std::string& tree) {
   if (const auto known = known_.find(tree); known != known_.end()) {
     return known->second;
   }
-  const bool matches = std::ranges::any_of(repository_.objects().entries(tree), [&](const Entry& entry) {
+  const bool matches = std::ranges::any_of(repository_.objects().entries(tree), [&](const TreeEntry& entry) {
     return entry.is_tree() ? tree_matches(entry.id) : entry.is_blob() && blob_matches(entry.id, entry.name);
   });
   return known_[tree] = matches;
@@ -54,7 +54,7 @@ void TextSearch::collect(const std::string& tree, const std::string& prefix, std
   if (!tree_matches(tree)) {
     return;
   }
-  for (const Entry& entry : repository_.objects().entries(tree)) {
+  for (const TreeEntry& entry : repository_.objects().entries(tree)) {
     if (entry.is_tree()) {
       collect(entry.id, prefix + entry.name + "/", paths);
     } else if (entry.is_blob() && blob_matches(entry.id, entry.name)) {

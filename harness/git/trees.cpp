@@ -14,15 +14,15 @@ void compare(const Objects& objects, const std::string& before, const std::strin
   if (before == after) {
     return;
   }
-  std::map<std::string, std::pair<Entry, Entry>> sides;
-  for (const Entry& entry : objects.entries(before)) {
+  std::map<std::string, std::pair<TreeEntry, TreeEntry>> sides;
+  for (const TreeEntry& entry : objects.entries(before)) {
     sides[entry.name].first = entry;
   }
-  for (const Entry& entry : objects.entries(after)) {
+  for (const TreeEntry& entry : objects.entries(after)) {
     sides[entry.name].second = entry;
   }
-  const auto tree = [](const Entry& entry) { return entry.is_tree() ? entry.id : ""; };
-  const auto leaf = [](const Entry& entry) { return entry.is_tree() ? Entry{} : entry; };
+  const auto tree = [](const TreeEntry& entry) { return entry.is_tree() ? entry.id : ""; };
+  const auto leaf = [](const TreeEntry& entry) { return entry.is_tree() ? TreeEntry{} : entry; };
   for (const auto& [name, pair] : sides) {
     if (pair.first == pair.second) {
       continue;

@@ -12,8 +12,8 @@ namespace cubisect::git {
 /// A file, link or submodule that differs. The side that lacks it has an empty id.
 struct Difference {
   std::string path;
-  Entry before;
-  Entry after;
+  TreeEntry before;
+  TreeEntry after;
 };
 
 /// Sorted by path. Folders that are equal are not read.

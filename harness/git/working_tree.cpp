@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "harness/git/trees.hpp"
 
 namespace cubisect::git {
@@ -14,13 +14,13 @@ namespace {
 namespace fs = std::filesystem;
 
 /// By path. An entry with an empty id is a removal.
-using Edits = std::map<std::string, Entry>;
+using Edits = std::map<std::string, TreeEntry>;
 
 /// The id of `tree` with the edits made; empty if nothing is left of a folder.
 std::string edit_tree(Objects& store, const std::string& tree, const Edits& edits, bool is_root) {
   // Keyed in git's order, in which a folder's name ends in a slash.
-  std::map<std::string, Entry> entries;
-  for (const Entry& entry : store.entries(tree)) {
+  std::map<std::string, TreeEntry> entries;
+  for (const TreeEntry& entry : store.entries(tree)) {
     entries[entry.name + (entry.is_tree() ? "/" : "")] = entry;
   }
   std::map<std::string, Edits> below;
@@ -32,7 +32,7 @@ std::string edit_tree(Objects& store, const std::string& tree, const Edits& edit
     }
   }
   for (const auto& [name, inner] : below) {
-    Entry& folder = entries[name + "/"];
+    TreeEntry& folder = entries[name + "/"];
     folder = {name, GIT_FILEMODE_TREE, edit_tree(store, folder.id, inner, false)};
   }
   std::string content;
@@ -78,8 +78,8 @@ class Reader {
   static Handle<git_index> open_index(git_repository* repository) {
     git_index* index = nullptr;
     if (git_repository_index(&index, repository) < 0) {
-      throw UsageError("WORKTREE needs the index, and libgit2 cannot read a sparse or split one: " + last_fault(),
-                       "run `git sparse-checkout reapply --no-sparse-index` or `git update-index --no-split-index`");
+      throw Error("WORKTREE needs the index, and libgit2 cannot read a sparse or split one: " + last_fault(),
+                  "run `git sparse-checkout reapply --no-sparse-index` or `git update-index --no-split-index`");
     }
     return {index, git_index_free};
   }
@@ -114,7 +114,7 @@ class Reader {
     return paths;
   }
 
-  Entry read(const std::string& path) {
+  TreeEntry read(const std::string& path) {
     const fs::path file = root_ / path;
     const git_index_entry* staged = git_index_get_bypath(index_.get(), path.c_str(), 0);
     const bool is_submodule = staged != nullptr && staged->mode == GIT_FILEMODE_COMMIT;
@@ -129,7 +129,7 @@ class Reader {
     if (fs::is_regular_file(status)) {
       std::ifstream input(file, std::ios::binary);
       if (!input) {
-        throw UsageError("WORKTREE holds " + path + ", which cannot be read", "add it to .gitignore");
+        throw Error("WORKTREE holds " + path + ", which cannot be read", "add it to .gitignore");
       }
       std::ostringstream content;
       content << input.rdbuf();
@@ -155,8 +155,8 @@ class Reader {
 
 std::string commit_working_tree(Objects& objects) {
   if (git_repository_is_bare(objects.handle()) != 0) {
-    throw UsageError("WORKTREE names the files on disk, and a bare repository has none",
-                     "name a commit, or use a clone with a working tree");
+    throw Error("WORKTREE names the files on disk, and a bare repository has none",
+                "name a commit, or use a clone with a working tree");
   }
   return Reader(objects.handle(), objects, objects.submodules()).commit(true);
 }

@@ -1,3 +1,1 @@
-cubisect_library(measure cubisect_profiling cubisect_report cubisect_stats cubisect_workspace
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::re2)
-set_property(SOURCE messages.cpp PROPERTY COMPILE_DEFINITIONS "CUBISECT_VERSION=\"${PROJECT_VERSION}\"")
+cubisect_library(measure cubisect_gpu cubisect_stats cubisect_timer_records cubisect_workspace PRIVATE PkgConfig::re2)

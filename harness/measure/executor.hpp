@@ -9,36 +9,14 @@
 #include <vector>
 
 #include "flags/plan.hpp"
-#include "harness/profiling/machine.hpp"
-#include "harness/profiling/run.hpp"
+#include "harness/gpu/machine.hpp"
+#include "harness/model/run.hpp"
 #include "harness/stats/order.hpp"
 #include "harness/stats/paired_test.hpp"
 #include "harness/workspace/build.hpp"
 #include "probes/device/reading.hpp"
 
 namespace cubisect::measure {
-
-/// One thing to build and run.
-struct Side {
-  std::string commit;
-  std::string content_key;  ///< Sides with equal content and build Plans share a build.
-  flags::Plan plan;
-};
-
-struct Run {
-  profiling::ValidRun result;
-  std::time_t started = 0;
-};
-
-/// A commit's own fault. The machine's faults are SiteErrors.
-struct Failure {
-  stats::Turn side = stats::Turn::head;  ///< A job with one side calls it the head.
-  bool in_build = false;
-  std::string stage;
-  std::string message;
-  std::string log_tail;
-  std::string remedy;
-};
 
 /// When --max-time runs out, if ever.
 class Deadline {
@@ -66,21 +44,20 @@ class Deadline {
 // A job's `name` is equal where its results would be filed alike, so that an executor knows it again after an
 // interruption. One without a name is always new.
 
-/// Runs of one side alone. With no runs and no counters, it is just a build.
+/// Runs of one side alone. With no runs, it is just a build.
 struct SampleJob {
-  Side side;
+  workspace::BuildRequest build;
   int runs = 1;
-  bool counters = false;  ///< Then one more run, for achieved occupancy.
-  bool fresh = false;     ///< Build from nothing, whatever is cached.
-  Deadline deadline;      ///< For what still waits in a queue by then: it comes back with fewer runs.
+  Pass pass = Pass::timed;
+  Deadline deadline;  ///< For what still waits in a queue by then: it comes back with fewer runs.
   std::string name;
 };
 
 /// Interleaved runs of two sides, until the test is settled.
 struct PairJob {
-  Side base;
-  Side head;
-  stats::Request request;
+  workspace::BuildRequest base;
+  workspace::BuildRequest head;
+  Request request;
   stats::PairedTest test{request};  ///< Has had runs only where the executor `stays_on_one_card`.
   Deadline deadline;
   bool stop_if_workloads_differ = false;
@@ -88,12 +65,12 @@ struct PairJob {
 };
 
 /// One try at a job, in another process and perhaps on another machine.
-struct Sitting {
+struct Attempt {
   std::string id;  ///< Unique, and the same when an interruption has the try reported again.
   std::string host;
   std::string gpu_uuid;
   std::string driver_version;
-  std::map<stats::Turn, std::string> toolchains;  ///< As the machine that built each side saw its own.
+  std::map<Turn, std::string> toolchains;  ///< As the machine that built each side saw its own.
 };
 
 struct CardCheck {
@@ -106,11 +83,10 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
-  virtual void built(stats::Turn /*side*/, const std::vector<workspace::StepRecord>& /*steps*/, bool /*succeeded*/) {}
-  /// The results that follow come from there. A comparison starts over with each sitting.
-  virtual void began(const Sitting& /*sitting*/) {}
-  virtual void ran(stats::Turn /*side*/, const Run& /*run*/) {}
-  virtual void counted(const profiling::Counters& /*counters*/) {}
+  virtual void built(Turn /*side*/, const workspace::BuildResult& /*result*/) {}
+  /// The results that follow come from there. A comparison starts over with each attempt.
+  virtual void began(const Attempt& /*attempt*/) {}
+  virtual void ran(Turn /*side*/, const Run& /*run*/) {}
   virtual void checked_card(const CardCheck& /*check*/) {}
   virtual void order_matters(const stats::OrderEffect& /*effect*/) {}
 };
@@ -121,7 +97,7 @@ class Executor {
   virtual ~Executor() = default;
 
   /// As far as it is known before a job runs.
-  [[nodiscard]] virtual const profiling::Machine& machine() = 0;
+  [[nodiscard]] virtual const gpu::Machine& machine() = 0;
   [[nodiscard]] virtual workspace::Toolchain toolchain(const flags::Plan& plan) = 0;
   [[nodiscard]] virtual bool stays_on_one_card() const { return true; }
   /// Where it does not: has each job check the card that it gets, against these past readings.

@@ -5,8 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "harness/measure/jobs_left.hpp"
-#include "harness/report/text.hpp"
+#include "harness/base/text.hpp"
 
 namespace cubisect::measure {
 
@@ -16,17 +15,16 @@ process::OnWait announce_wait(const std::filesystem::path& work_dir, Progress& p
   };
 }
 
-const profiling::Machine& LocalExecutor::machine() {
+const gpu::Machine& LocalExecutor::machine() {
   if (!machine_) {
-    machine_ = profiling::describe_machine();
+    machine_ = gpu::describe_machine();
   }
   return *machine_;
 }
 
 workspace::Workspace& LocalExecutor::pool() {
   if (!pool_) {
-    pool_.emplace(repository_, options_, announce_wait(options_.work_dir, progress_),
-                  [&](const std::filesystem::path& work_dir) { cancel_jobs_left(work_dir, progress_); });
+    pool_.emplace(repository_, options_, announce_wait(options_.work_dir, progress_), tidy_);
   }
   return *pool_;
 }
@@ -38,31 +36,37 @@ Runner& LocalExecutor::runner() {
   return *runner_;
 }
 
-std::variant<Ready, Failure> LocalExecutor::build(const Side& side, stats::Turn turn, bool fresh, Listener& listener) {
-  const workspace::BuildRequest request = build_request(side, machine(), fresh);
-  const std::string key = side.content_key + flags::build_key(side.plan, side.commit, request.gpu_arch);
-  if (const auto known = broken_builds_.find(key); known != broken_builds_.end() && !fresh) {
-    return failure_of(known->second, turn);
+std::variant<Ready, Failure> LocalExecutor::build(const workspace::BuildRequest& wanted, Turn turn,
+                                                  Listener& listener) {
+  const workspace::BuildRequest request = for_machine(wanted, machine());
+  const std::string key = request.content_key + flags::build_key(request.plan, request.commit, request.gpu_arch);
+  if (!broken_builds_.contains(key) || request.fresh) {
+    const auto start = std::chrono::steady_clock::now();
+    bool built_now = false;
+    auto result = pool().build(
+        request,
+        [&](const std::string& stage) {
+          progress_.activity(fmt::format("building {}, {}", short_hash(request.commit), stage));
+        },
+        [&](const workspace::BuildResult& built) {
+          built_now = true;
+          listener.built(turn, built);
+        });
+    if (auto* slot = std::get_if<workspace::BuiltSlot>(&result)) {
+      if (built_now) {
+        runner().forget(*slot);
+        progress_.built(seconds_since(start));
+      }
+      return Ready{request, turn, std::move(*slot)};
+    }
+    broken_builds_[key] = std::get<Failure>(result);
   }
-  const auto start = std::chrono::steady_clock::now();
-  auto result = pool().build(request, [&](const std::string& stage) {
-    progress_.activity(fmt::format("building {}, {}", report::short_hash(side.commit), stage));
-  });
-  if (const auto* failure = std::get_if<workspace::BuildFailure>(&result)) {
-    listener.built(turn, failure->steps, false);
-    return failure_of(broken_builds_[key] = *failure, turn);
-  }
-  auto& slot = std::get<workspace::BuiltSlot>(result);
-  if (slot.built_now) {
-    runner().forget(slot);
-    progress_.built(seconds_since(start));
-    listener.built(turn, slot.steps, true);
-  }
-  return Ready{&side, turn, std::move(slot)};
+  broken_builds_[key].side = turn;
+  return broken_builds_[key];
 }
 
 std::optional<Failure> LocalExecutor::run(const SampleJob& job, Listener& listener) {
-  auto built = build(job.side, stats::Turn::head, job.fresh, listener);
+  auto built = build(job.build, Turn::head, listener);
   if (const auto* failure = std::get_if<Failure>(&built)) {
     return *failure;
   }
@@ -71,16 +75,16 @@ std::optional<Failure> LocalExecutor::run(const SampleJob& job, Listener& listen
 
 std::optional<Failure> LocalExecutor::run(PairJob job, Listener& listener) {
   // The side that needs no build goes first, so that its slot is pinned before the other looks for room.
-  std::array turns{stats::Turn::base, stats::Turn::head};
-  if (pool().has(build_request(job.head, machine(), false))) {
+  std::array turns{Turn::base, Turn::head};
+  if (pool().has(for_machine(job.head, machine()))) {
     std::swap(turns[0], turns[1]);
   }
-  std::map<stats::Turn, Ready> sides;
-  for (const stats::Turn turn : turns) {
+  std::map<Turn, Ready> sides;
+  for (const Turn turn : turns) {
     if (job.deadline.passed()) {
       return std::nullopt;
     }
-    auto built = build(turn == stats::Turn::base ? job.base : job.head, turn, false, listener);
+    auto built = build(turn == Turn::base ? job.base : job.head, turn, listener);
     if (const auto* failure = std::get_if<Failure>(&built)) {
       return *failure;
     }

@@ -11,10 +11,12 @@ namespace cubisect::measure {
 /// Builds and runs on this machine, one thing at a time, so that no build disturbs a run.
 class LocalExecutor : public Executor {
  public:
-  LocalExecutor(const git::Repository& repository, workspace::Options options, Progress& progress)
-      : repository_(repository), options_(std::move(options)), progress_(progress) {}
+  /// `tidy` is given the work folder once that is held.
+  LocalExecutor(const git::Repository& repository, workspace::Options options, Progress& progress,
+                workspace::OnHeld tidy)
+      : repository_(repository), options_(std::move(options)), progress_(progress), tidy_(std::move(tidy)) {}
 
-  [[nodiscard]] const profiling::Machine& machine() override;
+  [[nodiscard]] const gpu::Machine& machine() override;
   [[nodiscard]] workspace::Toolchain toolchain(const flags::Plan& plan) override {
     return pool().builder().toolchain(plan);
   }
@@ -26,16 +28,17 @@ class LocalExecutor : public Executor {
   /// Opened late: work that is all stored needs no work folder, and waits for no lock.
   workspace::Workspace& pool();
   Runner& runner();
-  std::variant<Ready, Failure> build(const Side& side, stats::Turn turn, bool fresh, Listener& listener);
+  std::variant<Ready, Failure> build(const workspace::BuildRequest& wanted, Turn turn, Listener& listener);
 
   const git::Repository& repository_;
   workspace::Options options_;
   Progress& progress_;
-  std::optional<profiling::Machine> machine_;
+  workspace::OnHeld tidy_;
+  std::optional<gpu::Machine> machine_;
   std::optional<workspace::Workspace> pool_;
   std::optional<Runner> runner_;
   /// By content and build key, so that a broken commit is tried once for all benchmarks.
-  std::map<std::string, workspace::BuildFailure> broken_builds_;
+  std::map<std::string, Failure> broken_builds_;
 };
 
 /// Tells the user who holds the work folder.

@@ -6,14 +6,15 @@
 
 #include "harness/measure/executor.hpp"
 #include "harness/measure/progress.hpp"
+#include "harness/measure/run.hpp"
 #include "harness/process/descriptor.hpp"
 
 namespace cubisect::measure {
 
 /// A side whose build stands ready.
 struct Ready {
-  const Side* side;
-  stats::Turn turn;
+  workspace::BuildRequest build;
+  Turn turn;
   workspace::BuiltSlot slot;
   stats::OrderWatch order;
 };
@@ -22,7 +23,7 @@ struct Ready {
 class Runner {
  public:
   /// `folder` is for the runs' traces, logs and `{scratch}`.
-  Runner(std::filesystem::path folder, const profiling::Machine& machine, Progress& progress)
+  Runner(std::filesystem::path folder, const gpu::Machine& machine, Progress& progress)
       : folder_(std::move(folder)), machine_(machine), progress_(progress) {}
 
   /// The slot has a new build, which needs a warm-up of its own.
@@ -31,16 +32,16 @@ class Runner {
   [[nodiscard]] std::optional<Failure> warm_up(Ready& ready);
   [[nodiscard]] std::optional<Failure> sample(const SampleJob& job, Ready& ready, Listener& listener);
   /// The sides have been warmed up.
-  [[nodiscard]] std::optional<Failure> pair(PairJob& job, std::map<stats::Turn, Ready>& sides, Listener& listener);
+  [[nodiscard]] std::optional<Failure> pair(PairJob& job, std::map<Turn, Ready>& sides, Listener& listener);
 
  private:
   [[nodiscard]] process::Descriptor hold_card(const Ready& ready);
-  [[nodiscard]] std::variant<profiling::Setting, Failure> prepare(const Ready& ready);
-  [[nodiscard]] std::variant<Run, Failure> run_with_retries(const Ready& ready);
-  [[nodiscard]] std::variant<Run, Failure> quiet_run(Ready& ready);
+  [[nodiscard]] std::variant<RunSetting, Failure> prepare(const Ready& ready);
+  [[nodiscard]] RunResult run_with_retries(const Ready& ready, Pass pass = Pass::timed);
+  [[nodiscard]] RunResult quiet_run(Ready& ready);
 
   std::filesystem::path folder_;
-  const profiling::Machine& machine_;
+  const gpu::Machine& machine_;
   Progress& progress_;
   /// By slot: the Plans that have run on its present build.
   std::map<std::string, std::set<std::string>> warm_;
@@ -48,9 +49,7 @@ class Runner {
   bool card_stays_busy_ = false;
 };
 
-/// What a workspace needs to build the side. `machine` gives `{gpu_arch}`.
-[[nodiscard]] workspace::BuildRequest build_request(const Side& side, const profiling::Machine& machine, bool fresh);
-
-[[nodiscard]] Failure failure_of(const workspace::BuildFailure& failure, stats::Turn side);
+/// Gives the build its `{gpu_arch}`.
+[[nodiscard]] workspace::BuildRequest for_machine(workspace::BuildRequest build, const gpu::Machine& machine);
 
 }  // namespace cubisect::measure

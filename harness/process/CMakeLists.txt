@@ -1,4 +1,4 @@
-cubisect_library(process cubisect_secrets PRIVATE PkgConfig::re2)
+cubisect_library(process cubisect_flags PRIVATE PkgConfig::re2)
 
 add_executable(cubisect_guard guard/main.cpp)
 target_link_libraries(cubisect_guard PRIVATE cubisect_options)

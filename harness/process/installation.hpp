@@ -12,6 +12,8 @@ namespace cubisect::process {
 /// Holds the probe and the helper programs.
 [[nodiscard]] inline std::filesystem::path library_dir() { return installation_root() / "lib/cubisect"; }
 
+[[nodiscard]] inline std::filesystem::path installed_probe() { return library_dir() / "libcubisect_probe.so"; }
+
 /// Holds the presets, the recipe's schema and the demo.
 [[nodiscard]] inline std::filesystem::path share_dir() { return installation_root() / "share/cubisect"; }
 

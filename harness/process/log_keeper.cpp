@@ -13,7 +13,7 @@
 #include <map>
 #include <optional>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::process {
 namespace {
@@ -140,7 +140,7 @@ std::int64_t LogKeeper::free_space() const {
 std::string LogKeeper::read(std::int64_t from, std::int64_t count) const {
   std::string text(count, '\0');
   if (pread(file_.get(), text.data(), text.size(), from) != count) {
-    throw SiteError("cannot read back the log " + path_.string(), "check the disk, or choose another --work-dir");
+    throw site_error("cannot read back the log " + path_.string(), "check the disk, or choose another --work-dir");
   }
   return text;
 }
@@ -161,20 +161,20 @@ void LogKeeper::sift_piece(std::int64_t end) {
   sifted_ += static_cast<std::int64_t>(whole_lines) - (last_break == none ? overlap : 0);
 }
 
-LogKeeper::State LogKeeper::tend() {
+LogKeeper::LogState LogKeeper::tend() {
   const std::int64_t now = size();
   const std::int64_t held = now - start_ - freed_;
   const auto is_behind = [&] { return now - std::max(sifted_, start_) > kept_at_each_end + 2 * piece_size; };
   if (std::exchange(last_size_, now) == now && !(sieve_ && is_behind())) {
-    return State::calm;
+    return LogState::calm;
   }
   const std::int64_t room = free_space();
   disk_was_full_ = disk_was_full_ || room < mebibyte || (held > longest_log && held / 4 > room);
   if (disk_was_full_ || held > most_on_disk) {
-    return State::flooded;
+    return LogState::flooded;
   }
   if (needs_.whole || !is_behind() || (!sieve_ && held < std::clamp(room / 8, longest_log, sifted_from))) {
-    return State::calm;
+    return LogState::calm;
   }
   sift_piece(now - kept_at_each_end);
   // Where the file system cannot do this, the log grows until it counts as a flood.
@@ -182,7 +182,7 @@ LogKeeper::State LogKeeper::tend() {
       fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, head_end_ + freed_, count) == 0) {
     freed_ += count;
   }
-  return is_behind() ? State::behind : State::calm;
+  return is_behind() ? LogState::behind : LogState::calm;
 }
 
 /// A quota or `ulimit -f` shows only in a write.
@@ -224,8 +224,8 @@ bool LogKeeper::finish(bool succeeded) {
     shorten();
   }
   if (disk_was_full_) {
-    throw SiteError(fmt::format("the disk was full, or nearly, while a command wrote {}", path_.string()),
-                    "make room there or in $TMPDIR (see `cubisect gc`), lower --slots, or choose another --work-dir");
+    throw site_error(fmt::format("the disk was full, or nearly, while a command wrote {}", path_.string()),
+                     "make room there or in $TMPDIR (see `cubisect gc`), lower --slots, or choose another --work-dir");
   }
   return too_long;
 }

@@ -15,17 +15,17 @@ namespace cubisect::process {
 /// we read behind it, remember the lines that are needed, and free the blocks that we have read.
 class LogKeeper {
  public:
-  enum class State { calm, behind, flooded };
+  enum class LogState { calm, behind, flooded };
 
   /// Before the command starts. An empty path means that there is no log.
   LogKeeper(std::filesystem::path path, LogNeeds needs);
   ~LogKeeper();
 
   /// Call it now and then while the command runs; at once if `behind`. If `flooded`, the command must be ended.
-  [[nodiscard]] State tend();
+  [[nodiscard]] LogState tend();
 
   /// After the command: leaves a large log with its start, its end and, if it succeeded, the needed lines. Returns
-  /// whether any was left out. Throws SiteError if the disk was full, since a log or a trace may then be cut short.
+  /// whether any was left out. Throws a site error if the disk was full, since a log or a trace may then be cut short.
   bool finish(bool succeeded);
 
   /// Follows the name of a command that flooded its log.

@@ -17,8 +17,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "db/secrets/secrets.hpp"
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/process/descriptor.hpp"
 #include "harness/process/guard/protocol.hpp"
 #include "harness/process/installation.hpp"
@@ -51,7 +51,7 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
   return pointers;
 }
 
-pid_t spawn_guard(const Request& request, Descriptor channel) {
+pid_t spawn_guard(const ProcessSpec& request, Descriptor channel) {
   std::vector<std::string> arguments{library_dir() / "cubisect-guard", request.cwd, request.input, request.output};
   arguments.insert(arguments.end(), request.command.begin(), request.command.end());
   std::vector<std::string> variables;
@@ -73,14 +73,14 @@ pid_t spawn_guard(const Request& request, Descriptor channel) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
-    throw SiteError(fmt::format("cannot start {}: {}", arguments[0], std::strerror(error)),
-                    "keep cubisect's bin/ and lib/ folders together, or install it again");
+    throw site_error(fmt::format("cannot start {}: {}", arguments[0], std::strerror(error)),
+                     "keep cubisect's bin/ and lib/ folders together, or install it again");
   }
   return pid;
 }
 
 /// Until the guard answers or a signal comes, unless the command must be cut short.
-Cut wait_for_answer(int channel, const Request& request, LogKeeper& log) {
+Cut wait_for_answer(int channel, const ProcessSpec& request, LogKeeper& log) {
   const std::optional<double>& timeout_seconds = request.timeout_seconds;
   const auto begin = std::chrono::steady_clock::now();
   for (;;) {
@@ -89,11 +89,11 @@ Cut wait_for_answer(int channel, const Request& request, LogKeeper& log) {
     if (left <= 0) {
       return Cut::timed_out;
     }
-    const LogKeeper::State state = log.tend();
-    if (state == LogKeeper::State::flooded) {
+    const LogKeeper::LogState state = log.tend();
+    if (state == LogKeeper::LogState::flooded) {
       return Cut::flooded;
     }
-    const int wait_ms = state == LogKeeper::State::behind ? 0 : static_cast<int>(std::min(left, 0.1) * 1000) + 1;
+    const int wait_ms = state == LogKeeper::LogState::behind ? 0 : static_cast<int>(std::min(left, 0.1) * 1000) + 1;
     std::array<pollfd, 2> events{
         {{.fd = channel, .events = POLLIN}, {.fd = request.tidies_up ? -1 : signal_event, .events = POLLIN}}};
     if (poll(events.data(), events.size(), wait_ms) > 0) {
@@ -102,14 +102,14 @@ Cut wait_for_answer(int channel, const Request& request, LogKeeper& log) {
   }
 }
 
-std::string describe_fault(const Request& request, const guard::Report& report) {
+std::string describe_fault(const ProcessSpec& request, const guard::GuardReport& report) {
   const char* cause = std::strerror(report.error);
   switch (report.fault) {
     case guard::StartFault::input:
       return fmt::format("could not read its standard input {}: {}", request.input.string(), cause);
     case guard::StartFault::output:
-      throw SiteError(fmt::format("cannot write the log {}: {}", request.output.string(), cause),
-                      "free some space there, or choose another --work-dir");
+      throw site_error(fmt::format("cannot write the log {}: {}", request.output.string(), cause),
+                       "free some space there, or choose another --work-dir");
     case guard::StartFault::cwd:
       return fmt::format("could not enter its working folder {}: {}", request.cwd.string(), cause);
     default:
@@ -117,7 +117,7 @@ std::string describe_fault(const Request& request, const guard::Report& report) 
   }
 }
 
-Outcome outcome_of(const Request& request, const guard::Report& report, Cut cut) {
+Outcome outcome_of(const ProcessSpec& request, const guard::GuardReport& report, Cut cut) {
   Outcome outcome{.wall = std::chrono::nanoseconds(report.wall_ns),
                   .cpu = std::chrono::nanoseconds(report.cpu_ns),
                   .max_rss_bytes = report.max_rss_bytes};
@@ -153,8 +153,8 @@ std::string last_bytes(const std::filesystem::path& path, std::streamoff limit) 
 
 }  // namespace
 
-Environment current_environment() {
-  Environment environment;
+flags::Variables current_environment() {
+  flags::Variables environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (const char* equals = std::strchr(*entry, '=')) {
       environment.emplace(std::string(*entry, equals - *entry), equals + 1);
@@ -163,10 +163,10 @@ Environment current_environment() {
   return environment;
 }
 
-Running::Running(Request request) : request_(std::move(request)) {
+Running::Running(ProcessSpec request) : request_(std::move(request)) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw SiteError(fmt::format("cannot start a process: {}", std::strerror(errno)), "raise `ulimit -n`");
+    throw site_error(fmt::format("cannot start a process: {}", std::strerror(errno)), "raise `ulimit -n`");
   }
   channel_ = Descriptor(ends[0]);
   guard_ = spawn_guard(request_, Descriptor(ends[1]));
@@ -185,7 +185,7 @@ bool Running::ended() const {
 }
 
 Outcome Running::finish(Cut cut) {
-  guard::Report report;
+  guard::GuardReport report;
   shutdown(channel_.get(), SHUT_WR);
   const bool answered =
       recv(channel_.get(), &report, sizeof report, MSG_WAITALL) == static_cast<ssize_t>(sizeof report);
@@ -194,17 +194,17 @@ Outcome Running::finish(Cut cut) {
     throw Interrupted(received_signal);
   }
   if (!answered) {
-    throw SiteError(fmt::format("the process that watched {} was killed", request_.command.front()),
-                    "check that the machine has memory to spare, and run the same command again");
+    throw site_error(fmt::format("the process that watched {} was killed", request_.command.front()),
+                     "check that the machine has memory to spare, and run the same command again");
   }
   return outcome_of(request_, report, cut);
 }
 
-Outcome run(const Request& request) {
+Outcome run(const ProcessSpec& request) {
   if (request.command.empty()) {
     return {.description = "has an empty command"};
   }
-  db::learn_secrets(request.environment);
+  learn_secrets(request.environment);
   LogKeeper log(request.output, request.log_needs);
   Outcome outcome;
   {
@@ -220,7 +220,7 @@ Outcome run(const Request& request) {
   return outcome;
 }
 
-Captured capture(Request request) {
+Captured capture(ProcessSpec request) {
   const Descriptor memory(memfd_create("output", MFD_CLOEXEC));
   request.output = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
   Outcome outcome = run(request);
@@ -228,7 +228,7 @@ Captured capture(Request request) {
 }
 
 std::string log_tail(const std::filesystem::path& log, int lines) {
-  std::string text = db::without_secrets(last_bytes(log, 9 << 10));
+  std::string text = without_secrets(last_bytes(log, 9 << 10));
   // Cut only now, since the end of a secret is not known for one.
   text.erase(0, text.size() - std::min<std::size_t>(text.size(), 8 << 10));
   text.erase(text.find_last_not_of("\r\n") + 1);

@@ -7,18 +7,17 @@
 #include <string>
 #include <vector>
 
+#include "flags/step.hpp"
 #include "harness/process/log_needs.hpp"
 
 namespace cubisect::process {
 
-using Environment = std::map<std::string, std::string>;
+[[nodiscard]] flags::Variables current_environment();
 
-[[nodiscard]] Environment current_environment();
-
-struct Request {
+struct ProcessSpec {
   std::vector<std::string> command;  ///< Looked up in the PATH of `environment`, from `cwd`. No shell sees it.
   std::filesystem::path cwd = ".";
-  Environment environment = current_environment();
+  flags::Variables environment = current_environment();
   std::filesystem::path input = "/dev/null";  ///< Empty: our own standard input.
   std::filesystem::path output;  ///< Standard output and error are appended here. Empty: our standard error.
   std::optional<double> timeout_seconds;
@@ -42,7 +41,7 @@ struct Outcome {
 
 /// Runs a command to its end. Nothing that it started outlives it, nor outlives us, however we end.
 /// Throws Interrupted if we get a signal meanwhile.
-[[nodiscard]] Outcome run(const Request& request);
+[[nodiscard]] Outcome run(const ProcessSpec& request);
 
 struct Captured {
   Outcome outcome;
@@ -50,7 +49,7 @@ struct Captured {
 };
 
 /// For commands that print little: runs one, and returns its standard output and error in place of `request.output`.
-[[nodiscard]] Captured capture(Request request);
+[[nodiscard]] Captured capture(ProcessSpec request);
 
 /// The last lines of a log, however large it is, without secrets.
 [[nodiscard]] std::string log_tail(const std::filesystem::path& log, int lines = 30);

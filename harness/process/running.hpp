@@ -14,7 +14,7 @@ enum class Cut { none, timed_out, flooded };
 class Running {
  public:
   /// The request's timeout and log are the caller's to keep.
-  explicit Running(Request request);
+  explicit Running(ProcessSpec request);
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running();
@@ -26,7 +26,7 @@ class Running {
   [[nodiscard]] Outcome finish(Cut cut = Cut::none);
 
  private:
-  Request request_;
+  ProcessSpec request_;
   Descriptor channel_;
   pid_t guard_ = 0;
 };

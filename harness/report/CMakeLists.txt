@@ -1,2 +1,2 @@
-cubisect_library(report cubisect_db cubisect_device cubisect_flags cubisect_profile cubisect_search PRIVATE nlohmann_json::nlohmann_json)
+cubisect_library(report cubisect_search cubisect_trace PRIVATE nlohmann_json::nlohmann_json)
 add_subdirectory(html)

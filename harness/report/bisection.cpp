@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "harness/base/text.hpp"
 #include "harness/report/commands.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
@@ -14,7 +14,7 @@
 namespace cubisect::report {
 namespace {
 
-using search::Outcome;
+using search::BisectVerdict;
 
 constexpr std::size_t listed = 8;
 
@@ -30,27 +30,27 @@ std::string in_words(const std::string& metric) {
   return timer && metric.ends_with("/time") ? "the timer " + *timer : metric_name(metric);
 }
 
-std::string changes_of(const std::vector<stats::MetricResult>& results) {
+std::string changes_of(const std::vector<MetricResult>& results) {
   std::vector<std::string> texts;
   texts.reserve(results.size());
-  for (const stats::MetricResult& result : results) {
+  for (const MetricResult& result : results) {
     texts.push_back(metric_name(result.metric) + " " +
-                    (result.ratio ? change(*result.ratio) : std::string(stats::name_of(result.verdict))));
+                    (result.ratio ? change(*result.ratio) : name_of(result.verdict)));
   }
   return some_of(texts);
 }
 
 std::vector<Cell> reason_row(const Reason& reason) {
-  std::string label = reason.kind == "same_calls" ? "calls" : reason.kind;
+  std::string label = name_of(reason.kind == ReasonKind::same_calls ? ReasonKind::calls : reason.kind);
   std::ranges::replace(label, '_', ' ');
-  if (reason.kind.ends_with("machine_code")) {
+  if (reason.kind == ReasonKind::machine_code || reason.kind == ReasonKind::same_machine_code) {
     return {"machine code", "", reason.before == reason.after ? "the same" : "changed", reason.remark};
   }
-  if (reason.kind == "submodule") {
+  if (reason.kind == ReasonKind::submodule) {
     return {label, short_hash(std::get<std::string>(reason.before)), short_hash(std::get<std::string>(reason.after)),
             reason.remark};
   }
-  const auto cell = [&](const Reason::Value& value) {
+  const auto cell = [&](const ReasonValue& value) {
     const auto* number = std::get_if<double>(&value);
     return number != nullptr ? quantity_cell(*number, reason.unit) : Cell(std::get<std::string>(value));
   };
@@ -60,19 +60,19 @@ std::vector<Cell> reason_row(const Reason& reason) {
 /// Writes one series' verdict for people.
 class Prose {
  public:
-  Prose(const BisectionReport& report, const SeriesBisection& series, Format format)
-      : report_(report), series_(series), verdict_(series.verdict), format_(format) {}
+  Prose(const search::BisectionReport& report, const search::SeriesBisection& series, Format format)
+      : report_(report), series_(series), result_(series.result), format_(format) {}
 
   std::string text() && {
     if (report_.series.size() > 1) {
-      say(fmt::format("{}: {}", series_.series.label(), search::name_of(verdict_.outcome)));
+      say(fmt::format("{}: {}", series_.series.label(), search::name_of(result_.verdict)));
     }
-    if (verdict_.outcome == Outcome::no_change) {
-      say(fmt::format("No change: no commit from {} to {} made a watched metric {}.", short_hash(verdict_.start),
+    if (result_.verdict == BisectVerdict::no_change) {
+      say(fmt::format("No change: no commit from {} to {} made a watched metric {}.", short_hash(result_.start),
                       short_hash(report_.bad), report_.improvements ? "faster" : "slower"));
     }
-    std::ranges::for_each(verdict_.culprits, [this](const auto& found) { culprit(found); });
-    std::ranges::for_each(verdict_.ranges, [this](const auto& found) { range(found); });
+    std::ranges::for_each(result_.culprits, [this](const auto& found) { culprit(found); });
+    std::ranges::for_each(result_.ranges, [this](const auto& found) { range(found); });
     obstacles();
     asides();
     return std::move(text_);
@@ -87,14 +87,13 @@ class Prose {
   }
 
   void culprit(const search::Culprit& culprit) {
-    const stats::MetricResult& step = culprit.change;
+    const MetricResult& step = culprit.change;
     say(fmt::format("{} made {} {}", named(culprit.commit), in_words(step.metric), size_of_change(step)));
     Table table{{"", short_hash(culprit.parent), short_hash(culprit.commit), ""}};
     table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),
                           optional_cell(step.base, step.unit), optional_cell(step.head, step.unit), ""});
-    const Explanation& explanation = series_.explanations.at(culprit.commit);
-    for (const Reason& reason : explanation.reasons) {
-      if (reason.kind != "limiter") {
+    for (const Reason& reason : culprit.reasons) {
+      if (reason.kind != ReasonKind::limiter) {
         table.rows.push_back(reason_row(reason));
       }
     }
@@ -119,8 +118,8 @@ class Prose {
     if (!culprit.also.empty()) {
       say(fmt::format("With it: {}.", changes_of(culprit.also)));
     }
-    if (!explanation.files.empty()) {
-      say(fmt::format("It touched {}.", some_of(explanation.files)));
+    if (!culprit.files.empty()) {
+      say(fmt::format("It touched {}.", some_of(culprit.files)));
     }
     gap();
   }
@@ -152,45 +151,45 @@ class Prose {
   }
 
   void obstacles() {
-    if (verdict_.failed_end) {
+    if (result_.failed_end) {
       say(fmt::format("Undecided: {} is an end of the range, and cannot be measured. Choose a commit near it that can.",
-                      named(*verdict_.failed_end)));
+                      named(*result_.failed_end)));
     }
-    for (const search::Vanished& vanished : verdict_.vanished) {
+    for (const search::Vanished& vanished : result_.vanished) {
       const std::size_t count = vanished.commits.size();
       say(fmt::format("Undecided: {} {} {} {}. Leave out --kernel and --metric to judge it through the total.",
                       vanished.metric, vanished.appeared ? "first appears" : "vanishes",
                       count == 1 ? "at" : fmt::format("in one of {} up to", counted(count, "commit")),
                       named(count == 0 ? report_.bad : vanished.commits.back())));
     }
-    for (const std::string& glob : verdict_.unmatched) {
+    for (const std::string& glob : result_.unmatched) {
       say(fmt::format("Undecided: no metric fits {}. `cubisect show {}` lists them.", glob, short_hash(report_.bad)));
     }
-    for (const auto& [commit, checks] : series_.wrong) {
+    for (const auto& [commit, checks] : series_.result.wrong) {
       say(fmt::format("{} gives a wrong result: {}.", named(commit), checks.front().what));
     }
-    for (const auto& [commit, message] : series_.failures) {
+    for (const auto& [commit, message] : series_.result.failures) {
       say(fmt::format("{} could not be measured: {}.", named(commit), message));
     }
   }
 
   void asides() {
-    if (verdict_.start != report_.good) {
+    if (result_.start != report_.good) {
       say(fmt::format("{} is no ancestor of {}, so the search started from their merge base, {}.",
-                      short_hash(report_.good), short_hash(report_.bad), short_hash(verdict_.start)));
+                      short_hash(report_.good), short_hash(report_.bad), short_hash(result_.start)));
     }
-    for (const search::WorkloadStep& step : verdict_.workload_steps) {
+    for (const search::WorkloadStep& step : result_.workload_steps) {
       say(fmt::format("{} changes the workload{}, so it is not blamed{}.", named(step.commit),
                       step.declared ? "" : " by the program's own output",
                       step.moved.empty() ? "" : " for " + changes_of(step.moved)));
     }
-    for (const auto& [culprit, by] : verdict_.reverted) {
+    for (const auto& [culprit, by] : result_.reverted) {
       say(fmt::format("{} made {} {}, but {} reverts it.", named(culprit.commit), in_words(culprit.change.metric),
                       size_of_change(culprit.change), short_hash(by)));
     }
-    kernel_changes(verdict_.kernels);
-    if (!verdict_.moved.empty() && verdict_.culprits.empty()) {
-      say(fmt::format("Between the ends, these moved: {}.", changes_of(verdict_.moved)));
+    kernel_changes(result_.kernels);
+    if (!result_.moved.empty() && result_.culprits.empty()) {
+      say(fmt::format("Between the ends, these moved: {}.", changes_of(result_.moved)));
     }
   }
 
@@ -211,25 +210,16 @@ class Prose {
     }
   }
 
-  const BisectionReport& report_;
-  const SeriesBisection& series_;
-  const search::Verdict& verdict_;
+  const search::BisectionReport& report_;
+  const search::SeriesBisection& series_;
+  const search::SearchResult& result_;
   Format format_;
   std::string text_;
 };
 
 }  // namespace
 
-Outcome BisectionReport::outcome() const {
-  for (const Outcome weakest : {Outcome::undecided, Outcome::range, Outcome::found}) {
-    if (std::ranges::any_of(series, [&](const SeriesBisection& one) { return one.verdict.outcome == weakest; })) {
-      return weakest;
-    }
-  }
-  return Outcome::no_change;
-}
-
-std::string render(const BisectionReport& report, Format format) {
+std::string render(const search::BisectionReport& report, Format format) {
   if (format == Format::json) {
     return bisection_json(report);
   }
@@ -238,14 +228,14 @@ std::string render(const BisectionReport& report, Format format) {
   }
   std::string text;
   std::vector<std::string> checks;
-  for (const SeriesBisection& series : report.series) {
+  for (const search::SeriesBisection& series : report.series) {
     text += Prose(report, series, format).text();
     text += text.ends_with("\n\n") ? "" : "\n";
-    for (const search::Culprit& culprit : series.verdict.culprits) {
+    for (const search::Culprit& culprit : series.result.culprits) {
       checks.push_back(compare_command(culprit.parent, culprit.commit, culprit.change.metric, series.selection));
     }
   }
-  text += fmt::format("{}, {}, {}.", counted(report.series.front().verdict.commits, "commit"),
+  text += fmt::format("{}, {}, {}.", counted(report.series.front().result.commits, "commit"),
                       counted(report.effort.builds, "build"), counted(report.effort.runs, "run"));
   if (checks.empty()) {
     return text + "\n";

@@ -11,7 +11,7 @@ namespace {
 
 Json json_commit(const std::optional<std::string>& commit) { return commit ? Json(*commit) : Json(); }
 
-Json json_value(const Reason::Value& value) {
+Json json_value(const ReasonValue& value) {
   if (const auto* number = std::get_if<double>(&value)) {
     const auto whole = static_cast<std::int64_t>(*number);
     return static_cast<double>(whole) == *number ? Json(whole) : Json(*number);
@@ -19,42 +19,39 @@ Json json_value(const Reason::Value& value) {
   return std::get<std::string>(value);
 }
 
-Json json_results(const std::vector<stats::MetricResult>& results) {
+Json json_results(const std::vector<MetricResult>& results) {
   Json list = Json::array();
-  for (const stats::MetricResult& result : results) {
+  for (const MetricResult& result : results) {
     list.push_back(json_result(result));
   }
   return list;
 }
 
-Json json_culprit(const BisectionReport& report, const SeriesBisection& series, const search::Culprit& culprit) {
+Json json_culprit(const search::BisectionReport& report, const search::Culprit& culprit) {
   Json entry{{"commit", culprit.commit},
              {"subject", report.subjects.at(culprit.commit)},
              {"parent", culprit.parent},
              {"merge", json_commit(culprit.merge)},
              {"merge_is_guilty", culprit.merge_is_guilty}};
   entry.update(json_result(culprit.change));
-  entry.update({{"cause", search::name_of(culprit.cause)}, {"reasons", Json::array()}, {"files", Json::array()}});
-  if (const auto found = series.explanations.find(culprit.commit); found != series.explanations.end()) {
-    for (const Reason& reason : found->second.reasons) {
-      entry["reasons"].push_back(
-          {{"kind", reason.kind}, {"before", json_value(reason.before)}, {"after", json_value(reason.after)}});
-    }
-    entry["files"] = found->second.files;
+  entry.update({{"cause", search::name_of(culprit.cause)}, {"reasons", Json::array()}, {"files", culprit.files}});
+  for (const Reason& reason : culprit.reasons) {
+    entry["reasons"].push_back(
+        {{"kind", name_of(reason.kind)}, {"before", json_value(reason.before)}, {"after", json_value(reason.after)}});
   }
   entry["also"] = json_results(culprit.also);
   return entry;
 }
 
-void add_series(Json& document, const BisectionReport& report, const SeriesBisection& series) {
-  const search::Verdict& verdict = series.verdict;
+void add_series(Json& document, const search::BisectionReport& report, const search::SeriesBisection& series) {
+  const search::SearchResult& result = series.result;
   const auto add = [&](const char* list, const Json& entry) {
     document[list].push_back(in_series(series.series, entry));
   };
-  for (const search::Culprit& culprit : verdict.culprits) {
-    add("culprits", json_culprit(report, series, culprit));
+  for (const search::Culprit& culprit : result.culprits) {
+    add("culprits", json_culprit(report, culprit));
   }
-  for (const search::Range& range : verdict.ranges) {
+  for (const search::Range& range : result.ranges) {
     add("ranges", {{"metric", range.metric.empty() ? Json() : Json(range.metric)},
                    {"commits", range.commits},
                    {"why", search::name_of(range.why)},
@@ -62,51 +59,51 @@ void add_series(Json& document, const BisectionReport& report, const SeriesBisec
                    {"ratio", or_null(range.ratio)},
                    {"interval", json_interval(range.interval)}});
   }
-  for (const search::WorkloadStep& step : verdict.workload_steps) {
+  for (const search::WorkloadStep& step : result.workload_steps) {
     add("workload_changes", {{"commit", step.commit},
                              {"parent", step.parent},
                              {"declared", step.declared},
                              {"unmeasured", step.unmeasured},
                              {"metrics", json_results(step.moved)}});
   }
-  for (const search::Reverted& reverted : verdict.reverted) {
-    Json entry = json_culprit(report, series, reverted.culprit);
+  for (const search::Reverted& reverted : result.reverted) {
+    Json entry = json_culprit(report, reverted.culprit);
     entry["reverted_by"] = reverted.by;
     add("reverted", entry);
   }
-  if (!verdict.kernels.added.empty() || !verdict.kernels.removed.empty()) {
-    add("kernel_changes", {{"removed", verdict.kernels.removed}, {"added", verdict.kernels.added}});
+  if (!result.kernels.added.empty() || !result.kernels.removed.empty()) {
+    add("kernel_changes", {{"removed", result.kernels.removed}, {"added", result.kernels.added}});
   }
-  for (const search::Vanished& vanished : verdict.vanished) {
+  for (const search::Vanished& vanished : result.vanished) {
     add("vanished", {{"metric", vanished.metric}, {"commits", vanished.commits}, {"appeared", vanished.appeared}});
   }
-  for (const stats::MetricResult& result : verdict.moved) {
-    add("moved", json_result(result));
+  for (const MetricResult& moved : result.moved) {
+    add("moved", json_result(moved));
   }
-  for (const auto& [commit, checks] : series.wrong) {
+  for (const auto& [commit, checks] : series.result.wrong) {
     for (const WrongResult& check : checks) {
       add("wrong", {{"commit", commit}, {"message", check.what}});
     }
   }
-  for (const auto& [commit, message] : series.failures) {
+  for (const auto& [commit, message] : series.result.failures) {
     add("failures", {{"commit", commit}, {"message", message}});
   }
-  add("benchmarks", {{"verdict", search::name_of(verdict.outcome)},
-                     {"start", verdict.start},
-                     {"commits", verdict.commits},
-                     {"unmatched", verdict.unmatched}});
+  add("benchmarks", {{"verdict", search::name_of(result.verdict)},
+                     {"start", result.start},
+                     {"commits", result.commits},
+                     {"unmatched", result.unmatched}});
 }
 
 }  // namespace
 
-std::string bisection_json(const BisectionReport& report) {
+std::string bisection_json(const search::BisectionReport& report) {
   Json document{
-      {"schema", 1}, {"verdict", search::name_of(report.outcome())}, {"good", report.good}, {"bad", report.bad}};
+      {"schema", 1}, {"verdict", search::name_of(report.verdict())}, {"good", report.good}, {"bad", report.bad}};
   for (const char* list : {"culprits", "ranges", "workload_changes", "reverted", "kernel_changes", "vanished", "moved",
                            "wrong", "failures", "benchmarks"}) {
     document[list] = Json::array();
   }
-  for (const SeriesBisection& series : report.series) {
+  for (const search::SeriesBisection& series : report.series) {
     add_series(document, report, series);
   }
   std::ranges::stable_sort(document["culprits"].get_ref<Json::array_t&>(), {}, [&](const Json& entry) {
@@ -116,28 +113,28 @@ std::string bisection_json(const BisectionReport& report) {
   return json_text(document);
 }
 
-std::string bisection_csv(const BisectionReport& report) {
+std::string bisection_csv(const search::BisectionReport& report) {
   Table table{{"benchmark", "variant", "machine", "verdict", "finding", "commit", "subject", "metric", "ratio", "low",
                "high", "cause"}};
-  for (const SeriesBisection& series : report.series) {
-    const auto add = [&](const char* finding, const std::string& commit, const stats::MetricResult& change,
+  for (const search::SeriesBisection& series : report.series) {
+    const auto add = [&](const char* finding, const std::string& commit, const MetricResult& change,
                          std::string_view cause) {
       const auto& interval = change.interval;
       table.rows.push_back({series.series.benchmark, series.series.variant, series.series.machine,
-                            std::string(search::name_of(series.verdict.outcome)), finding, commit,
+                            search::name_of(series.result.verdict), finding, commit,
                             commit.empty() ? "" : report.subjects.at(commit), change.metric,
                             optional_cell(change.ratio, ""), interval ? Cell("", interval->low) : Cell(),
                             interval ? Cell("", interval->high) : Cell(), std::string(cause)});
     };
-    for (const search::Culprit& culprit : series.verdict.culprits) {
+    for (const search::Culprit& culprit : series.result.culprits) {
       add("culprit", culprit.commit, culprit.change, search::name_of(culprit.cause));
     }
-    for (const search::Range& range : series.verdict.ranges) {
+    for (const search::Range& range : series.result.ranges) {
       for (const std::string& commit : range.commits) {
         add("range", commit, {.metric = range.metric, .ratio = range.ratio, .interval = range.interval}, "");
       }
     }
-    if (series.verdict.culprits.empty() && series.verdict.ranges.empty()) {
+    if (series.result.culprits.empty() && series.result.ranges.empty()) {
       add("", "", {}, "");
     }
   }

@@ -2,24 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "harness/report/findings.hpp"
-#include "harness/report/quantity.hpp"
+#include "harness/report/json.hpp"
+#include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-Table csv_table(const std::vector<ListedChange>& changes) {
+Table csv_table(const std::vector<Finding>& changes) {
   Table table{{"id", "commit", "base", "subject", "state", "benchmark", "variant", "machine", "metric", "ratio", "low",
                "high", "note"}};
-  for (const auto& [change, worse] : changes) {
-    for (const db::MovedMetric& moved : change.metrics) {
-      table.rows.push_back({change.id, change.commit.hash, change.base, change.commit.subject, change.state,
+  for (const Finding& change : changes) {
+    for (const MovedMetric& moved : change.metrics) {
+      table.rows.push_back({change.id, change.commit.hash, change.base, change.commit.subject, name_of(change.state),
                             change.series.benchmark, change.series.variant, change.series.machine, moved.metric,
                             Cell("", moved.ratio), Cell("", moved.low), Cell("", moved.high), change.note});
     }
@@ -29,44 +25,41 @@ Table csv_table(const std::vector<ListedChange>& changes) {
 
 }  // namespace
 
-Table changes_table(const std::vector<ListedChange>& changes) {
+Table changes_table(const std::vector<Finding>& changes) {
   Table table{{"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "note"}};
-  for (const ListedChange& listed : changes) {
-    const db::Change& found = listed.change;
-    const db::MovedMetric& moved = found.metrics.front();
-    const bool exact = found.commit.parents.empty() || found.commit.parents.front() == found.base;
-    table.rows.push_back({found.id, (exact ? "" : short_hash(found.base) + "..") + short_hash(found.commit.hash),
-                          found.state, benchmark_label(found.series),
-                          metric_name(moved.metric) +
-                              (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
-                          moved.ratio == 1 ? Cell() : Cell(change(moved.ratio), moved.ratio),
-                          moved.ratio == 1 ? "" : change(moved.low) + " to " + change(moved.high), found.commit.subject,
-                          found.note});
+  for (const Finding& found : changes) {
+    const MovedMetric& moved = found.metrics.front();
+    table.rows.push_back(
+        {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(found.commit.hash),
+         name_of(found.state), found.series.label(),
+         metric_name(moved.metric) +
+             (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
+         moved.ratio == 1 ? Cell() : Cell(change(moved.ratio), moved.ratio),
+         moved.ratio == 1 ? "" : change(moved.low) + " to " + change(moved.high), found.commit.subject, found.note});
   }
   return without_empty_columns(std::move(table));
 }
 
-Json changes_json(const std::vector<ListedChange>& changes) {
+Json changes_json(const std::vector<Finding>& changes) {
   Json list = Json::array();
-  for (const auto& [change, worse] : changes) {
+  for (const Finding& change : changes) {
     Json metrics = Json::array();
-    for (const db::MovedMetric& moved : change.metrics) {
+    for (const MovedMetric& moved : change.metrics) {
       metrics.push_back({{"metric", moved.metric}, {"ratio", moved.ratio}, {"interval", {moved.low, moved.high}}});
     }
-    list.push_back(in_series({change.series.benchmark, change.series.variant, change.series.machine},
-                             {{"id", change.id},
-                              {"commit", change.commit.hash},
-                              {"base", change.base},
-                              {"subject", change.commit.subject},
-                              {"state", change.state},
-                              {"worse", worse},
-                              {"note", change.note},
-                              {"metrics", metrics}}));
+    list.push_back(in_series(change.series, {{"id", change.id},
+                                             {"commit", change.commit.hash},
+                                             {"base", change.base},
+                                             {"subject", change.commit.subject},
+                                             {"state", name_of(change.state)},
+                                             {"worse", change.worse},
+                                             {"note", change.note},
+                                             {"metrics", metrics}}));
   }
   return list;
 }
 
-std::string render(const std::vector<ListedChange>& changes, Format format) {
+std::string render(const std::vector<Finding>& changes, Format format) {
   if (format == Format::json) {
     return json_text({{"schema", 1}, {"changes", changes_json(changes)}});
   }

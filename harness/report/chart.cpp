@@ -7,7 +7,6 @@
 #include <cmath>
 #include <vector>
 
-#include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {

@@ -1,7 +1,7 @@
 #include "harness/report/commands.hpp"
 
 #include "flags/places.hpp"
-#include "harness/report/findings.hpp"
+#include "harness/report/results.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {
@@ -9,7 +9,7 @@ namespace cubisect::report {
 std::string command_line(const std::vector<std::string>& arguments) {
   std::string line = "cubisect";
   for (const std::string& argument : arguments) {
-    line += " " + flags::shell_word(argument);
+    line += " " + shell_word(argument);
   }
   return line;
 }

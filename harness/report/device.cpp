@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/model/card_faults.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 #include "probes/device/health.hpp"
@@ -22,10 +22,6 @@ Cell size_cell(std::int64_t bytes) { return quantity_cell(static_cast<double>(by
 
 std::optional<double> percent_of_peak(double bandwidth, const device::Card& card) {
   return card.peak() ? std::optional(100 * bandwidth / *card.peak()) : std::nullopt;
-}
-
-std::string card_name(const device::Reading& reading) {
-  return fmt::format("the {} ({}) on {}", reading.card.model, reading.card.uuid, reading.host);
 }
 
 Json card_json(const device::Card& card) {
@@ -45,7 +41,7 @@ Json card_json(const device::Card& card) {
 Json bench_json(const Benched& bench) {
   const device::Reading& reading = bench.reading;
   Json figures = Json::array();
-  for (device::Summary& summary : device::summarise(reading, bench.past)) {
+  for (device::WaySummary& summary : device::summarise(reading, bench.past)) {
     std::ranges::sort(summary.figures, {}, &device::Figure::chunk);
     for (const auto& [way, chunk, bandwidth, correct] : summary.figures) {
       figures.push_back({{"test", way.test},
@@ -77,7 +73,7 @@ Json bench_json(const Benched& bench) {
 Table figure_table(const Benched& bench) {
   Table table{
       {"test", "mode", "blocks", "type", "size", "chunks", "bandwidth", "of peak", "slowest chunk", "usual", "data"}};
-  for (const device::Summary& summary : device::summarise(bench.reading, bench.past)) {
+  for (const device::WaySummary& summary : device::summarise(bench.reading, bench.past)) {
     const auto& [way, figures, usual] = summary;
     const bool chunked = figures.front().chunk.has_value();
     const auto percent = percent_of_peak(summary.bandwidth(), bench.reading.card);
@@ -158,24 +154,6 @@ std::string render(const std::vector<Benched>& benches, Format format) {
     text += (text.empty() ? "" : "\n") + bench_text(bench, format);
   }
   return text;
-}
-
-std::string card_problem(const device::Reading& reading, const device::Judgement& judgement) {
-  const std::size_t more = judgement.faults.size() - 1;
-  return fmt::format("{} is {}: {}{}{}", card_name(reading),
-                     judgement.verdict == device::Verdict::sick ? "sick" : "slow, but shared", judgement.faults.front(),
-                     more == 0 ? "" : ", and " + counted(more, "more fault"),
-                     reading.disturbance.empty() ? "" : "; " + reading.disturbance);
-}
-
-std::string card_remedy(const device::Reading& reading, const device::Judgement& judgement) {
-  if (judgement.verdict == device::Verdict::undecided) {
-    return "measure again when the card is idle, or choose another with CUDA_VISIBLE_DEVICES";
-  }
-  const std::string remedy = "see `nvidia-smi -q` for its clocks, heat and memory errors, or use another card";
-  return std::ranges::all_of(reading.figures, &device::Figure::correct)
-             ? remedy + "; if it was slowed on purpose, run `cubisect device bench --accept`"
-             : remedy;
 }
 
 }  // namespace cubisect::report

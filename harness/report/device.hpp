@@ -24,8 +24,4 @@ struct Benched {
 [[nodiscard]] std::string render(const CardList& list, Format format);
 [[nodiscard]] std::string render(const std::vector<Benched>& benches, Format format);
 
-/// What is wrong with a card that is not healthy, and what to do about it.
-[[nodiscard]] std::string card_problem(const device::Reading& reading, const device::Judgement& judgement);
-[[nodiscard]] std::string card_remedy(const device::Reading& reading, const device::Judgement& judgement);
-
 }  // namespace cubisect::report

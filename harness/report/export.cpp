@@ -14,10 +14,10 @@ namespace {
 constexpr double nanoseconds_per_second = 1e9;
 
 /// A kernel's figures at one commit, by the last segment of their paths.
-using Figures = std::map<std::string_view, double>;
+using KernelFigures = std::map<std::string_view, double>;
 
 /// A deviation is over events. With a single event there is none, for which traccc writes 0.
-std::string traccc_row(const std::string& commit, const std::string& kernel, const Figures& figures) {
+std::string traccc_row(const std::string& commit, const std::string& kernel, const KernelFigures& figures) {
   const auto figure = [&](std::string_view leaf) { return figures.contains(leaf) ? figures.at(leaf) : 0; };
   return fmt::format("{},{},{},{},{},{}\n", commit, csv_field(kernel), figure("throughput"),
                      figure("throughput_stddev"), figure("reciprocal_throughput") / nanoseconds_per_second,
@@ -26,18 +26,14 @@ std::string traccc_row(const std::string& commit, const std::string& kernel, con
 
 }  // namespace
 
-std::string csv_of_point(const db::History& history, std::size_t index) {
+std::string csv_of_point(const History& history, std::size_t index) {
   Table table = result_rows();
   add_result_rows(table, history, index);
   const std::string text = render(table, Format::csv);
   return text.substr(text.find('\n') + 1);
 }
 
-bool traccc_csv_needs(const db::MetricInfo& metric) {
-  return probes::glob_matches("kernel/*/*throughput*", metric.path);
-}
-
-std::string traccc_csv(const db::History& history) {
+std::string traccc_csv(const History& history) {
   std::string text = "commit,kernel,throughput,throughput_dev,rec_throughput,rec_throughput_dev\n";
   for (std::size_t index = 0; index < history.points.size(); ++index) {
     const std::string& commit = history.points[index].commit.hash;
@@ -45,7 +41,7 @@ std::string traccc_csv(const db::History& history) {
     if (index + 1 < history.points.size() && history.points[index + 1].commit.hash == commit) {
       continue;
     }
-    std::map<std::string, Figures> kernels;
+    std::map<std::string, KernelFigures> kernels;
     for (const auto& [metric, values] : history.metrics) {
       if (values[index].runs > 0) {
         kernels[probes::kernel_of(metric.path).value()].emplace(probes::segments(metric.path).back(),

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "flags/places.hpp"
+#include "harness/base/text.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/text.hpp"
 
@@ -14,10 +15,6 @@ namespace cubisect::report {
 namespace {
 
 std::string one_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-std::string counted(std::size_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
-}
 
 std::vector<flags::Step> filled_steps(const flags::Plan& plan, const flags::Places& places) {
   std::vector<flags::Step> steps;
@@ -109,17 +106,17 @@ std::vector<std::vector<Cell>> argument_rows(const SharedPlan& shared, const fla
     const std::vector<std::string>& origins = shared.explanation.origins.at(step.name);
     std::vector<std::string> words;
     if (step.cwd != places.source) {
-      words.push_back(fmt::format("cd {} &&", flags::shell_word(step.cwd)));
+      words.push_back(fmt::format("cd {} &&", shell_word(step.cwd)));
     }
     for (const auto& [name, value] : step.env) {
-      words.push_back(name + "=" + flags::shell_word(value));
+      words.push_back(name + "=" + shell_word(value));
     }
-    std::ranges::transform(step.wrapper, std::back_inserter(words), flags::shell_word);
+    std::ranges::transform(step.wrapper, std::back_inserter(words), shell_word);
     std::vector<std::string> givers(words.size());
-    std::ranges::transform(step.command, std::back_inserter(words), flags::shell_word);
+    std::ranges::transform(step.command, std::back_inserter(words), shell_word);
     givers.insert(givers.end(), origins.begin(), origins.end());
     if (!step.stdin_file.empty()) {
-      words.push_back("< " + flags::shell_word(step.stdin_file));
+      words.push_back("< " + shell_word(step.stdin_file));
       givers.emplace_back();
     }
     constexpr std::size_t line_width = 80;
@@ -143,7 +140,7 @@ std::string listing_csv(const PlanListing& listing) {
     std::ranges::transform(plan.rules, std::back_inserter(rules), &flags::HeldCase::rule);
     std::vector<std::vector<Cell>> rows;
     for (flags::Step& step : filled_steps(plan, places)) {
-      std::ranges::transform(step.command, step.command.begin(), flags::shell_word);
+      std::ranges::transform(step.command, step.command.begin(), shell_word);
       rows.push_back({"", shared.target.benchmark, shared.target.variant.label(), plan.skip.value_or(""), step.name,
                       fmt::to_string(fmt::join(step.command, " ")), fmt::to_string(fmt::join(rules, " "))});
     }
@@ -258,12 +255,11 @@ std::string render(const TableCheck& check, Format format) {
   if (format == Format::csv) {
     return render(table, format);
   }
-  return text +
-         paragraph(fmt::format("{} in {} over {}{}.",
-                               check.faults.empty() ? "No faults" : counted(check.faults.size(), "fault", "faults"),
-                               counted(check.rules, "rule", "rules"), counted(check.commits, "commit", "commits"),
-                               check.launches ? ", with " + counted(*check.launches, "launch", "launches") : ""),
-                   format);
+  return text + paragraph(fmt::format("{} in {} over {}{}.",
+                                      check.faults.empty() ? "No faults" : counted(check.faults.size(), "fault"),
+                                      counted(check.rules, "rule"), counted(check.commits, "commit"),
+                                      check.launches ? ", with " + counted(*check.launches, "launch") : ""),
+                          format);
 }
 
 std::string render(const OptionHistory& history, Format format) {

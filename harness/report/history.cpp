@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "harness/report/chart.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -17,7 +16,7 @@ Cell change_cell(double before, double after) {
   return has_ratio ? Cell(change(after / before), after / before) : Cell();
 }
 
-std::vector<ChartPoint> chart_points(const db::History& history, const db::MetricHistory& metric) {
+std::vector<ChartPoint> chart_points(const History& history, const MetricHistory& metric) {
   std::vector<ChartPoint> points;
   for (std::size_t index = 0; index < history.points.size(); ++index) {
     if (metric.values[index].runs > 0) {
@@ -28,7 +27,7 @@ std::vector<ChartPoint> chart_points(const db::History& history, const db::Metri
   return points;
 }
 
-std::string note_on(const db::Point& before, const db::Point& point, const db::Summary& value) {
+std::string note_on(const Point& before, const Point& point, const RunSummary& value) {
   std::string note;
   const auto add = [&](const std::string& part) { note += (note.empty() ? "" : ", ") + part; };
   if (const Boundary boundary = boundary_between(before, point); boundary != Boundary::none) {
@@ -64,8 +63,8 @@ Table commit_table(const SeriesHistory& shown, std::size_t first) {
     }
   };
   for (std::size_t index = first; index < points.size(); ++index) {
-    const db::Point& point = points[index];
-    const db::Summary& value = values[index];
+    const Point& point = points[index];
+    const RunSummary& value = values[index];
     add_failures_before(point.position, first == 0 || index > first);
     // A commit off the branch need not descend from the row above it.
     const bool follows = index > 0 && (point.position || point.commit.date == 0);
@@ -81,8 +80,8 @@ Table commit_table(const SeriesHistory& shown, std::size_t first) {
 
 std::string render_one_metric(const SeriesHistory& shown, std::size_t most_rows, Format format) {
   const auto& [series, points, metrics] = shown.history;
-  const db::MetricInfo& metric = metrics.front().metric;
-  std::string text = paragraph(fmt::format("{} of {}", metric.path, series_label(series)), format) + "\n";
+  const MetricInfo& metric = metrics.front().metric;
+  std::string text = paragraph(fmt::format("{} of {}", metric.path, series.description()), format) + "\n";
   if (points.size() > 1) {
     const auto drawn = chart_points(shown.history, metrics.front());
     std::string picture =
@@ -102,9 +101,9 @@ std::string render_one_metric(const SeriesHistory& shown, std::size_t most_rows,
   return text;
 }
 
-std::string render_several_metrics(const db::History& history, Format format) {
+std::string render_several_metrics(const History& history, Format format) {
   Table table{.headings = {"metric", "first", "last", "change", "results", "history"}};
-  for (const db::MetricHistory& metric : history.metrics) {
+  for (const MetricHistory& metric : history.metrics) {
     const auto points = chart_points(history, metric);
     const double first = points.front().value;
     const double last = points.back().value;
@@ -114,7 +113,7 @@ std::string render_several_metrics(const db::History& history, Format format) {
                           sparkline(points, sparkline_width)});
   }
   return paragraph(
-             fmt::format("{}, from {} to {}", series_label(history.series),
+             fmt::format("{}, from {} to {}", history.series.description(),
                          short_hash(history.points.front().commit.hash), short_hash(history.points.back().commit.hash)),
              format) +
          "\n" + render(table, format);

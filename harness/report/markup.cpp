@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <nlohmann/json.hpp>
 
+#include "harness/base/text.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {
@@ -25,10 +25,6 @@ std::size_t character_start(std::string_view text, std::size_t offset) {
 }
 
 }  // namespace
-
-std::string valid_utf8(std::string_view text) {
-  return nlohmann::ordered_json::parse(json_text(text)).get<std::string>();
-}
 
 std::string markup_text(std::string_view text) {
   const std::string plain = terminal_text(valid_utf8(text));

@@ -10,9 +10,6 @@ namespace cubisect::report {
 /// Of a comment on GitHub, which counts characters; there are never more of those than bytes.
 inline constexpr std::size_t comment_limit = 65'536;
 
-/// With U+FFFD in place of whatever is not UTF-8.
-[[nodiscard]] std::string valid_utf8(std::string_view text);
-
 /// For the content or a quoted attribute of an element in HTML or XML 1.0.
 [[nodiscard]] std::string markup_text(std::string_view text);
 

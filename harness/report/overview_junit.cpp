@@ -5,7 +5,6 @@
 
 #include "harness/report/markup.hpp"
 #include "harness/report/overview.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -39,7 +38,7 @@ std::string suite_xml(const std::string& name, const std::vector<TestCase>& case
 
 TestCase tip_case(const SeriesOverview& series) {
   const std::string name = "the newest commit builds and runs";
-  if (const db::FailedCommit* failed = series.failed_tip()) {
+  if (const FailedCommit* failed = series.failed_tip()) {
     return {name, "error",
             fmt::format("{} failed at {}: {}", describe(failed->commit), failed->failure.stage,
                         clipped(failed->failure.message)),
@@ -55,17 +54,16 @@ TestCase tip_case(const SeriesOverview& series) {
 /// A case for each metric, so that the names stay the same from night to night.
 std::vector<TestCase> cases_of(const Overview& overview, const SeriesOverview& series) {
   std::map<std::string, TestCase> by_metric;
-  for (const Standing& row : standings(overview, series)) {
-    if (const db::MetricInfo& metric = row.history->metric; row.value) {
+  for (const MetricRow& row : metric_rows(overview, series)) {
+    if (const MetricInfo& metric = row.history->metric; row.value) {
       by_metric[metric.path].body = quantity(*row.value, metric.unit);
     }
   }
-  for (const ListedChange& listed : overview.changes) {
-    const db::Change& change = listed.change;
-    for (const db::MovedMetric& moved : change.metrics) {
-      if (listed.is_regression() && change.series == series.history.series && is_worse(overview, change, moved)) {
-        const std::string message =
-            fmt::format("{}: {}, from {}", change.state, describe(overview, change, moved), describe_cause(change));
+  for (const Finding& change : overview.changes) {
+    for (const MovedMetric& moved : change.metrics) {
+      if (change.is_regression() && change.series == series.history.series && is_worse(overview, change, moved)) {
+        const std::string message = fmt::format("{}: {}, from {}", name_of(change.state),
+                                                describe(overview, change, moved), describe_cause(change));
         TestCase& failed = by_metric[moved.metric];
         if (failed.element.empty()) {
           failed = {.element = "failure", .message = message};
@@ -96,7 +94,7 @@ std::string to_junit(const Overview& overview) {
   }
   for (const SeriesOverview& series : overview.series) {
     const std::vector<TestCase> cases = cases_of(overview, series);
-    const std::string name = series_label(series.history.series);
+    const std::string name = series.history.series.description();
     suites += suite_xml(name, cases);
     all.insert(all.end(), cases.begin(), cases.end());
   }

@@ -5,9 +5,9 @@
 #include <functional>
 #include <span>
 
+#include "harness/base/text.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/overview.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -73,15 +73,15 @@ std::string commit_link(const Overview& overview, const std::string& commit) {
   return url.empty() ? hash : fmt::format("[{}]({})", hash, url);
 }
 
-std::string regression_item(const Overview& overview, const db::Change& change) {
+std::string regression_item(const Overview& overview, const Finding& change) {
   const std::string link = commit_link(overview, change.commit.hash);
-  const std::string cause = spans_commits(change)
+  const std::string cause = change.spans_commits()
                                 ? fmt::format("the commits after {} up to {}", commit_link(overview, change.base), link)
                                 : link + " " + markdown_text(clipped(change.commit.subject));
-  std::string text =
-      fmt::format("- **{}**, from {}\n  - {} in {}; change {}\n",
-                  markdown_text(describe(overview, change, change.metrics.front())), cause, markdown_text(change.state),
-                  markdown_text(clipped(benchmark_label(change.series))), markdown_text(change.id));
+  std::string text = fmt::format("- **{}**, from {}\n  - {} in {}; change {}\n",
+                                 markdown_text(describe(overview, change, change.metrics.front())), cause,
+                                 markdown_text(name_of(change.state)), markdown_text(clipped(change.series.label())),
+                                 markdown_text(change.id));
   const std::size_t listed = std::min(change.metrics.size(), most_metrics_of_a_change);
   for (std::size_t index = 1; index < listed; ++index) {
     text += fmt::format("  - also {}\n", markdown_text(describe(overview, change, change.metrics[index])));
@@ -95,8 +95,8 @@ std::string regression_item(const Overview& overview, const db::Change& change) 
 void add_regressions(Comment& comment, const Overview& overview) {
   comment.add("regression", overview.regressions(), comment.room() / 2, [&](std::size_t count) {
     std::string text;
-    for (const ListedChange& listed : std::span(overview.changes).first(count)) {
-      text += regression_item(overview, listed.change);
+    for (const Finding& listed : std::span(overview.changes).first(count)) {
+      text += regression_item(overview, listed);
     }
     return text + "\n";
   });
@@ -105,9 +105,9 @@ void add_regressions(Comment& comment, const Overview& overview) {
 void add_logs(Comment& comment, const Overview& overview) {
   std::vector<std::string> logs;
   for (const SeriesOverview& series : overview.series) {
-    if (const db::FailedCommit* failed = series.failed_tip()) {
+    if (const FailedCommit* failed = series.failed_tip()) {
       logs.push_back(fmt::format("{} failed in {}: {}\n\n{}\n", commit_link(overview, failed->commit.hash),
-                                 markdown_text(clipped(benchmark_label(failed->series))),
+                                 markdown_text(clipped(failed->series.label())),
                                  markdown_text(clipped(failed->failure.message)),
                                  markdown_block(clipped_log(failed->failure.log_tail))));
     }
@@ -119,22 +119,22 @@ void add_logs(Comment& comment, const Overview& overview) {
 void add_other_changes(Comment& comment, const Overview& overview) {
   const auto others = std::span(overview.changes).subspan(overview.regressions());
   comment.add("other change", others.size(), comment.room() / 3, [&](std::size_t count) {
-    const std::vector<ListedChange> first(others.begin(), others.begin() + static_cast<std::ptrdiff_t>(count));
+    const std::vector<Finding> first(others.begin(), others.begin() + static_cast<std::ptrdiff_t>(count));
     return fmt::format("### {}\n\n{}\n", overview.regressions() > 0 ? "Other changes" : "Changes",
                        render(changes_table(first), Format::markdown));
   });
 }
 
 void add_series(Comment& comment, const Overview& overview, const SeriesOverview& series, std::size_t most_bytes) {
-  const std::vector<Standing> rows = standings(overview, series);
+  const std::vector<MetricRow> rows = metric_rows(overview, series);
   if (rows.empty()) {
     return;
   }
-  const Table whole = without_empty_columns(standings_table(series, rows));
+  const Table whole = without_empty_columns(metric_rows_table(series, rows));
   const std::size_t added = comment.add("metric", rows.size(), most_bytes, [&](std::size_t count) {
     const Table part{whole.headings, {whole.rows.begin(), whole.rows.begin() + static_cast<std::ptrdiff_t>(count)}};
     return fmt::format("<details><summary>{}</summary>\n\n{}{}\n</details>\n\n",
-                       markup_text(terminal_line(clipped(series_label(series.history.series)))),
+                       markup_text(terminal_line(clipped(series.history.series.description()))),
                        paragraph(describe_extent(series), Format::markdown), render(part, Format::markdown));
   });
   comment.leave_out("whole table", added == 0 ? 1 : 0);
@@ -146,7 +146,8 @@ std::string to_markdown(const Overview& overview) {
   const Conclusion conclusion = conclude(overview);
   std::string start = "## " + conclusion.headline + "\n\n";
   // The first regression heads the list below.
-  for (const std::string& detail : std::span(conclusion.details).subspan(conclusion.verdict == "regression" ? 1 : 0)) {
+  for (const std::string& detail :
+       std::span(conclusion.details).subspan(overview.condition == Condition::regression ? 1 : 0)) {
     start += paragraph(clipped(detail, 1000), Format::markdown);
   }
   Comment comment(start);

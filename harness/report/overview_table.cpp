@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "harness/report/findings.hpp"
 #include "harness/report/overview.hpp"
+#include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -18,12 +18,13 @@ std::string terminal_report(const Overview& overview) {
     text += "\n" + render(changes_table(overview.changes), Format::table);
   }
   for (const SeriesOverview& series : overview.series) {
-    text += "\n" + paragraph(series_label(series.history.series), Format::table) +
+    text += "\n" + paragraph(series.history.series.description(), Format::table) +
             paragraph(describe_extent(series), Format::table);
     if (!series.shown.empty()) {
-      text += "\n" + render(without_empty_columns(standings_table(series, standings(overview, series))), Format::table);
+      text +=
+          "\n" + render(without_empty_columns(metric_rows_table(series, metric_rows(overview, series))), Format::table);
     }
-    if (const db::FailedCommit* failed = series.failed_tip()) {
+    if (const FailedCommit* failed = series.failed_tip()) {
       text += "\n" + paragraph(fmt::format("{}; `cubisect show {}` has the log", failed->failure.message,
                                            short_hash(failed->commit.hash)),
                                Format::table);
@@ -38,16 +39,16 @@ std::string csv_report(const Overview& overview) {
                            "occupancy", "achieved_occupancy", "regression_id", "regression_state"}};
   for (const SeriesOverview& series : overview.series) {
     const auto& [name, points, metrics] = series.history;
-    for (const Standing& row : standings(overview, series)) {
+    for (const MetricRow& row : metric_rows(overview, series)) {
       const auto number = [](const std::optional<double>& value) { return optional_cell(value, ""); };
       const auto figure = [&](const char* leaf) { return number(newest_figure(series, row, leaf)); };
-      const db::Change regression = row.regression == nullptr ? db::Change{} : row.regression->change;
+      const Finding regression = row.regression == nullptr ? Finding{} : *row.regression;
       table.rows.push_back({name.benchmark, name.variant, name.profiler, name.machine, name.config,
                             points.back().commit.hash, row.history->metric.path, row.history->metric.unit,
                             number(row.value), noise_cell(row.history->values.back()),
                             points[series.reference].commit.hash, number(row.ratio), number(row.share),
                             figure("registers"), figure("occupancy"), figure("achieved_occupancy"), regression.id,
-                            regression.state});
+                            name_of(regression.state)});
     }
   }
   return render(table, Format::csv);

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "harness/report/quantity.hpp"
+#include "harness/report/json.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
@@ -17,24 +16,24 @@ namespace {
 
 using probes::KernelInstance;
 using probes::Profile;
-using Instances = std::vector<const KernelInstance*>;
+using InstanceList = std::vector<const KernelInstance*>;
 
 constexpr std::size_t max_label_size = 48;
 constexpr std::size_t max_instances_shown = 8;
 
 /// The instances of each kernel, both slowest first.
-std::vector<Instances> by_kernel(const Profile& profile) {
-  std::map<std::string, std::pair<std::uint64_t, Instances>> named;
+std::vector<InstanceList> by_kernel(const Profile& profile) {
+  std::map<std::string, std::pair<std::uint64_t, InstanceList>> named;
   for (const KernelInstance& instance : profile.kernels) {
     named[instance.name].first += instance.time_ns;
     named[instance.name].second.push_back(&instance);
   }
-  std::vector<Instances> kernels;
+  std::vector<InstanceList> kernels;
   for (auto& [name, kernel] : named) {
     std::ranges::stable_sort(kernel.second, std::greater{}, &KernelInstance::time_ns);
     kernels.push_back(kernel.second);
   }
-  std::ranges::stable_sort(kernels, std::greater{}, [&](const Instances& all) { return named[all[0]->name].first; });
+  std::ranges::stable_sort(kernels, std::greater{}, [&](const InstanceList& all) { return named[all[0]->name].first; });
   return kernels;
 }
 
@@ -44,7 +43,7 @@ std::string prefix_of(const Profile& profile, const KernelInstance& instance) {
   return has_own ? probes::instance_metric(instance, "") : probes::kernel_metric(instance.name, "");
 }
 
-std::string dimensions(const std::array<std::uint32_t, 3>& axes) {
+std::string dimensions(const probes::Dimensions& axes) {
   std::string text = std::to_string(axes[0]);
   for (std::size_t axis = 1; axis < (axes[2] > 1 ? 3 : axes[1] > 1 ? 2 : 1); ++axis) {
     text += fmt::format("x{}", axes[axis]);
@@ -63,7 +62,7 @@ std::string instance_label(const KernelInstance& instance) {
 }
 
 /// Generated names tend to differ at their ends.
-std::string shortened(const std::string& label) {
+std::string short_label(const std::string& label) {
   constexpr std::size_t kept = (max_label_size - 3) / 2;
   return label.size() > max_label_size ? label.substr(0, kept) + "..." + label.substr(label.size() - kept) : label;
 }
@@ -100,37 +99,25 @@ std::vector<Cell> kernel_row(const Profile& profile, std::string label, const st
           instance == nullptr ? "" : instance->limiter};
 }
 
-void drop_empty_columns(Table& table) {
-  for (auto column = std::ssize(table.headings) - 1; column >= 0; --column) {
-    if (std::ranges::all_of(table.rows, [&](const std::vector<Cell>& row) { return row[column].text.empty(); })) {
-      table.headings.erase(table.headings.begin() + column);
-      for (std::vector<Cell>& row : table.rows) {
-        row.erase(row.begin() + column);
-      }
-    }
-  }
-}
-
 Table kernel_table(const Profile& profile) {
   Table table{.headings = {"kernel", "launches", "time", "share", "per launch", "per event", "1/throughput", "grid",
                            "block", "registers", "shared", "local", "occupancy", "achieved", "limited by"}};
-  for (const Instances& instances : by_kernel(profile)) {
+  for (const InstanceList& instances : by_kernel(profile)) {
     const std::string& name = instances[0]->name;
     const bool is_single = instances.size() == 1;
     table.rows.push_back(
-        kernel_row(profile, shortened(name), probes::kernel_metric(name, ""), is_single ? instances[0] : nullptr));
+        kernel_row(profile, short_label(name), probes::kernel_metric(name, ""), is_single ? instances[0] : nullptr));
     for (std::size_t n = 0; !is_single && n < std::min(instances.size(), max_instances_shown); ++n) {
       const KernelInstance& instance = *instances[n];
       table.rows.push_back(
-          kernel_row(profile, "  " + shortened(instance_label(instance)), prefix_of(profile, instance), &instance));
+          kernel_row(profile, "  " + short_label(instance_label(instance)), prefix_of(profile, instance), &instance));
     }
     if (instances.size() > max_instances_shown) {
       table.rows.emplace_back(table.headings.size())[0] =
           fmt::format("  and {} more", instances.size() - max_instances_shown);
     }
   }
-  drop_empty_columns(table);
-  return table;
+  return without_empty_columns(std::move(table));
 }
 
 /// A row for each instance, with columns that never vary.
@@ -138,7 +125,7 @@ Table instance_table(const Profile& profile) {
   Table table{.headings = {"kernel", "launches", "time_ns", "share", "time_per_launch_ns", "time_per_event_ns",
                            "reciprocal_throughput_ns", "grid", "block", "registers", "shared_bytes", "local_bytes",
                            "occupancy", "achieved_occupancy", "limiter", "code_hash", "full_name"}};
-  for (const Instances& instances : by_kernel(profile)) {
+  for (const InstanceList& instances : by_kernel(profile)) {
     for (const KernelInstance* instance : instances) {
       auto& row = table.rows.emplace_back(kernel_row(profile, instance->name, prefix_of(profile, *instance), instance));
       row.insert(row.end(), {instance->code_hash, instance->full_name});
@@ -162,8 +149,7 @@ Table timer_table(const Profile& profile) {
       row.push_back(figure_of(profile, probes::timer_metric(timer, leaf)));
     }
   }
-  drop_empty_columns(table);
-  return table;
+  return without_empty_columns(std::move(table));
 }
 
 /// All but the kernels' metrics, and where timers have a table of their own, theirs.
@@ -180,13 +166,12 @@ Table totals_table(const Profile& profile, bool with_timers) {
 }
 
 std::string as_json(const ProfiledRun& run) {
-  using Json = nlohmann::ordered_json;
   const auto entry = [&](Json fields) {
     fields.update({{"benchmark", run.benchmark}, {"variant", ""}, {"machine", run.machine}});
     return fields;
   };
   Json kernels = Json::array();
-  for (const Instances& instances : by_kernel(run.profile)) {
+  for (const InstanceList& instances : by_kernel(run.profile)) {
     for (const KernelInstance* instance : instances) {
       const auto achieved = run.profile.metrics.find(prefix_of(run.profile, *instance) + "achieved_occupancy");
       kernels.push_back(

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "harness/report/quantity.hpp"
+#include "harness/base/text.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -13,7 +13,7 @@ namespace cubisect::report {
 namespace {
 
 /// A kernel's metrics by their last segment.
-using Leaves = std::map<std::string, const db::MetricResult*, std::less<>>;
+using Leaves = std::map<std::string, const StoredMetric*, std::less<>>;
 
 constexpr std::pair<const char*, const char*> kernel_columns[] = {
     {"launches", "launches"},          {"time_per_launch", "per launch"},
@@ -21,16 +21,16 @@ constexpr std::pair<const char*, const char*> kernel_columns[] = {
     {"registers", "registers"},        {"occupancy", "occupancy"},
     {"achieved_occupancy", "achieved"}};
 
-Cell median_cell(const db::MetricResult& result) { return quantity_cell(result.summary.median, result.metric.unit); }
+Cell median_cell(const StoredMetric& result) { return quantity_cell(result.summary.median, result.metric.unit); }
 
 double median_of(const Leaves& leaves, std::string_view leaf) {
   const auto found = leaves.find(leaf);
   return found == leaves.end() ? 0 : found->second->summary.median;
 }
 
-std::vector<std::pair<std::string, Leaves>> slowest_kernels_first(const db::Result& result) {
+std::vector<std::pair<std::string, Leaves>> slowest_kernels_first(const StoredResult& result) {
   std::map<std::string, Leaves> by_name;
-  for (const db::MetricResult& metric : result.metrics) {
+  for (const StoredMetric& metric : result.metrics) {
     if (const auto parts = probes::segments(metric.metric.path); parts.size() == 3 && parts[0] == "kernel") {
       by_name[probes::decode_segment(parts[1])].emplace(parts[2], &metric);
     }
@@ -53,7 +53,7 @@ std::string limiter_of(const std::string& kernel, const probes::Profile& profile
   return slowest == nullptr ? "" : slowest->limiter;
 }
 
-Table kernel_table(const db::Result& result) {
+Table kernel_table(const StoredResult& result) {
   const auto kernels = slowest_kernels_first(result);
   double total = 0;
   for (const auto& [name, leaves] : kernels) {
@@ -67,7 +67,7 @@ Table kernel_table(const db::Result& result) {
   for (const auto& [name, leaves] : kernels) {
     std::vector<Cell> row{name, {}, {}, {}};
     if (const auto time = leaves.find("time"); time != leaves.end()) {
-      const db::Summary& summary = time->second->summary;
+      const RunSummary& summary = time->second->summary;
       row = {name, median_cell(*time->second), noise_cell(summary),
              total > 0 ? quantity_cell(100 * summary.median / total, probes::unit::percent) : Cell()};
     }
@@ -80,9 +80,9 @@ Table kernel_table(const db::Result& result) {
   return table;
 }
 
-Table metric_table(const db::Result& result, bool narrowed) {
+Table metric_table(const StoredResult& result, bool narrowed) {
   Table table{.headings = {"metric", "median", "noise"}};
-  for (const db::MetricResult& metric : result.metrics) {
+  for (const StoredMetric& metric : result.metrics) {
     const std::string& path = metric.metric.path;
     if (narrowed || !(path.starts_with("kernel/") || path.starts_with("rank/"))) {
       table.rows.push_back({path, median_cell(metric), noise_cell(metric.summary)});
@@ -91,15 +91,15 @@ Table metric_table(const db::Result& result, bool narrowed) {
   return table;
 }
 
-std::string render_result(const db::Result& result, const CommitResults& shown, Format format) {
+std::string render_result(const StoredResult& result, const CommitResults& shown, Format format) {
   int runs = 0;
   bool disturbed = false;
-  for (const db::MetricResult& metric : result.metrics) {
+  for (const StoredMetric& metric : result.metrics) {
     runs = std::max(runs, metric.summary.runs);
     disturbed = disturbed || metric.summary.disturbed;
   }
-  std::string heading = series_label(result.series) + ", " + counted(runs, "run");
-  if (std::ranges::count(shown.results, result.series, &db::Result::series) > 1) {
+  std::string heading = result.series.description() + ", " + counted(runs, "run");
+  if (std::ranges::count(shown.results, result.series, &StoredResult::series) > 1) {
     heading += fmt::format(" on {} in environment {}", utc_day(result.point.measured), result.point.environment);
   }
   std::string text = "\n" + paragraph(heading, format);
@@ -120,10 +120,10 @@ std::string render_result(const db::Result& result, const CommitResults& shown, 
   return text;
 }
 
-std::string render_failure(const db::FailedCommit& failed, Format format) {
-  const db::Failure& failure = failed.failure;
+std::string render_failure(const FailedCommit& failed, Format format) {
+  const Failure& failure = failed.failure;
   std::string text =
-      "\n" + paragraph(fmt::format("{} failed at {}: {}", series_label(failed.series), failure.stage, failure.message),
+      "\n" + paragraph(fmt::format("{} failed at {}: {}", failed.series.description(), failure.stage, failure.message),
                        format);
   if (!failure.log_tail.empty()) {
     text += format == Format::markdown ? markdown_block(failure.log_tail) : "\n" + terminal_text(failure.log_tail);
@@ -139,20 +139,20 @@ std::string render(const CommitResults& shown, Format format) {
   }
   if (format == Format::csv) {
     Table table = result_rows();
-    for (const db::Result& result : shown.results) {
+    for (const StoredResult& result : shown.results) {
       for (const auto& [metric, summary] : result.metrics) {
         add_result_row(table, result.series, result.point, metric, summary);
       }
     }
     return render(table, format);
   }
-  const db::Commit& commit = shown.commit;
+  const Commit& commit = shown.commit;
   const std::string about = fmt::format(" \"{}\" ({})", commit.subject, utc_day(commit.date));
   std::string text = paragraph(short_hash(commit.hash) + (commit.date == 0 ? "" : about), format);
-  for (const db::Result& result : shown.results) {
+  for (const StoredResult& result : shown.results) {
     text += render_result(result, shown, format);
   }
-  for (const db::FailedCommit& failed : shown.failures) {
+  for (const FailedCommit& failed : shown.failures) {
     text += render_failure(failed, format);
   }
   return text;

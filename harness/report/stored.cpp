@@ -39,16 +39,7 @@ std::string render(const db::QueryResult& result, Format format) {
   return render(table, format);
 }
 
-std::string benchmark_label(const db::Series& series) {
-  return series.variant.empty() ? series.benchmark : fmt::format("{}[{}]", series.benchmark, series.variant);
-}
-
-std::string series_label(const db::Series& series) {
-  return fmt::format("{}{}{} (profiler {}{}{})", benchmark_label(series), series.machine.empty() ? "" : " on ",
-                     series.machine, series.profiler, series.config.empty() ? "" : ", config ", series.config);
-}
-
-std::string utc_time(db::UnixTime time) {
+std::string utc_time(UnixTime time) {
   const std::time_t seconds = time;
   std::tm parts{};
   if (time == 0 || gmtime_r(&seconds, &parts) == nullptr) {
@@ -58,12 +49,12 @@ std::string utc_time(db::UnixTime time) {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
-std::string utc_day(db::UnixTime time) {
+std::string utc_day(UnixTime time) {
   const std::string text = utc_time(time);
   return text.substr(0, text.find('T'));
 }
 
-Cell noise_cell(const db::Summary& summary) {
+Cell noise_cell(const RunSummary& summary) {
   if (summary.runs < 2 || summary.median == 0) {
     return {};
   }
@@ -71,19 +62,7 @@ Cell noise_cell(const db::Summary& summary) {
   return {fmt::format("±{:.1f}%", percent), percent};
 }
 
-Table without_empty_columns(Table table) {
-  for (auto column = std::ssize(table.headings) - 1; column >= 0; --column) {
-    if (std::ranges::all_of(table.rows, [&](const auto& row) { return row[column].text.empty(); })) {
-      table.headings.erase(table.headings.begin() + column);
-      for (auto& row : table.rows) {
-        row.erase(row.begin() + column);
-      }
-    }
-  }
-  return table;
-}
-
-Boundary boundary_between(const db::Point& before, const db::Point& after) {
+Boundary boundary_between(const Point& before, const Point& after) {
   if (before.workload_key != after.workload_key) {
     return Boundary::workload;
   }
@@ -102,8 +81,8 @@ Table result_rows() {
                        "config", "environment", "metric", "unit", "runs", "median", "min", "max", "disturbed"}};
 }
 
-void add_result_row(Table& table, const db::Series& series, const db::Point& point, const db::MetricInfo& metric,
-                    const db::Summary& summary) {
+void add_result_row(Table& table, const Series& series, const Point& point, const MetricInfo& metric,
+                    const RunSummary& summary) {
   table.rows.push_back({point.commit.hash, point.position ? exact(static_cast<double>(*point.position)) : Cell(),
                         utc_time(point.commit.date), point.commit.subject, series.benchmark, series.variant,
                         series.profiler, series.machine, series.config, point.environment, metric.path, metric.unit,
@@ -111,7 +90,7 @@ void add_result_row(Table& table, const db::Series& series, const db::Point& poi
                         exact(summary.disturbed ? 1 : 0)});
 }
 
-void add_result_rows(Table& table, const db::History& history, std::size_t index) {
+void add_result_rows(Table& table, const History& history, std::size_t index) {
   for (const auto& [metric, values] : history.metrics) {
     if (values[index].runs > 0) {
       add_result_row(table, history.series, history.points[index], metric, values[index]);

@@ -12,9 +12,9 @@
 namespace cubisect::report {
 namespace {
 
-Json time_json(db::UnixTime time) { return time == 0 ? Json() : Json(utc_time(time)); }
+Json time_json(UnixTime time) { return time == 0 ? Json() : Json(utc_time(time)); }
 
-Json series_json(const db::Series& series) {
+Json series_json(const Series& series) {
   return {{"benchmark", series.benchmark},
           {"variant", series.variant},
           {"machine", series.machine},
@@ -22,13 +22,13 @@ Json series_json(const db::Series& series) {
           {"config", series.config}};
 }
 
-void add_commit(Json& object, const db::Commit& commit) {
+void add_commit(Json& object, const Commit& commit) {
   object["commit"] = commit.hash;
   object["date"] = time_json(commit.date);
   object["subject"] = commit.subject;
 }
 
-void add_summary(Json& object, const db::Summary& summary) {
+void add_summary(Json& object, const RunSummary& summary) {
   object["runs"] = summary.runs;
   object["median"] = summary.median;
   object["min"] = summary.min;
@@ -51,7 +51,7 @@ Json instance_json(const probes::KernelInstance& kernel) {
           {"code_hash", kernel.code_hash}};
 }
 
-Json result_json(const db::Result& result) {
+Json result_json(const StoredResult& result) {
   Json object = series_json(result.series);
   object["environment"] = result.point.environment;
   object["environment_values"] = result.environment;
@@ -69,8 +69,8 @@ Json result_json(const db::Result& result) {
   return object;
 }
 
-void add_failures(Json& list, const std::vector<db::FailedCommit>& failures) {
-  for (const db::FailedCommit& failed : failures) {
+void add_failures(Json& list, const std::vector<FailedCommit>& failures) {
+  for (const FailedCommit& failed : failures) {
     Json& object = list.emplace_back(series_json(failed.series));
     object["commit"] = failed.commit.hash;
     object["stage"] = failed.failure.stage;
@@ -79,11 +79,11 @@ void add_failures(Json& list, const std::vector<db::FailedCommit>& failures) {
   }
 }
 
-Json points_json(const std::vector<db::Point>& points, const std::vector<db::Summary>& values) {
+Json points_json(const std::vector<Point>& points, const std::vector<RunSummary>& values) {
   Json list = Json::array();
-  const db::Point* before = nullptr;
+  const Point* before = nullptr;
   for (std::size_t index = 0; index < points.size(); ++index) {
-    const db::Point& point = points[index];
+    const Point& point = points[index];
     if (values[index].runs == 0) {
       continue;
     }
@@ -120,12 +120,10 @@ std::vector<std::string> distinct(const std::vector<std::string>& columns) {
   return names;
 }
 
-std::string exported_name(const db::Series& series, const db::MetricInfo& metric) {
-  return benchmark_label(series) + " " + metric.path;
-}
+std::string exported_name(const Series& series, const MetricInfo& metric) { return series.label() + " " + metric.path; }
 
 /// Bencher's own `latency` is in nanoseconds, and its `throughput` is better when higher. Others it creates.
-std::string bencher_measure(const db::MetricInfo& metric) {
+std::string bencher_measure(const MetricInfo& metric) {
   constexpr std::size_t longest_name = 64;
   if (metric.unit == probes::unit::nanoseconds) {
     return "latency";
@@ -141,7 +139,7 @@ std::string to_json(const CommitResults& shown) {
   Json document{{"schema", 1}};
   add_commit(document, shown.commit);
   document["results"] = Json::array();
-  for (const db::Result& result : shown.results) {
+  for (const StoredResult& result : shown.results) {
     document["results"].push_back(result_json(result));
   }
   add_failures(document["failures"] = Json::array(), shown.failures);
@@ -174,9 +172,9 @@ std::string to_json(const db::QueryResult& result) {
   return json_text(rows);
 }
 
-std::string bencher_json(const std::vector<db::Result>& results) {
+std::string bencher_json(const std::vector<StoredResult>& results) {
   Json document = Json::object();
-  for (const db::Result& result : results) {
+  for (const StoredResult& result : results) {
     for (const auto& [metric, summary] : result.metrics) {
       document[exported_name(result.series, metric)][bencher_measure(metric)] = {
           {"value", summary.median}, {"lower_value", summary.min}, {"upper_value", summary.max}};
@@ -185,9 +183,9 @@ std::string bencher_json(const std::vector<db::Result>& results) {
   return json_text(document);
 }
 
-std::string github_action_benchmark_json(const std::vector<db::Result>& results) {
+std::string github_action_benchmark_json(const std::vector<StoredResult>& results) {
   Json document = Json::array();
-  for (const db::Result& result : results) {
+  for (const StoredResult& result : results) {
     for (const auto& [metric, summary] : result.metrics) {
       document.push_back({{"name", exported_name(result.series, metric)},
                           {"unit", metric.unit},

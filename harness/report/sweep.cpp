@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/base/text.hpp"
 #include "harness/report/json.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {
@@ -60,11 +60,6 @@ std::string summary(const SweepReport& report) {
 }
 
 }  // namespace
-
-bool SweepReport::has_result() const {
-  return std::ranges::any_of(
-      series, [](const SweptSeries& one) { return std::ranges::any_of(one.commits, &SweptCommit::has_result); });
-}
 
 Json sweep_json(const SweepReport& report) {
   Json commits = Json::array();

@@ -9,16 +9,16 @@
 namespace cubisect::report {
 namespace {
 
-using Row = std::vector<Cell>;
+using Cells = std::vector<Cell>;
 
-std::vector<Row> with_headings(const Table& table) {
-  std::vector<Row> rows{Row(table.headings.begin(), table.headings.end())};
+std::vector<Cells> with_headings(const Table& table) {
+  std::vector<Cells> rows{Cells(table.headings.begin(), table.headings.end())};
   rows.insert(rows.end(), table.rows.begin(), table.rows.end());
   return rows;
 }
 
 bool holds_numbers(const Table& table, std::size_t column) {
-  return std::ranges::any_of(table.rows, [&](const Row& row) { return row[column].number.has_value(); });
+  return std::ranges::any_of(table.rows, [&](const Cells& row) { return row[column].number.has_value(); });
 }
 
 std::string aligned(const Table& table) {
@@ -26,7 +26,7 @@ std::string aligned(const Table& table) {
   std::vector<std::string> lines(rows.size());
   for (std::size_t column = 0; column < table.headings.size(); ++column) {
     std::size_t width = 0;
-    for (const Row& row : rows) {
+    for (const Cells& row : rows) {
       width = std::max(width, display_width(terminal_line(row[column].text)));
     }
     const bool to_the_right = holds_numbers(table, column);
@@ -45,7 +45,7 @@ std::string aligned(const Table& table) {
 
 std::string csv(const Table& table) {
   std::string text;
-  for (const Row& row : with_headings(table)) {
+  for (const Cells& row : with_headings(table)) {
     for (const Cell& cell : row) {
       text += cell.number ? fmt::format("{}", *cell.number) : csv_field(cell.text);
       text += &cell == &row.back() ? '\n' : ',';
@@ -57,7 +57,7 @@ std::string csv(const Table& table) {
 std::string markdown(const Table& table) {
   std::string text;
   const auto rows = with_headings(table);
-  for (const Row& row : rows) {
+  for (const Cells& row : rows) {
     for (const Cell& cell : row) {
       text += fmt::format("| {} ", markdown_text(cell.text));
     }
@@ -73,6 +73,18 @@ std::string markdown(const Table& table) {
 }
 
 }  // namespace
+
+Table without_empty_columns(Table table) {
+  for (auto column = std::ssize(table.headings) - 1; column >= 0; --column) {
+    if (std::ranges::all_of(table.rows, [&](const auto& row) { return row[column].text.empty(); })) {
+      table.headings.erase(table.headings.begin() + column);
+      for (auto& row : table.rows) {
+        row.erase(row.begin() + column);
+      }
+    }
+  }
+  return table;
+}
 
 std::string render(const Table& table, Format format) {
   if (format == Format::csv) {

@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/text.hpp"
+#include "harness/model/quantity.hpp"
+
 namespace cubisect::report {
 
 enum class Format { table, json, csv, markdown };
@@ -20,10 +23,15 @@ struct Cell {
   std::optional<double> number;
 };
 
+[[nodiscard]] inline Cell quantity_cell(double value, std::string_view unit) { return {quantity(value, unit), value}; }
+
 struct Table {
   std::vector<std::string> headings;
   std::vector<std::vector<Cell>> rows;  ///< Each as long as the headings.
 };
+
+/// For a table that offers more columns than most results fill.
+[[nodiscard]] Table without_empty_columns(Table table);
 
 /// Aligned columns, CSV or Markdown; each result has a JSON shape of its own. Whatever a cell holds stays text.
 [[nodiscard]] std::string render(const Table& table, Format format);

@@ -28,7 +28,4 @@ namespace cubisect::report {
 /// Columns on a terminal, taking one for each UTF-8 character.
 [[nodiscard]] std::size_t display_width(std::string_view text);
 
-/// The first eight digits of a hash.
-[[nodiscard]] inline std::string short_hash(std::string_view commit) { return std::string(commit.substr(0, 8)); }
-
 }  // namespace cubisect::report

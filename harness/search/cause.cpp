@@ -2,21 +2,21 @@
 
 namespace cubisect::search {
 
-Cause cause_of(Lab& lab, const Candidate& before, const Candidate& after, const Target& target) {
+Cause cause_of(Replay& replay, const Candidate& before, const Candidate& after, const FollowedMetric& target) {
   if (before.facts.plan == after.facts.plan) {
     return Cause::code;
   }
   if (before.facts.content == after.facts.content) {
     return Cause::flags;
   }
-  const stats::Side old_side = stats::side_of(before.commit);
-  const stats::Side borrowed{after.commit, before.commit};
-  const stats::Side new_side = stats::side_of(after.commit);
-  const auto has_step = [&](const stats::Side& base, const stats::Side& head) -> std::optional<bool> {
-    lab.expect({.keep = {old_side, borrowed, new_side}});
-    const stats::Change verdict = verdict_on(lab.confirm(base, head, target), target.metric);
-    if (verdict == stats::Change::slower || verdict == stats::Change::faster || verdict == stats::Change::same) {
-      return verdict == lab.sought();
+  const Side old_side{before.commit};
+  const Side borrowed{after.commit, before.commit};
+  const Side new_side{after.commit};
+  const auto has_step = [&](const Side& base, const Side& head) -> std::optional<bool> {
+    replay.expect({.keep = {old_side, borrowed, new_side}});
+    const Change verdict = verdict_on(replay.confirm(base, head, target), target.metric);
+    if (verdict == Change::slower || verdict == Change::faster || verdict == Change::same) {
+      return verdict == replay.sought();
     }
     return std::nullopt;
   };

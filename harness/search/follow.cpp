@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "harness/search/blame.hpp"
-#include "harness/search/findings.hpp"
+#include "harness/search/combine.hpp"
 #include "harness/search/halving.hpp"
 #include "harness/search/steps.hpp"
 #include "harness/stats/watch.hpp"
@@ -16,15 +16,12 @@
 namespace cubisect::search {
 namespace {
 
-using stats::Change;
-using stats::MetricResult;
-
 /// The first metric to find a commit gives the verdict its words. So kernels go first, as they are quiet and say the
 /// most, and totals last; among equals, the one that moved most.
-std::vector<const MetricResult*> metrics_to_follow(const Lab& lab, const stats::Comparison& ends) {
+std::vector<const MetricResult*> metrics_to_follow(const Replay& replay, const Comparison& ends) {
   std::vector<const MetricResult*> followed;
   for (const auto& result : ends.metrics) {
-    if (result.watched && result.verdict == lab.sought()) {
+    if (result.watched && result.verdict == replay.sought()) {
       followed.push_back(&result);
     }
   }
@@ -70,27 +67,27 @@ Range range_of(const Line& line, const Slope& slope, Why why) {
 }
 
 /// An undecided metric leaves nothing open if its doubt is only about how far it went the other way.
-bool may_have_moved(const Lab& lab, const MetricResult& result) {
+bool may_have_moved(const Replay& replay, const MetricResult& result) {
   if (!result.interval || *result.base <= 0) {
     return true;
   }
-  const bool ratio_rises = (lab.sought() == Change::slower) != (result.better == probes::Better::higher);
+  const bool ratio_rises = (replay.sought() == Change::slower) != (result.better == probes::Better::higher);
   return ratio_rises ? result.interval->high >= 1 + result.threshold : result.interval->low <= 1 - result.threshold;
 }
 
 }  // namespace
 
-Followed follow_metrics(Lab& lab, Lines& lines, const Stretch& stretch, const stats::Comparison& ends) {
-  std::map<Position, Verdict> by_position;
-  Verdict ranges;
-  for (const MetricResult* result : metrics_to_follow(lab, ends)) {
-    const Target target{result->metric, result->threshold};
-    const Steps found = find_steps(lab, lines, stretch, target);
+Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, const Comparison& ends) {
+  std::map<Position, SearchResult> by_position;
+  SearchResult ranges;
+  for (const MetricResult* result : metrics_to_follow(replay, ends)) {
+    const FollowedMetric target{result->metric, result->threshold};
+    const Steps found = find_steps(replay, lines, stretch, target);
     if (found.other_workload) {
       return {.other_workload = found.other_workload};
     }
-    for (const Step& step : found.steps) {
-      absorb(by_position[step.high], blame(lab, lines, stretch.line, step, target));
+    for (const ConfirmedStep& step : found.steps) {
+      absorb(by_position[step.high], blame(replay, lines, stretch.line, step, target));
     }
     for (const Slope& slope : found.slopes) {
       absorb(ranges, {.ranges = {range_of(stretch.line, slope, Why::slope)}});
@@ -100,7 +97,7 @@ Followed follow_metrics(Lab& lab, Lines& lines, const Stretch& stretch, const st
     }
   }
   for (const auto& result : ends.metrics) {
-    if (result.watched && result.verdict == Change::undecided && may_have_moved(lab, result)) {
+    if (result.watched && result.verdict == Change::undecided && may_have_moved(replay, result)) {
       absorb(ranges, {.ranges = {range_of(stretch.line, {stretch.low, stretch.high, &result}, Why::unfinished)}});
     }
   }
@@ -115,10 +112,10 @@ Followed follow_metrics(Lab& lab, Lines& lines, const Stretch& stretch, const st
   return followed;
 }
 
-Verdict other_changes(Lab& lab, const Stretch& stretch, const stats::Comparison& ends) {
+SearchResult other_changes(Replay& replay, const Stretch& stretch, const Comparison& ends) {
   const bool nothing_to_compare = std::ranges::none_of(
       ends.metrics, [](const MetricResult& result) { return result.watched && result.base && result.head; });
-  Verdict findings;
+  SearchResult findings;
   for (const auto& glob : ends.unmatched) {
     if (nothing_to_compare || glob.find('*') == std::string::npos) {
       findings.unmatched.push_back(glob);
@@ -126,8 +123,8 @@ Verdict other_changes(Lab& lab, const Stretch& stretch, const stats::Comparison&
   }
   for (const auto& result : ends.metrics) {
     const bool added = result.verdict == Change::added;
-    if (result.verdict == Change::slower || result.verdict == Change::faster) {
-      if (!result.watched || result.verdict != lab.sought()) {
+    if (result.moved()) {
+      if (!result.watched || result.verdict != replay.sought()) {
         findings.moved.push_back(result);
       }
     } else if (result.watched && (added || result.verdict == Change::removed)) {
@@ -136,7 +133,7 @@ Verdict other_changes(Lab& lab, const Stretch& stretch, const stats::Comparison&
         (added ? findings.kernels.added : findings.kernels.removed).push_back(*kernel);
       }
       if (ends.names(result.metric) || (nothing_to_compare && findings.vanished.empty())) {
-        const Boundary boundary = find_boundary(lab, stretch, [&](const Answer& answer) {
+        const Crossing boundary = find_boundary(replay, stretch, [&](const Answer& answer) {
           const auto* there = answer.result != nullptr ? answer.result->find(result.metric) : nullptr;
           return (there != nullptr && there->head) == added;
         });

@@ -39,21 +39,21 @@ std::optional<Position> halfway(Position low, Position high, const std::vector<d
 
 int halvings(Position low, Position high) { return high > low ? static_cast<int>(std::bit_width(high - low - 1)) : 0; }
 
-Boundary find_boundary(Lab& lab, const Stretch& stretch, const std::function<bool(const Answer&)>& differs) {
+Crossing find_boundary(Replay& replay, const Stretch& stretch, const std::function<bool(const Answer&)>& differs) {
   const Line& line = stretch.line;
-  Boundary boundary{stretch.low, stretch.high};
-  const auto measurable = [&](Position position) { return lab.measurable(line, position); };
+  Crossing boundary{stretch.low, stretch.high};
+  const auto measurable = [&](Position position) { return replay.measurable(line, position); };
   while (const auto middle = halfway(boundary.before, boundary.after, {}, measurable)) {
-    lab.expect({.keep = {line.side(stretch.low), line.side(boundary.before), line.side(boundary.after)},
-                .builds_left = halvings(boundary.before, boundary.after) - 1});
-    const Answer answer = lab.ask(
-        {.base = line.side(stretch.low), .head = line.side(*middle), .min_pairs = 1, .goal = stats::Goal::sample});
-    if (answer.kind == Answer::Kind::pending || !measurable(stretch.low) ||
+    replay.expect({.keep = {line.side(stretch.low), line.side(boundary.before), line.side(boundary.after)},
+                   .builds_left = halvings(boundary.before, boundary.after) - 1});
+    const Answer answer =
+        replay.ask({.base = line.side(stretch.low), .head = line.side(*middle), .min_pairs = 1, .goal = Goal::sample});
+    if (answer.kind == Answer::Status::pending || !measurable(stretch.low) ||
         (answer.result != nullptr && answer.result->runs == 0)) {
       boundary.finished = false;
       break;
     }
-    if (answer.kind != Answer::Kind::failed) {
+    if (answer.kind != Answer::Status::failed) {
       (differs(answer) ? boundary.after : boundary.before) = *middle;
     }
   }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/search/lab.hpp"
+#include "harness/search/replay.hpp"
 
 namespace cubisect::search {
 
@@ -17,14 +17,14 @@ namespace cubisect::search {
 [[nodiscard]] int halvings(Position low, Position high);
 
 /// Where something that one pair of runs shows for certain first differs from the start of a stretch.
-struct Boundary {
+struct Crossing {
   Position before = 0;
   Position after = 0;
   bool finished = true;  ///< Otherwise there are measurable candidates left between the two.
 };
 
 /// Plain bisection. `differs` is given the start against a candidate, and must hold at the stretch's end.
-[[nodiscard]] Boundary find_boundary(Lab& lab, const Stretch& stretch,
+[[nodiscard]] Crossing find_boundary(Replay& replay, const Stretch& stretch,
                                      const std::function<bool(const Answer&)>& differs);
 
 }  // namespace cubisect::search

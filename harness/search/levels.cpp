@@ -6,15 +6,13 @@
 namespace cubisect::search {
 namespace {
 
-using stats::Estimate;
-
-// In chi-square. A riser must save the penalty to appear, and lead its best rival by the margin to be worth a build.
+// In chi-square. A step must save the penalty to appear, and lead its best rival by the margin to be worth a build.
 constexpr double clear_penalty = 10;
 constexpr double faint_penalty = 4;
 constexpr double sure_margin = 4;
 
 /// A step near the threshold is followed too, and left to its own comparison to judge.
-constexpr double least_riser = 0.8;
+constexpr double least_step = 0.8;
 constexpr double thresholds_per_build_error = 6;
 constexpr std::size_t pairs_to_stand_alone = 3;
 /// Stands for a level that was never measured.
@@ -23,13 +21,14 @@ constexpr Estimate unknown_level{0, 1e6};
 double square(double value) { return value * value; }
 
 /// The change of each measured candidate against the first.
-std::map<Position, stats::Summary> changes_by_position(const Lab& lab, const Stretch& stretch,
-                                                       const std::string& metric) {
-  std::map<Position, stats::Summary> changes;
-  for (const auto& [side, summary] : lab.changes_from(stretch.line.side(stretch.low), metric)) {
+std::map<Position, Summary> changes_by_position(const Replay& replay, const Stretch& stretch,
+                                                const std::string& metric) {
+  std::map<Position, Summary> changes;
+  for (const auto& [side, summary] : replay.changes_from(stretch.line.side(stretch.low), metric)) {
     const auto head = stretch.line.positions.find(side.commit);
     if (head != stretch.line.positions.end() && head->second > stretch.low &&
-        (head->second == stretch.high || (head->second < stretch.high && lab.measurable(stretch.line, head->second)))) {
+        (head->second == stretch.high ||
+         (head->second < stretch.high && replay.measurable(stretch.line, head->second)))) {
       changes.emplace(head->second, summary);
     }
   }
@@ -38,15 +37,15 @@ std::map<Position, stats::Summary> changes_by_position(const Lab& lab, const Str
 
 }  // namespace
 
-Levels::Levels(const Lab& lab, const Stretch& stretch, const Target& target, const Links& links)
+Levels::Levels(const Replay& replay, const Stretch& stretch, const FollowedMetric& target, const Links& links)
     : threshold_(std::log1p(target.threshold)),
       build_variance_(square(std::max(threshold_ / thresholds_per_build_error, 1e-6))),
-      noise_(lab.noise(target.metric)) {
-  const auto estimate_of = [&](const stats::Summary& summary) {
-    const Estimate estimate = summary.given(noise_).estimate();
-    return Estimate{lab.direction() * estimate.value, estimate.variance};
+      noise_(replay.noise(target.metric)) {
+  const auto estimate_of = [&](const Summary& summary) {
+    const Estimate estimate = stats::given(summary, noise_).estimate();
+    return Estimate{replay.direction() * estimate.value, estimate.variance};
   };
-  auto changes = changes_by_position(lab, stretch, target.metric);
+  auto changes = changes_by_position(replay, stretch, target.metric);
   changes.try_emplace(stretch.low);
   for (const auto& [high, link] : links) {
     changes.try_emplace(link.low);
@@ -55,15 +54,15 @@ Levels::Levels(const Lab& lab, const Stretch& stretch, const Target& target, con
   for (const auto& [position, own] : changes) {
     const bool first = position == stretch.low;
     const Estimate level = first ? Estimate{} : own.pairs == 0 ? unknown_level : estimate_of(own);
-    const bool can_run_again =
-        !first && lab.measurable(stretch.line, position) && static_cast<int>(own.pairs) < lab.options().max_runs / 2;
+    const bool can_run_again = !first && replay.measurable(stretch.line, position) &&
+                               static_cast<int>(own.pairs) < replay.options().criteria.max_runs / 2;
     measured_.push_back({position, own.pairs, level.variance, can_run_again});
     points_.push_back({{level.value, level.variance + build_variance_}});
     if (const auto link = links.find(position); link != links.end() && link->second.acquittals > 0) {
       points_.back().toll = stats::misfit * link->second.acquittals;
     } else if (link != links.end()) {
       const auto& direct = *link->second.comparison->find(target.metric);
-      const bool moves = direct.verdict == stats::Change::slower || direct.verdict == stats::Change::faster;
+      const bool moves = direct.moved();
       const Estimate change = estimate_of(direct.summary);
       // Most commits change nothing. Were a cleared commit given its error bar, it would soak up a step nearby.
       points_.back().link = moves || square(change.value) > stats::misfit * change.variance ? change : Estimate{};
@@ -72,32 +71,32 @@ Levels::Levels(const Lab& lab, const Stretch& stretch, const Target& target, con
   }
 }
 
-std::vector<Riser> Levels::risers() const {
-  auto risers = risers_at(clear_penalty);
-  if (risers.empty()) {
-    risers = risers_at(faint_penalty);
+std::vector<CandidateStep> Levels::steps() const {
+  auto steps = steps_at(clear_penalty);
+  if (steps.empty()) {
+    steps = steps_at(faint_penalty);
   }
   // A step grows steeper as its gap is halved, so this finishes one while its builds are still in the pool.
-  std::ranges::stable_sort(risers, std::greater{}, [](const Riser& riser) {
-    return (riser.above.value - riser.below.value) / static_cast<double>(riser.high - riser.low);
+  std::ranges::stable_sort(steps, std::greater{}, [](const CandidateStep& step) {
+    return (step.above.value - step.below.value) / static_cast<double>(step.high - step.low);
   });
-  return risers;
+  return steps;
 }
 
-std::vector<Riser> Levels::risers_at(double penalty) const {
+std::vector<CandidateStep> Levels::steps_at(double penalty) const {
   const Staircase fit = fit_staircase(points_, penalty);
-  std::vector<Riser> risers;
-  for (const std::size_t point : fit.risers) {
-    // On a slope the treads lie further apart than the two points that meet at the riser.
+  std::vector<CandidateStep> steps;
+  for (const std::size_t point : fit.steps) {
+    // On a slope the plateaus lie further apart than the two points that meet at the step.
     const double between_points = points_[point].level.value - points_[point - 1].level.value;
-    if (fit.levels[point].value - fit.levels[point - 1].value > least_riser * threshold_ &&
-        (between_points > least_riser * threshold_ || !precise(point - 1, point) || odd_point(fit, point - 1) ||
+    if (fit.levels[point].value - fit.levels[point - 1].value > least_step * threshold_ &&
+        (between_points > least_step * threshold_ || !precise(point - 1, point) || odd_point(fit, point - 1) ||
          odd_point(fit, point))) {
-      risers.push_back({measured_[point - 1].position, measured_[point].position, fit.levels[point - 1],
-                        fit.levels[point], point, penalty});
+      steps.push_back({measured_[point - 1].position, measured_[point].position, fit.levels[point - 1],
+                       fit.levels[point], point, penalty});
     }
   }
-  return risers;
+  return steps;
 }
 
 /// A point that stands alone or fits badly may be one wild run, which only enough pairs to outvote it can show.
@@ -112,13 +111,13 @@ std::optional<Doubt> Levels::odd_point(const Staircase& fit, std::size_t index) 
   return std::nullopt;
 }
 
-std::optional<Doubt> Levels::doubt_about(const Riser& riser) const {
-  const Staircase fit = fit_staircase(points_, riser.penalty);
-  const Staircase rival = fit_staircase(points_, riser.penalty, riser.point);
-  const double lacking = sure_margin + (clear_penalty - riser.penalty) - (rival.cost - fit.cost);
+std::optional<Doubt> Levels::doubt_about(const CandidateStep& step) const {
+  const Staircase fit = fit_staircase(points_, step.penalty);
+  const Staircase rival = fit_staircase(points_, step.penalty, step.point);
+  const double lacking = sure_margin + (clear_penalty - step.penalty) - (rival.cost - fit.cost);
   std::optional<Doubt> doubt;
   double widest = 0;
-  for (const std::size_t index : {riser.point - 1, riser.point}) {
+  for (const std::size_t index : {step.point - 1, step.point}) {
     if (const auto odd = odd_point(fit, index)) {
       return odd;
     }
@@ -135,14 +134,14 @@ std::optional<Doubt> Levels::doubt_about(const Riser& riser) const {
   return doubt;
 }
 
-Climb Levels::bracket(const Riser& riser) const {
-  std::size_t low = riser.point - 1;
-  std::size_t high = riser.point;
-  while (low > 0 && !measured_[low].ends_step && chi_square(points_[low].level, riser.above) < stats::misfit) {
+Climb Levels::bracket(const CandidateStep& step) const {
+  std::size_t low = step.point - 1;
+  std::size_t high = step.point;
+  while (low > 0 && !measured_[low].ends_step && stats::chi_square(points_[low].level, step.above) < stats::misfit) {
     --low;
   }
   while (high + 1 < points_.size() && !measured_[high + 1].ends_step &&
-         chi_square(points_[high].level, riser.below) < stats::misfit) {
+         stats::chi_square(points_[high].level, step.below) < stats::misfit) {
     ++high;
   }
   return {measured_[low].position, measured_[high].position};
@@ -163,10 +162,10 @@ std::vector<Climb> Levels::slopes() const {
     while (last + 1 < points_.size() && !measured_[last + 1].ends_step) {
       ++last;
     }
-    // A tread's mean lies part of the way up a slope, so the points themselves are better where they are precise.
+    // A plateau's mean lies part of the way up a slope, so the points themselves are better where they are precise.
     const Estimate& foot = precise(first, last) ? points_[first].level : fit.levels[first];
     const Estimate& top = precise(first, last) ? points_[last].level : fit.levels[last];
-    if (top.value - foot.value < threshold_ || chi_square(foot, top) < clear_penalty) {
+    if (top.value - foot.value < threshold_ || stats::chi_square(foot, top) < clear_penalty) {
       continue;
     }
     std::size_t low = first;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/search/lab.hpp"
+#include "harness/search/replay.hpp"
 #include "harness/search/staircase.hpp"
 
 namespace cubisect::search {
@@ -13,7 +13,7 @@ namespace cubisect::search {
 /// Two candidates with nothing measurable between them, compared directly.
 struct Link {
   Position low = 0;
-  const stats::Comparison* comparison = nullptr;
+  const Comparison* comparison = nullptr;
   bool explained = false;  ///< Some metric has a step here, so what this one does here is no part of a slope.
   /// How often a suspected step was ruled out here, with no verdict. That counts against the gap, but does not close
   /// it.
@@ -24,16 +24,16 @@ struct Link {
 using Links = std::map<Position, Link>;
 
 /// A gap between measured candidates, where the metric seems to go the sought way by about the threshold or more.
-struct Riser {
+struct CandidateStep {
   Position low = 0;
   Position high = 0;
-  stats::Estimate below;
-  stats::Estimate above;
+  Estimate below;
+  Estimate above;
   std::size_t point = 0;  ///< The index of `high` among the points.
   double penalty = 0;     ///< Of the fit that showed it.
 };
 
-/// More runs that would show whether a riser is real, and in the right place.
+/// More runs that would show whether a step is real, and in the right place.
 struct Doubt {
   Position position = 0;
   int pairs = 0;
@@ -49,16 +49,16 @@ struct Climb {
 /// and the staircase through them. The sought direction is up.
 class Levels {
  public:
-  Levels(const Lab& lab, const Stretch& stretch, const Target& target, const Links& links);
+  Levels(const Replay& replay, const Stretch& stretch, const FollowedMetric& target, const Links& links);
 
-  /// The clear risers or, if there are none, the faint ones. The steepest comes first.
-  [[nodiscard]] std::vector<Riser> risers() const;
+  /// The clear steps or, if there are none, the faint ones. The steepest comes first.
+  [[nodiscard]] std::vector<CandidateStep> steps() const;
 
-  /// None if the riser is sure enough to spend a build on, or more runs would not help.
-  [[nodiscard]] std::optional<Doubt> doubt_about(const Riser& riser) const;
+  /// None if the step is sure enough to spend a build on, or more runs would not help.
+  [[nodiscard]] std::optional<Doubt> doubt_about(const CandidateStep& step) const;
 
-  /// The riser, widened over the neighbours that could lie on either side of it.
-  [[nodiscard]] Climb bracket(const Riser& riser) const;
+  /// The step, widened over the neighbours that could lie on either side of it.
+  [[nodiscard]] Climb bracket(const CandidateStep& step) const;
 
   /// What rises by the threshold between the steps.
   [[nodiscard]] std::vector<Climb> slopes() const;
@@ -75,7 +75,7 @@ class Levels {
     bool ends_step = false;
   };
 
-  [[nodiscard]] std::vector<Riser> risers_at(double penalty) const;
+  [[nodiscard]] std::vector<CandidateStep> steps_at(double penalty) const;
   [[nodiscard]] std::optional<Doubt> odd_point(const Staircase& fit, std::size_t index) const;
   /// Whether the difference of two points is known to well within the threshold.
   [[nodiscard]] bool precise(std::size_t one, std::size_t other) const;
@@ -83,9 +83,9 @@ class Levels {
 
   double threshold_;
   double build_variance_;
-  stats::Noise noise_;
+  Noise noise_;
   std::vector<Measured> measured_;
-  std::vector<Point> points_;  ///< In step with `measured_`.
+  std::vector<LevelPoint> points_;  ///< In step with `measured_`.
 };
 
 }  // namespace cubisect::search

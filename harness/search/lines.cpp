@@ -15,19 +15,19 @@ const typename Cache::mapped_type& remembered(Cache& cache, const typename Cache
 
 }  // namespace
 
-std::vector<Commit> Line::suspects(Position low, Position high) const {
-  std::vector<Commit> suspects;
+std::vector<Hash> Line::suspects(Position low, Position high) const {
+  std::vector<Hash> suspects;
   for (Position position = low + 1; position <= high; ++position) {
     suspects.push_back(candidates[position].commit);
   }
   return suspects;
 }
 
-std::vector<Candidate> Lines::path(const Commit& start, const Commit& tip) const {
+std::vector<Candidate> Lines::path(const Hash& start, const Hash& tip) const {
   if (start == tip) {
     return {};
   }
-  const auto descends = [&](const Commit& commit) { return history_.merge_base(start, commit) == start; };
+  const auto descends = [&](const Hash& commit) { return history_.merge_base(start, commit) == start; };
   const auto chain = history_.first_parent_line(start, tip);
   auto joined = chain.begin();
   std::vector<Candidate> steps;
@@ -46,7 +46,7 @@ std::vector<Candidate> Lines::path(const Commit& start, const Commit& tip) const
   return steps;
 }
 
-const Line& Lines::between(const Commit& start, const Commit& tip) {
+const Line& Lines::between(const Hash& start, const Hash& tip) {
   return remembered(lines_, {start, tip}, [&] {
     Line line{.candidates = {{.commit = start, .facts = history_.facts(start)}}, .positions = {{start, 0}}};
     for (auto& step : path(start, tip)) {
@@ -58,6 +58,10 @@ const Line& Lines::between(const Commit& start, const Commit& tip) {
     }
     return line;
   });
+}
+
+bool Lines::descends(const Hash& commit, const Hash& ancestor) {
+  return remembered(descends_, {commit, ancestor}, [&] { return history_.merge_base(ancestor, commit) == ancestor; });
 }
 
 const std::vector<const Line*>& Lines::branches(const Candidate& candidate) {
@@ -77,8 +81,8 @@ bool Lines::merges_into_line(const Candidate& candidate) const {
   return history_.parents(candidate.commit).front() == candidate.parent;
 }
 
-std::vector<Commit> Lines::brought_by(const Candidate& candidate) {
-  std::vector<Commit> commits;
+std::vector<Hash> Lines::brought_by(const Candidate& candidate) {
+  std::vector<Hash> commits;
   for (const Line* branch : branches(candidate)) {
     for (Position position = 1; position < branch->candidates.size(); ++position) {
       std::ranges::move(brought_by(branch->candidates[position]), std::back_inserter(commits));
@@ -91,7 +95,7 @@ std::vector<Commit> Lines::brought_by(const Candidate& candidate) {
 const std::vector<Revert>& Lines::reverts_of(const Line& line, Position position) {
   return remembered(reverts_, {&line, position}, [&] {
     const auto brought = brought_by(line.candidates[position]);
-    const std::set<Commit> wanted(brought.begin(), brought.end());
+    const std::set<Hash> wanted(brought.begin(), brought.end());
     std::vector<Revert> reverts;
     for (Position later = position + 1; later < line.candidates.size(); ++later) {
       for (const auto& commit : brought_by(line.candidates[later])) {

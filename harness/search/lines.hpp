@@ -8,17 +8,17 @@
 #include <utility>
 #include <vector>
 
-#include "harness/search/history.hpp"
-#include "harness/stats/request.hpp"
+#include "harness/model/request.hpp"
+#include "harness/search/ancestry.hpp"
 
 namespace cubisect::search {
 
 /// The oldest of some neighbouring commits with equal facts. The others cannot be guilty.
 struct Candidate {
-  Commit commit;
-  Commit parent;  ///< The one before it on the line.
-  CommitFacts facts;
-  std::optional<Commit> merge;  ///< Set where the line runs along a branch, to the merge that ends it.
+  Hash commit;
+  Hash parent;  ///< The one before it on the line.
+  CommitKeys facts;
+  std::optional<Hash> merge;  ///< Set where the line runs along a branch, to the merge that ends it.
 };
 
 /// An index into a line's candidates.
@@ -27,12 +27,12 @@ using Position = std::size_t;
 /// A chain of commits, each a parent of the next. It keeps to first parents wherever those lead back to its start.
 struct Line {
   std::vector<Candidate> candidates;  ///< The first is the start.
-  std::vector<Commit> commits;        ///< All but the start.
-  std::unordered_map<Commit, Position> positions;
+  std::vector<Hash> commits;          ///< All but the start.
+  std::unordered_map<Hash, Position> positions;
 
-  [[nodiscard]] stats::Side side(Position position) const { return stats::side_of(candidates[position].commit); }
+  [[nodiscard]] Side side(Position position) const { return {candidates[position].commit}; }
   /// The candidates that may be guilty of a change from `low` to `high`.
-  [[nodiscard]] std::vector<Commit> suspects(Position low, Position high) const;
+  [[nodiscard]] std::vector<Hash> suspects(Position low, Position high) const;
 };
 
 /// A part of a line, both ends included.
@@ -44,18 +44,21 @@ struct Stretch {
 
 /// A commit that says it takes back another.
 struct Revert {
-  Commit reverted;
-  Commit by;
+  Hash reverted;
+  Hash by;
   Position position = 0;  ///< Of the candidate that is `by`, or that merges it.
 };
 
 /// The history as lines. It remembers its answers, since the search asks again each time that it is replayed.
 class Lines {
  public:
-  explicit Lines(const History& history) : history_(history) {}
+  explicit Lines(const Ancestry& history) : history_(history) {}
 
   /// `start` must be `tip` or an ancestor of it.
-  [[nodiscard]] const Line& between(const Commit& start, const Commit& tip);
+  [[nodiscard]] const Line& between(const Hash& start, const Hash& tip);
+
+  /// Whether `commit` is `ancestor` or descends from it.
+  [[nodiscard]] bool descends(const Hash& commit, const Hash& ancestor);
 
   /// What a candidate merges into its line, each branch from its own merge base. Empty unless it is a merge.
   [[nodiscard]] const std::vector<const Line*>& branches(const Candidate& candidate);
@@ -64,7 +67,7 @@ class Lines {
   [[nodiscard]] bool merges_into_line(const Candidate& candidate) const;
 
   /// The commits of a candidate's branches, and of theirs, oldest first; then the candidate.
-  [[nodiscard]] std::vector<Commit> brought_by(const Candidate& candidate);
+  [[nodiscard]] std::vector<Hash> brought_by(const Candidate& candidate);
 
   /// The later commits of the line, and of its branches, that revert anything that this candidate brought.
   [[nodiscard]] const std::vector<Revert>& reverts_of(const Line& line, Position position);
@@ -73,11 +76,12 @@ class Lines {
   [[nodiscard]] const std::vector<double>& hints(const Line& line, const std::string& metric);
 
  private:
-  [[nodiscard]] std::vector<Candidate> path(const Commit& start, const Commit& tip) const;
+  [[nodiscard]] std::vector<Candidate> path(const Hash& start, const Hash& tip) const;
 
-  const History& history_;
-  std::map<std::pair<Commit, Commit>, Line> lines_;
-  std::map<std::pair<Commit, Commit>, std::vector<const Line*>> branches_;
+  const Ancestry& history_;
+  std::map<std::pair<Hash, Hash>, bool> descends_;
+  std::map<std::pair<Hash, Hash>, Line> lines_;
+  std::map<std::pair<Hash, Hash>, std::vector<const Line*>> branches_;
   std::map<std::pair<const Line*, Position>, std::vector<Revert>> reverts_;
   std::map<std::pair<const Line*, std::string>, std::vector<double>> hints_;
 };

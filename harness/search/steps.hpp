@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "harness/search/lab.hpp"
 #include "harness/search/levels.hpp"
+#include "harness/search/replay.hpp"
 
 namespace cubisect::search {
 
@@ -15,10 +15,10 @@ struct Undoing {
 };
 
 /// A confirmed change between two candidates with nothing measurable between them.
-struct Step {
+struct ConfirmedStep {
   Position low = 0;
   Position high = 0;
-  const stats::Comparison* confirmation = nullptr;
+  const Comparison* confirmation = nullptr;
   std::vector<Undoing> undoings;
 };
 
@@ -26,11 +26,11 @@ struct Step {
 struct Slope {
   Position low = 0;
   Position high = 0;
-  const stats::MetricResult* change = nullptr;
+  const MetricResult* change = nullptr;
 };
 
 struct Steps {
-  std::vector<Step> steps;
+  std::vector<ConfirmedStep> steps;
   std::vector<Slope> slopes;
   std::vector<Climb> unfinished;
   /// A candidate whose workload proved to differ from the first one's. The stretch must be split, and searched anew.
@@ -38,9 +38,9 @@ struct Steps {
 };
 
 /// Finds where one metric moves the sought way, in a stretch whose ends have been compared and differ in it.
-[[nodiscard]] Steps find_steps(Lab& lab, Lines& lines, const Stretch& stretch, const Target& target);
+[[nodiscard]] Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const FollowedMetric& target);
 
 /// The size of a metric's change in the sought direction, in the units of `MetricResult::changes`.
-[[nodiscard]] double rise_of(const Lab& lab, const stats::MetricResult& result);
+[[nodiscard]] double rise_of(const Replay& replay, const MetricResult& result);
 
 }  // namespace cubisect::search

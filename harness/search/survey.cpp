@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/search/findings.hpp"
+#include "harness/search/combine.hpp"
 #include "harness/search/follow.hpp"
 #include "harness/search/halving.hpp"
 
@@ -14,10 +14,10 @@ constexpr int most_undeclared_workloads = 8;
 
 class Surveyor {
  public:
-  Surveyor(Lab& lab, Lines& lines, const Line& line, const Focus& focus, bool is_branch)
-      : lab_(lab), lines_(lines), line_(line), focus_(focus), is_branch_(is_branch) {}
+  Surveyor(Replay& replay, Lines& lines, const Line& line, const Criteria& criteria, bool is_branch)
+      : replay_(replay), lines_(lines), line_(line), criteria_(criteria), is_branch_(is_branch) {}
 
-  Survey run() {
+  BranchSurvey run() {
     Position low = 0;
     for (Position high = 0; high <= last(); ++high) {
       if (high == last() || line_.candidates[high + 1].facts.workload != line_.candidates[high].facts.workload) {
@@ -38,10 +38,10 @@ class Surveyor {
 
  private:
   [[nodiscard]] Position last() const { return line_.candidates.size() - 1; }
-  [[nodiscard]] bool measurable(Position position) const { return lab_.measurable(line_, position); }
+  [[nodiscard]] bool measurable(Position position) const { return replay_.measurable(line_, position); }
 
   /// The user's own ends are not stepped around: a broken recipe would have every commit built in turn.
-  [[nodiscard]] std::optional<Commit> failed_end() const {
+  [[nodiscard]] std::optional<Hash> failed_end() const {
     if (!is_branch_ && !measurable(0)) {
       return line_.candidates.front().commit;
     }
@@ -52,18 +52,15 @@ class Surveyor {
   }
 
   Answer compare(Position low, Position high) {
-    lab_.expect({.keep = {line_.side(low), line_.side(high)}, .builds_left = halvings(low, high)});
-    return lab_.ask({.base = line_.side(low),
-                     .head = line_.side(high),
-                     .watch = focus_.watch,
-                     .threshold = focus_.threshold,
-                     .min_pairs = pairs_for_verdict});
+    replay_.expect({.keep = {line_.side(low), line_.side(high)}, .builds_left = halvings(low, high)});
+    return replay_.ask(
+        {.base = line_.side(low), .head = line_.side(high), .criteria = criteria_, .min_pairs = pairs_for_verdict});
   }
 
   /// Searches candidates that are thought to share a workload, from the first to the last that can be measured.
   void search_part(Position low, Position high) {
-    Answer ends{Answer::Kind::failed};
-    while (ends.kind == Answer::Kind::failed) {
+    Answer ends{Answer::Status::failed};
+    while (ends.kind == Answer::Status::failed) {
       while (low <= high && !measurable(low)) {
         ++low;
       }
@@ -73,21 +70,21 @@ class Surveyor {
       if (failed_end() || low > high) {
         return;
       }
-      ends = low == high ? Answer{Answer::Kind::measured} : compare(low, high);
+      ends = low == high ? Answer{Answer::Status::measured} : compare(low, high);
     }
-    if (ends.kind == Answer::Kind::workload_differs) {
+    if (ends.kind == Answer::Status::workload_differs) {
       split_part(low, high, high);
       return;
     }
     Followed followed;
     if (ends.result != nullptr && ends.result->runs > 0) {
-      followed = follow_metrics(lab_, lines_, {line_, low, high}, *ends.result);
+      followed = follow_metrics(replay_, lines_, {line_, low, high}, *ends.result);
       if (followed.other_workload) {
         split_part(low, *followed.other_workload, high);
         return;
       }
       if (!is_branch_) {
-        absorb(followed.findings, other_changes(lab_, {line_, low, high}, *ends.result));
+        absorb(followed.findings, other_changes(replay_, {line_, low, high}, *ends.result));
       }
     } else if (low < high) {
       followed.findings.ranges = {unfinished(low, high)};
@@ -98,8 +95,8 @@ class Surveyor {
   /// Splits a part where the workload first differs from that of `low`, as it does at `differing`.
   void split_part(Position low, Position differing, Position high) {
     if (++undeclared_workloads_ <= most_undeclared_workloads) {
-      const Boundary boundary = find_boundary(lab_, {line_, low, differing}, [](const Answer& answer) {
-        return answer.kind == Answer::Kind::workload_differs;
+      const Crossing boundary = find_boundary(replay_, {line_, low, differing}, [](const Answer& answer) {
+        return answer.kind == Answer::Status::workload_differs;
       });
       if (boundary.finished) {
         search_part(low, boundary.before);
@@ -111,11 +108,11 @@ class Surveyor {
   }
 
   [[nodiscard]] Range unfinished(Position low, Position high) const {
-    const bool one_metric = focus_.watch.size() == 1 && focus_.watch.front().find('*') == std::string::npos;
-    return {one_metric ? focus_.watch.front() : "", line_.suspects(low, high), Why::unfinished};
+    const bool one_metric = criteria_.watch.size() == 1 && criteria_.watch.front().find('*') == std::string::npos;
+    return {one_metric ? criteria_.watch.front() : "", line_.suspects(low, high), Why::unfinished};
   }
 
-  void add_part(Position low, Position high, Verdict findings) {
+  void add_part(Position low, Position high, SearchResult findings) {
     if (last_seen_) {
       cross_boundary(*last_seen_, low);
     }
@@ -132,7 +129,7 @@ class Surveyor {
                       .declared = line_.candidates[before].facts.workload != candidate.facts.workload};
     if (const Answer across = step.declared ? compare(before, after) : Answer{}; across.result != nullptr) {
       for (const auto& result : across.result->metrics) {
-        if (result.watched && (result.verdict == stats::Change::slower || result.verdict == stats::Change::faster)) {
+        if (result.watched && result.moved()) {
           step.moved.push_back(result);
         } else if (across.result->names(result.metric) && !is_branch_ && (!result.base || !result.head)) {
           absorb(findings_, {.vanished = {{result.metric, line_.suspects(before, after), !result.base}}});
@@ -140,19 +137,19 @@ class Surveyor {
       }
     }
     // A merge that brings a new workload may bring a slowdown too.
-    Verdict inside = survey_branches(lab_, lines_, candidate, focus_).findings;
+    SearchResult inside = survey_branches(replay_, lines_, candidate, criteria_).findings;
     if (inside.workload_steps.empty()) {
       inside.workload_steps.push_back(std::move(step));
     }
     absorb(findings_, std::move(inside));
   }
 
-  Lab& lab_;
+  Replay& replay_;
   Lines& lines_;
   const Line& line_;
-  const Focus& focus_;
+  const Criteria& criteria_;
   bool is_branch_;
-  Verdict findings_;
+  SearchResult findings_;
   std::optional<Position> first_seen_;
   std::optional<Position> last_seen_;
   int undeclared_workloads_ = 0;
@@ -160,15 +157,14 @@ class Surveyor {
 
 }  // namespace
 
-Verdict survey_range(Lab& lab, Lines& lines, const Line& line) {
-  const Focus focus{lab.options().watch, lab.options().threshold};
-  return Surveyor(lab, lines, line, focus, false).run().findings;
+SearchResult survey_range(Replay& replay, Lines& lines, const Line& line) {
+  return Surveyor(replay, lines, line, replay.options().criteria, false).run().findings;
 }
 
-Survey survey_branches(Lab& lab, Lines& lines, const Candidate& candidate, const Focus& focus) {
-  Survey whole;
+BranchSurvey survey_branches(Replay& replay, Lines& lines, const Candidate& candidate, const Criteria& criteria) {
+  BranchSurvey whole;
   for (const Line* branch : lines.branches(candidate)) {
-    Survey part = Surveyor(lab, lines, *branch, focus, true).run();
+    BranchSurvey part = Surveyor(replay, lines, *branch, criteria, true).run();
     if (lines.merges_into_line(candidate)) {
       set_merge(part.findings, candidate.commit);
     }

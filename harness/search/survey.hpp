@@ -3,26 +3,21 @@
 #include <string>
 #include <vector>
 
-#include "harness/search/lab.hpp"
-#include "harness/search/verdict.hpp"
+#include "harness/search/replay.hpp"
+#include "harness/search/result.hpp"
 
 namespace cubisect::search {
 
-/// Which metrics a survey is about.
-struct Focus {
-  std::vector<std::string> watch;
-  double threshold = 0;
-};
-
-struct Survey {
-  Verdict findings;
-  std::vector<Commit> unseen;  ///< Candidates at either end of a branch whose effect could not be measured.
+struct BranchSurvey {
+  SearchResult findings;
+  std::vector<Hash> unseen;  ///< Candidates at either end of a branch whose effect could not be measured.
 };
 
 /// Searches the line from the start to BAD: each part that has one workload on its own, and the boundaries between.
-[[nodiscard]] Verdict survey_range(Lab& lab, Lines& lines, const Line& line);
+[[nodiscard]] SearchResult survey_range(Replay& replay, Lines& lines, const Line& line);
 
 /// The same for each branch that a candidate merges.
-[[nodiscard]] Survey survey_branches(Lab& lab, Lines& lines, const Candidate& candidate, const Focus& focus);
+[[nodiscard]] BranchSurvey survey_branches(Replay& replay, Lines& lines, const Candidate& candidate,
+                                           const Criteria& criteria);
 
 }  // namespace cubisect::search

@@ -1,28 +1,28 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+#include <variant>
 #include <vector>
 
-#include "harness/stats/request.hpp"
+#include "harness/model/request.hpp"
 
 namespace cubisect::search {
 
-struct Options {
-  double threshold = 0.02;         ///< A fraction, not a percentage.
-  int max_runs = 400;              ///< For each comparison.
-  bool improvements = false;       ///< Look for gains instead.
-  std::vector<std::string> watch;  ///< From `--metric`, or else the benchmark's `watch`; empty for the usual set.
+struct SearchOptions {
+  Criteria criteria;
+  bool improvements = false;  ///< Look for gains instead.
   std::uint64_t seed = 0;
 };
 
-/// What the search wants next.
-struct Work {
-  std::vector<stats::Request> comparisons;  ///< At least one. Answer each, in any order.
-  /// Builds that may be wanted again, the likeliest first. The pool should evict others before these.
-  std::vector<stats::Side> keep;
-  std::vector<stats::Side> likely_builds;  ///< Worth building ahead, where builders stand idle.
-  int builds_left = 0;                     ///< An estimate, beyond those that `comparisons` need.
+/// A comparison that the search wants, and what it means for builds.
+struct Compare {
+  Request request;
+  std::vector<Side> keep;           ///< Builds that may be wanted again. The pool should evict others before these.
+  std::vector<Side> likely_builds;  ///< Worth building ahead, where builders stand idle.
+  int builds_left = 0;              ///< An estimate, beyond those that the request needs.
 };
+
+/// What the search wants next: one of the ways in which it can learn.
+using Work = std::variant<Compare>;
 
 }  // namespace cubisect::search

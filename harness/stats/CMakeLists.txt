@@ -1,1 +1,1 @@
-cubisect_library(stats cubisect_profile Boost::headers PkgConfig::xxhash)
+cubisect_library(stats cubisect_model PRIVATE Boost::headers PkgConfig::xxhash)

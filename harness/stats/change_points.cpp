@@ -11,7 +11,7 @@
 namespace cubisect::stats {
 namespace {
 
-using Stretch = std::span<const Point>;
+using ValueSpan = std::span<const SeriesValue>;
 
 /// Stands in for no noise at all, and absorbs rounding.
 constexpr double least_deviation = 1e-9;
@@ -76,10 +76,10 @@ Noise noise_of(std::span<const double> logs, double run_noise) {
 }
 
 /// Each value with the series' noise, or with that of its surroundings where they are clearly noisier.
-std::vector<Point> points_of(std::span<const double> logs, const Noise& noise) {
+std::vector<SeriesValue> points_of(std::span<const double> logs, const Noise& noise) {
   constexpr std::size_t window = 32;
   constexpr double clearly_noisier = 3;  // In variance.
-  std::vector<Point> points;
+  std::vector<SeriesValue> points;
   points.reserve(logs.size());
   const std::size_t windows = std::max<std::size_t>(logs.size() / window, 1);
   for (std::size_t i = 0; i < windows; ++i) {
@@ -94,7 +94,7 @@ std::vector<Point> points_of(std::span<const double> logs, const Noise& noise) {
 }
 
 /// How far a point stands beyond both its neighbours, in standard deviations; 0 unless that makes it a spike.
-double spike_height(double before, const Point& point, double after) {
+double spike_height(double before, const SeriesValue& point, double after) {
   const double rise = (point.value - before) / point.deviation;
   const double fall = (point.value - after) / point.deviation;
   const double near = std::min(std::abs(rise), std::abs(fall));
@@ -104,16 +104,16 @@ double spike_height(double before, const Point& point, double after) {
 }
 
 struct Sifted {
-  std::vector<Point> kept;
+  std::vector<SeriesValue> kept;
   std::vector<double> spike_heights;  ///< Lowest first.
 };
 
-Sifted without_spikes(const std::vector<Point>& points) {
+Sifted without_spikes(const std::vector<SeriesValue>& points) {
   constexpr double clearly_unlike = 10;
   Sifted sifted;
-  std::vector<Point>& kept = sifted.kept;
+  std::vector<SeriesValue>& kept = sifted.kept;
   kept.reserve(points.size());
-  for (const Point& point : points) {
+  for (const SeriesValue& point : points) {
     // Twice at most, for two unlike spikes side by side. More would eat a staircase that comes back.
     for (int i = 0; i < 2 && kept.size() >= 2; ++i) {
       const double height = spike_height(kept[kept.size() - 2].value, kept.back(), point.value);
@@ -154,13 +154,14 @@ bool is_chance_run(std::size_t length, double height, const Sifted& sifted) {
 bool reaches(double change, double threshold) { return std::abs(std::expm1(change)) >= threshold - least_deviation; }
 
 /// The points of all stretches but those that the series' spikes explain. The last stays: it may be news.
-std::vector<Point> without_strays(const std::vector<Stretch>& stretches, const Sifted& sifted, double threshold) {
+std::vector<SeriesValue> without_strays(const std::vector<ValueSpan>& stretches, const Sifted& sifted,
+                                        double threshold) {
   std::vector<double> means(stretches.size());
-  std::ranges::transform(stretches, means.begin(), [](Stretch stretch) { return level_of(stretch).mean; });
-  std::vector<Point> kept;
+  std::ranges::transform(stretches, means.begin(), [](ValueSpan stretch) { return level_of(stretch).mean; });
+  std::vector<SeriesValue> kept;
   kept.reserve(sifted.kept.size());
   for (std::size_t i = 0; i + 1 < stretches.size(); ++i) {
-    const Point middle{.value = means[i], .deviation = stretches[i].front().deviation};
+    const SeriesValue middle{.value = means[i], .deviation = stretches[i].front().deviation};
     const double height = spike_height(means[i == 0 ? 1 : i - 1], middle, means[i + 1]);
     // A spike beside a step may land between the levels, and would split the step into parts too small to report.
     const bool splits_step =
@@ -175,11 +176,11 @@ std::vector<Point> without_strays(const std::vector<Stretch>& stretches, const S
 }
 
 /// The misfit that the best straight line leaves.
-double misfit_to_slope(Stretch stretch) {
+double misfit_to_slope(ValueSpan stretch) {
   const Level level = level_of(stretch);
   Level places;
   double product = 0;
-  for (const Point& point : stretch) {
+  for (const SeriesValue& point : stretch) {
     const auto place = static_cast<double>(point.index - stretch.front().index);
     places.add({.value = place, .deviation = point.deviation});
     product += place * (point.value - level.mean) / square(point.deviation);
@@ -188,7 +189,7 @@ double misfit_to_slope(Stretch stretch) {
 }
 
 /// Twice the negative log-likelihood under Student's t, capped so that a spike favours no level.
-double surprise(const Point& point, const Level& level) {
+double surprise(const SeriesValue& point, const Level& level) {
   constexpr double freedom = 6;
   constexpr double farthest = 7;
   const double distance = std::min(std::abs(point.value - level.mean) / point.deviation, farthest);
@@ -196,11 +197,11 @@ double surprise(const Point& point, const Level& level) {
 }
 
 /// Sets the likeliest index of a step among `points`, spikes included, and the range of those nearly as likely.
-void locate(ChangePoint& step, Stretch points, const Level& before, const Level& after) {
+void locate(ChangePoint& step, ValueSpan points, const Level& before, const Level& after) {
   constexpr double nearly_as_likely = 8;
   std::vector<double> costs;  // Of a step just after each point.
   double cost = 0;
-  for (const Point& point : points.first(points.size() - 1)) {
+  for (const SeriesValue& point : points.first(points.size() - 1)) {
     cost += surprise(point, before) - surprise(point, after);
     costs.push_back(cost);
   }
@@ -241,11 +242,11 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values, doub
   const std::vector<double> logs = logarithms(values);
   const double least_noise = logs.size() < fewest_to_tell ? threshold / 10 : 0;
   const Noise noise = noise_of(logs, std::max(run_noise, least_noise));
-  const std::vector<Point> points = points_of(logs, noise);
+  const std::vector<SeriesValue> points = points_of(logs, noise);
   const double penalty = penalty_for(points.size(), noise);
   const Sifted sifted = without_spikes(points);
-  std::vector<Stretch> stretches = partition(sifted.kept, penalty);
-  const std::vector<Point> kept = without_strays(stretches, sifted, threshold);
+  std::vector<ValueSpan> stretches = partition(sifted.kept, penalty);
+  const std::vector<SeriesValue> kept = without_strays(stretches, sifted, threshold);
   if (kept.size() < sifted.kept.size()) {
     stretches = partition(kept, penalty);
   }
@@ -258,9 +259,9 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values, doub
       continue;
     }
     ChangePoint step{.ratio = std::exp(after.mean - before.mean)};
-    const Stretch both(stretches[i - 1].begin(), stretches[i].end());
+    const ValueSpan both(stretches[i - 1].begin(), stretches[i].end());
     const std::size_t first = std::max(both.front().index, steps.empty() ? 0 : steps.back().index);
-    locate(step, Stretch(points).first(both.back().index + 1).subspan(first), before, after);
+    locate(step, ValueSpan(points).first(both.back().index + 1).subspan(first), before, after);
     constexpr double clearly_a_step = 4;
     if (both.size() > 2 && misfit_to_slope(both) < before.misfit + after.misfit + clearly_a_step) {
       step.earliest = first + 1;

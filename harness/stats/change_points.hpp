@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "harness/stats/comparison.hpp"
+#include "harness/model/comparison.hpp"
 
 namespace cubisect::stats {
 

@@ -50,8 +50,9 @@ Summary summarise(const std::vector<double>& changes) {
   return changes.size() < fewest_for_ranks ? by_mean(changes) : by_ranks(changes);
 }
 
-Summary Summary::given(const Noise& prior) const {
-  return {centre, pooled(noise, {prior.variance, std::min(prior.freedom, most_prior_freedom)}), pairs};
+Summary given(const Summary& summary, const Noise& prior) {
+  return {summary.centre, pooled(summary.noise, {prior.variance, std::min(prior.freedom, most_prior_freedom)}),
+          summary.pairs};
 }
 
 Summary difference(const Summary& before, const Summary& after) {

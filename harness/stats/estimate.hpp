@@ -3,30 +3,12 @@
 #include <cstddef>
 #include <vector>
 
+#include "harness/model/estimate.hpp"
+
 namespace cubisect::stats {
 
-/// How much the change in one pair of runs scatters, and how well that is known.
-struct Noise {
-  double variance = 0;
-  double freedom = 0;  ///< Degrees of freedom; 0 where nothing is known.
-};
-
-/// A value and the square of its standard error.
-struct Estimate {
-  double value = 0;
-  double variance = 0;
-};
-
-/// What some pairs say of a change.
-struct Summary {
-  double centre = 0;
-  Noise noise;
-  std::size_t pairs = 0;
-
-  [[nodiscard]] Estimate estimate() const { return {centre, noise.variance / static_cast<double>(pairs)}; }
-  /// With noise that was seen elsewhere blended in. That counts for a few pairs at most.
-  [[nodiscard]] Summary given(const Noise& prior) const;
-};
+/// With noise that was seen elsewhere blended in. That counts for a few pairs at most.
+[[nodiscard]] Summary given(const Summary& summary, const Noise& prior);
 
 /// With fewer pairs, those that are left beside an outlier could agree by luck.
 inline constexpr std::size_t fewest_for_ranks = 8;

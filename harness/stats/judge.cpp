@@ -20,9 +20,9 @@ constexpr double unpaired_miss_for_change = 0.01;
 constexpr double rounding = 1e-12;
 
 /// Turns pairs into changes, and a change back into a ratio.
-class Scale {
+class ChangeScale {
  public:
-  Scale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs)
+  ChangeScale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs)
       : worse_(result.better == probes::Better::higher ? -1 : 1), base_(*result.base), size_(std::abs(base_)) {
     for (const auto& [base, head] : pairs) {
       logarithmic_ = logarithmic_ && base > 0 && head > 0;
@@ -90,7 +90,7 @@ bool judge_one_sided(MetricResult& result) {
 
 /// Any one of many metrics can raise an alarm, so they share the risk of a change. All must agree on `same`, so that
 /// needs no share.
-void give_verdict(MetricResult& result, const Scale& scale, const Summary& summary, double change_miss,
+void give_verdict(MetricResult& result, const ChangeScale& scale, const Summary& summary, double change_miss,
                   double same_miss) {
   const bool large = std::abs(scale.worsening(summary.centre)) >= std::max(result.threshold - rounding, rounding);
   const double reach = half_width(summary, large ? change_miss : same_miss);
@@ -119,13 +119,13 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   if (judge_one_sided(result) || pairs.empty()) {
     return;
   }
-  const Scale scale(result, pairs);
+  const ChangeScale scale(result, pairs);
   result.changes.reserve(pairs.size());
   for (const auto& [base, head] : pairs) {
     result.changes.push_back(scale.change(base, head));
   }
   result.summary = summarise(result.changes);
-  const Summary summary = result.summary.given(standard.prior);
+  const Summary summary = given(result.summary, standard.prior);
   if (scale.has_ratio()) {
     result.ratio = scale.ratio(summary.centre);
   }
@@ -138,8 +138,8 @@ void judge_unpaired(MetricResult& result, const Samples& samples, std::size_t ri
   if (judge_one_sided(result)) {
     return;
   }
-  const Scale scale(result, {{std::ranges::min(samples.base), std::ranges::min(samples.head)},
-                             {std::ranges::max(samples.base), std::ranges::max(samples.head)}});
+  const ChangeScale scale(result, {{std::ranges::min(samples.base), std::ranges::min(samples.head)},
+                                   {std::ranges::max(samples.base), std::ranges::max(samples.head)}});
   const auto level_of = [&](std::vector<double> values) {
     for (double& value : values) {
       value = scale.change(*result.base, value);
@@ -161,7 +161,7 @@ Change outcome_of(const Comparison& comparison) {
     return std::ranges::any_of(comparison.metrics,
                                [&](const MetricResult& result) { return result.watched && result.verdict == change; });
   };
-  const bool named_is_missing = std::ranges::any_of(comparison.request.watch, [&](const std::string& glob) {
+  const bool named_is_missing = std::ranges::any_of(comparison.request.criteria.watch, [&](const std::string& glob) {
     const auto* result = comparison.find(glob);
     return glob.find('*') == std::string::npos && (result == nullptr || !result->base || !result->head);
   });
@@ -181,7 +181,7 @@ bool concluded(const MetricResult& result, const Request& request) {
   if (result.changes.empty()) {
     return result.verdict != Change::undecided || request.goal == Goal::place;
   }
-  const Summary summary = result.summary.given(request.noise);
+  const Summary summary = given(result.summary, request.noise);
   if (request.goal == Goal::place) {
     return placed(summary, request.alternatives, result.threshold);
   }

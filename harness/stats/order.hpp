@@ -11,19 +11,22 @@ namespace cubisect::stats {
 
 /// A sign that a run's figure depends on the runs before it.
 struct OrderEffect {
-  enum class Kind {
+  enum class Pattern {
     after_first,  ///< `one` is the first run, and `other` the later ones.
     growing,      ///< `one` is the first run, and `other` the last.
     alternating,  ///< `one` is the odd runs, and `other` the even ones.
     predecessor,  ///< `one` is the runs that follow their own build, and `other` those that follow the other build.
   };
 
-  Kind kind = Kind::after_first;
+  Pattern kind = Pattern::after_first;
   std::string metric;
   std::string unit;
   double one = 0;
   double other = 0;
 };
+
+/// What was seen, and on a second line the remedy.
+[[nodiscard]] std::string order_warning(const std::string& benchmark, const OrderEffect& effect);
 
 /// Looks at the first runs of one build, in their order.
 class OrderWatch {
@@ -35,13 +38,13 @@ class OrderWatch {
   [[nodiscard]] std::optional<OrderEffect> effect() const;
 
  private:
-  struct Series {
+  struct RunSequence {
     probes::Metric first;
     std::vector<double> values;  ///< Of the runs that are no warm-ups.
     std::vector<bool> follows_other;
   };
 
-  std::map<std::string, Series> series_;
+  std::map<std::string, RunSequence> series_;
   std::size_t runs_ = 0;
   bool warmed_up_ = false;
 };

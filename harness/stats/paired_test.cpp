@@ -18,7 +18,7 @@ constexpr int extra_pairs_if_disturbed = 2;
 PairedTest::PairedTest(Request request) : request_(std::move(request)), key_(request_.key()) {}
 
 std::optional<Turn> PairedTest::next() const {
-  if (settled_ || runs_ / 2 >= request_.max_runs / 2) {
+  if (settled_ || runs_ / 2 >= request_.criteria.max_runs / 2) {
     return std::nullopt;
   }
   return turn_of(runs_);
@@ -62,7 +62,7 @@ void PairedTest::add_pair(const probes::Metrics& base, const probes::Metrics& he
 
 std::size_t PairedTest::pairs_for_verdict() const {
   const int wanted = request_.min_pairs + (disturbed_runs_ > 0 ? extra_pairs_if_disturbed : 0);
-  return std::max(fewest_pairs, std::min(wanted, request_.max_runs / 2));
+  return std::max(fewest_pairs, std::min(wanted, request_.criteria.max_runs / 2));
 }
 
 bool PairedTest::settled() const {

@@ -5,14 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "harness/stats/comparison.hpp"
+#include "harness/model/comparison.hpp"
+#include "harness/model/request.hpp"
 #include "harness/stats/judge.hpp"
-#include "harness/stats/request.hpp"
 #include "probes/profile.hpp"
 
 namespace cubisect::stats {
-
-enum class Turn { base, head };
 
 /// One comparison, as a state machine that depends only on its request and the runs that it is told:
 ///

@@ -12,18 +12,18 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The best start of the last stretch, for the levels from the previous candidate's `top` to this one's.
-struct Candidate {
+struct StretchStart {
   double top = 0;
   std::size_t start = 0;
   Level level;  ///< Its misfit includes the cost of all that lies before `start`.
 };
 
 /// Gives `fresh` each level at which it costs less than the candidate that holds it.
-void admit(const std::vector<Candidate>& candidates, Candidate fresh, std::vector<Candidate>& result) {
+void admit(const std::vector<StretchStart>& candidates, StretchStart fresh, std::vector<StretchStart>& result) {
   result.clear();
   double bottom = -infinity;
   double covered = -infinity;
-  for (const Candidate& candidate : candidates) {
+  for (const StretchStart& candidate : candidates) {
     const double lead = fresh.level.misfit - candidate.level.misfit;
     const double reach = std::sqrt(std::max(lead, 0.0) / candidate.level.weight);
     const double low = std::max(bottom, candidate.level.mean - reach);
@@ -44,21 +44,21 @@ void admit(const std::vector<Candidate>& candidates, Candidate fresh, std::vecto
 
 }  // namespace
 
-Level level_of(std::span<const Point> stretch) {
+Level level_of(std::span<const SeriesValue> stretch) {
   Level level;
-  for (const Point& point : stretch) {
+  for (const SeriesValue& point : stretch) {
     level.add(point);
   }
   return level;
 }
 
-std::vector<std::span<const Point>> partition(std::span<const Point> points, double penalty) {
+std::vector<std::span<const SeriesValue>> partition(std::span<const SeriesValue> points, double penalty) {
   std::vector<std::size_t> last_start(points.size());
-  std::vector<Candidate> candidates{{.top = infinity}};
-  std::vector<Candidate> next;
+  std::vector<StretchStart> candidates{{.top = infinity}};
+  std::vector<StretchStart> next;
   for (std::size_t i = 0; i < points.size(); ++i) {
     double least = infinity;
-    for (Candidate& candidate : candidates) {
+    for (StretchStart& candidate : candidates) {
       candidate.level.add(points[i]);
       if (candidate.level.misfit < least) {
         least = candidate.level.misfit;
@@ -69,7 +69,7 @@ std::vector<std::span<const Point>> partition(std::span<const Point> points, dou
     candidates.swap(next);
   }
 
-  std::vector<std::span<const Point>> stretches;
+  std::vector<std::span<const SeriesValue>> stretches;
   for (std::size_t end = points.size(); end > 0; end = last_start[end - 1]) {
     stretches.push_back(points.first(end).subspan(last_start[end - 1]));
   }

@@ -7,7 +7,7 @@
 namespace cubisect::stats {
 
 /// One value of a series.
-struct Point {
+struct SeriesValue {
   std::size_t index = 0;
   double value = 0;
   double deviation = 0;  ///< The standard deviation of its noise; above 0.
@@ -19,7 +19,7 @@ struct Level {
   double mean = 0;
   double misfit = 0;  ///< The sum of squared distances from the mean, in standard deviations.
 
-  void add(const Point& point) {
+  void add(const SeriesValue& point) {
     const double own_weight = 1 / (point.deviation * point.deviation);
     const double distance = point.value - mean;
     const double share = own_weight / (weight + own_weight);
@@ -29,10 +29,10 @@ struct Level {
   }
 };
 
-[[nodiscard]] Level level_of(std::span<const Point> stretch);
+[[nodiscard]] Level level_of(std::span<const SeriesValue> stretch);
 
 /// Cuts at least one point into the stretches that have the least misfit in all, where each cut costs `penalty`.
 /// The answer is exact, and takes about n log n steps.
-[[nodiscard]] std::vector<std::span<const Point>> partition(std::span<const Point> points, double penalty);
+[[nodiscard]] std::vector<std::span<const SeriesValue>> partition(std::span<const SeriesValue> points, double penalty);
 
 }  // namespace cubisect::stats

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/stats/comparison.hpp"
+#include "harness/model/comparison.hpp"
 
 namespace cubisect::stats {
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "harness/base/text.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
@@ -117,15 +118,15 @@ void allow_for_rounding(Comparison& comparison) {
 
 void mark_watched(Comparison& comparison) {
   for (auto& result : comparison.metrics) {
-    result.threshold = comparison.request.threshold;
+    result.threshold = comparison.request.criteria.threshold;
   }
-  if (comparison.request.watch.empty()) {
+  if (comparison.request.criteria.watch.empty()) {
     mark_usual_set(comparison);
   }
-  for (const auto& glob : comparison.request.watch) {
+  for (const auto& glob : comparison.request.criteria.watch) {
     bool matched = false;
     for (auto& result : comparison.metrics) {
-      if (probes::glob_matches(glob, result.metric)) {
+      if (glob_matches(glob, result.metric)) {
         result.watched = matched = true;
       }
     }
@@ -143,7 +144,7 @@ void mark_watched(Comparison& comparison) {
 bool bears_on_verdict(std::string_view metric, const std::vector<std::string>& watch) {
   constexpr std::array usual{"gpu/*",    "kernel/*/time",   "copy/*/time", "timer/**/time",
                              "output/*", "function/*/time", "process/wall"};
-  const auto matches = [&](std::string_view glob) { return probes::glob_matches(glob, metric); };
+  const auto matches = [&](std::string_view glob) { return glob_matches(glob, metric); };
   return metric.starts_with("resolution/") ||
          (watch.empty() ? std::ranges::any_of(usual, matches) : std::ranges::any_of(watch, matches));
 }

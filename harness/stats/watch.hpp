@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "harness/stats/comparison.hpp"
+#include "harness/model/comparison.hpp"
 
 namespace cubisect::stats {
 

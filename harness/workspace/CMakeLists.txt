@@ -1,1 +1,1 @@
-cubisect_library(workspace cubisect_flags cubisect_git cubisect_process cubisect_profiling)
+cubisect_library(workspace cubisect_git cubisect_gpu cubisect_process)

@@ -10,12 +10,10 @@
 
 #include "flags/places.hpp"
 #include "flags/plan.hpp"
+#include "harness/model/run.hpp"
 #include "harness/process/process.hpp"
 
 namespace cubisect::workspace {
-
-/// A whole environment, not additions to ours.
-using process::Environment;
 
 struct Toolchain {
   std::string text;         ///< Each `toolchain` command with its output, and the variables that steer compilers.
@@ -31,7 +29,7 @@ struct BuildRequest {
 };
 
 /// Some of a build's steps, where they do not all run on one machine. The first stretch also lays out the sources.
-struct Stretch {
+struct StepRange {
   std::size_t first = 0;
   std::size_t end = std::numeric_limits<std::size_t>::max();
   bool clean = false;  ///< Even for an incremental recipe.
@@ -44,23 +42,16 @@ struct StepRecord {
   std::string host;
 };
 
-/// The commit's fault. The machine's faults, such as a full disk, are SiteErrors.
-struct BuildFailure {
-  std::string stage;  ///< A step's name, or `checkout`, `patch` or `activate`.
-  std::string message;
-  std::string log_tail;
-  std::vector<StepRecord> steps;  ///< Those that ran, the failed one last.
-  bool may_start_over = false;    ///< The step has tries left, but only on a clean slot, which its Stretch cannot make.
+struct BuildResult {
+  std::vector<StepRecord> steps;  ///< Those that ran, a failed one last.
+  std::optional<Failure> failure;
+  bool may_start_over = false;  ///< The step has tries left, but only on a clean slot, which its StepRange cannot make.
 };
-
-using BuildResult = std::variant<std::vector<StepRecord>, BuildFailure>;
 
 /// A finished build. Its slot is left alone for as long as this object, or a copy of it, lives.
 struct BuiltSlot {
-  flags::Places places;     ///< All but `probe`, `trace_dir` and `scratch`, which belong to a run.
-  Environment environment;  ///< Ours after `activate`: what the benchmark's own `env` is added to.
-  bool built_now = false;
-  std::vector<StepRecord> steps;  ///< Empty unless it was built now.
+  flags::Places places;          ///< All but `probe`, `trace_dir` and `scratch`, which belong to a run.
+  flags::Variables environment;  ///< Ours after `activate`: what the benchmark's own `env` is added to.
   std::shared_ptr<const void> pin;
 };
 
@@ -75,5 +66,6 @@ struct Options {
 
 /// Told of each stage as it starts: `checkout`, then the steps' names.
 using OnStep = std::function<void(const std::string& stage)>;
+using OnBuilt = std::function<void(const BuildResult& result)>;
 
 }  // namespace cubisect::workspace

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <sched.h>
 
-#include "flags/digest.hpp"
-#include "harness/profiling/run.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/process/installation.hpp"
 #include "harness/workspace/plan_paths.hpp"
 #include "harness/workspace/slot_build.hpp"
 
@@ -33,7 +33,7 @@ flags::Places Builder::places_in(const fs::path& slot, const BuildRequest& reque
                        .cache = options_.work_dir / "cache",
                        .jobs = std::to_string(options_.jobs > 0 ? options_.jobs : usable_cores()),
                        .recipe_dir = fs::absolute(options_.recipe_dir.empty() ? "." : options_.recipe_dir),
-                       .probe = profiling::installed_probe(),
+                       .probe = process::installed_probe(),
                        .trace_dir = slot / "trace",
                        .scratch = slot / "scratch"};
   if (!request.commit.empty()) {
@@ -52,10 +52,10 @@ Stamp Builder::stamp_for(const BuildRequest& request) {
   const std::string setting =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", site_.toolchain(request.plan).fingerprint, site_.cards(), files,
                   options_.work_dir.string(), places.recipe_dir, options_.incremental);
-  return {.key = flags::digest(setting + flags::build_key(request.plan, request.commit, request.gpu_arch) +
-                               request.content_key),
-          .lineage = flags::digest(setting + flags::build_key(request.plan, "", request.gpu_arch)),
-          .content_key = request.content_key};
+  return {
+      .key = digest(setting + flags::build_key(request.plan, request.commit, request.gpu_arch) + request.content_key),
+      .lineage = digest(setting + flags::build_key(request.plan, "", request.gpu_arch)),
+      .content_key = request.content_key};
 }
 
 bool Builder::confirm(Slot& slot, const BuildRequest& request) {
@@ -64,7 +64,7 @@ bool Builder::confirm(Slot& slot, const BuildRequest& request) {
   return slot.confirmed;
 }
 
-BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp, const Stretch& stretch,
+BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp, const StepRange& stretch,
                            const OnStep& on_step) {
   SlotBuild job{.request = request,
                 .slot = slot.folder,
@@ -76,25 +76,25 @@ BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp,
                                slot.stamp.lineage == stamp.lineage && confirm(slot, request)};
   clear_stamp(slot);
   BuildResult result = build_in_slot(job, repository_, site_, on_step);
-  if (const auto* failure = std::get_if<BuildFailure>(&result); failure && job.incremental && !failure->steps.empty()) {
+  if (result.failure && job.incremental && !result.steps.empty()) {
     job.incremental = false;
     result = build_in_slot(job, repository_, site_, on_step);
   }
-  if (!std::holds_alternative<BuildFailure>(result) && stretch.end > request.plan.build.size()) {
+  if (!result.failure && stretch.end > request.plan.build.size()) {
     stamp.site = site_.state_in(request.plan, job.places);
     write_stamp(slot, stamp);
   }
   return result;
 }
 
-std::variant<BuiltSlot, BuildFailure> Builder::hand_out(Slot& slot, const BuildRequest& request) {
+std::variant<BuiltSlot, Failure> Builder::hand_out(Slot& slot, const BuildRequest& request) {
   const flags::Places places = places_in(slot.folder, request);
   const auto activated = site_.environment(request.plan, places);
-  if (const auto* failure = std::get_if<BuildFailure>(&activated)) {
+  if (const auto* failure = std::get_if<Failure>(&activated)) {
     return *failure;
   }
   std::filesystem::last_write_time(slot.folder / "stamp", fs::file_time_type::clock::now());
-  return BuiltSlot{.places = places, .environment = std::get<Environment>(activated), .pin = pin(slot)};
+  return BuiltSlot{.places = places, .environment = std::get<flags::Variables>(activated), .pin = pin(slot)};
 }
 
 }  // namespace cubisect::workspace

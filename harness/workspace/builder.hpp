@@ -22,11 +22,11 @@ class Builder {
   [[nodiscard]] bool confirm(Slot& slot, const BuildRequest& request);
 
   /// A stretch that ends well, and reaches past the last step, stamps the slot with this site.
-  [[nodiscard]] BuildResult build(Slot& slot, const BuildRequest& request, Stamp stamp, const Stretch& stretch,
+  [[nodiscard]] BuildResult build(Slot& slot, const BuildRequest& request, Stamp stamp, const StepRange& stretch,
                                   const OnStep& on_step = {});
 
   /// Makes a stamped slot ready to run from.
-  [[nodiscard]] std::variant<BuiltSlot, BuildFailure> hand_out(Slot& slot, const BuildRequest& request);
+  [[nodiscard]] std::variant<BuiltSlot, Failure> hand_out(Slot& slot, const BuildRequest& request);
 
   /// What the Plan would be built with. Needs no build, and is asked of the system once.
   [[nodiscard]] Toolchain toolchain(const flags::Plan& plan) { return site_.toolchain(plan); }

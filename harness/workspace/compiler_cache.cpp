@@ -41,7 +41,7 @@ std::string headers_with_shared_names(const git::Snapshot& snapshot) {
   return list;
 }
 
-std::string find_ccache(const Environment& environment) {
+std::string find_ccache(const flags::Variables& environment) {
   std::istringstream folders(environment.contains("PATH") ? environment.at("PATH") : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (folder.starts_with('/') && ::access((folder + "/ccache").c_str(), X_OK) == 0) {
@@ -56,7 +56,7 @@ std::string find_ccache(const Environment& environment) {
 CompilerCache::CompilerCache(fs::path slot, const git::Snapshot& snapshot, const std::string& site, bool recache)
     : slot_(std::move(slot)), unseen_(site + headers_with_shared_names(snapshot)), recache_(recache) {}
 
-void CompilerCache::configure(Environment& environment, bool offer) const {
+void CompilerCache::configure(flags::Variables& environment, bool offer) const {
   // Outside depend mode ccache hashes one preprocessor pass, and misses edits under __CUDA_ARCH__. A compile without
   // -MD falls back to that, so we make its preprocessor fail: ccache then runs the compiler and caches nothing.
   environment["CCACHE_DEPEND"] = "1";

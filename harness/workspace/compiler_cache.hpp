@@ -16,7 +16,7 @@ class CompilerCache {
 
   /// Adds ccache's settings to one step's environment. They also hold for a build that calls ccache on its own.
   /// Without `offer`, CMake is not told to use it: a container may not have it.
-  void configure(Environment& environment, bool offer) const;
+  void configure(flags::Variables& environment, bool offer) const;
 
  private:
   std::filesystem::path slot_;

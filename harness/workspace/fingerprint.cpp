@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <set>
 
-#include "flags/digest.hpp"
 #include "flags/places.hpp"
-#include "harness/error.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/base/error.hpp"
 #include "harness/process/files.hpp"
 #include "harness/workspace/plan_paths.hpp"
 
@@ -23,7 +23,7 @@ std::string of_file(const fs::path& path) {
   if (size > largest_read) {
     return fmt::format("{} {}", size, fs::last_write_time(path).time_since_epoch().count());
   }
-  return flags::digest(process::read_file(path));
+  return digest(process::read_file(path));
 }
 
 /// Links are followed, as the program would; `above` holds the folders that we are in, so that a loop ends.
@@ -42,7 +42,7 @@ std::string of_tree(const fs::path& path, std::set<fs::path> above) {
       listing += fmt::format("{}/{}\n", entry.filename().string(), of_tree(entry, above));
     }
   }
-  return flags::digest(listing);
+  return digest(listing);
 }
 
 /// Of those names that are regular files. `known` keeps the first answer, since a command may write the file.
@@ -67,13 +67,13 @@ OutsideFiles::OutsideFiles(const fs::path& recipe_dir) : recipe_dir_(fs::absolut
 std::string OutsideFiles::of_measurement(const flags::Plan& plan) {
   const flags::Step& run = plan.benchmark.step;
   const std::string parts = of_build(plan) + of_stdin(run) + of_named(recipe_dir_, names_in_recipe_dir(run), known_);
-  return parts.empty() ? parts : flags::digest(parts);
+  return parts.empty() ? parts : digest(parts);
 }
 
 std::string OutsideFiles::of_build(const flags::Plan& plan) {
   std::string parts;
   for (const flags::Patch& patch : plan.patches) {
-    parts += flags::digest(patch.content);
+    parts += digest(patch.content);
   }
   for (const flags::Input& written : plan.inputs) {
     // One in {cache}, say, is the build's own work.
@@ -82,15 +82,15 @@ std::string OutsideFiles::of_build(const flags::Plan& plan) {
     }
     const flags::Input input = flags::fill(written, {.recipe_dir = recipe_dir_});
     if (!fs::exists(input.origin)) {
-      throw UsageError(fmt::format("input \"{}\" comes from {}, which does not exist", input.path, input.origin),
-                       "put it there, or correct `inputs` in the recipe");
+      throw Error(fmt::format("input \"{}\" comes from {}, which does not exist", input.path, input.origin),
+                  "put it there, or correct `inputs` in the recipe");
     }
     parts += input.path + of_path(input.origin);
   }
   for (const flags::Step& step : plan.build) {
     parts += of_stdin(step) + of_named(recipe_dir_, names_in_recipe_dir(step), known_);
   }
-  return parts.empty() ? parts : flags::digest(parts);
+  return parts.empty() ? parts : digest(parts);
 }
 
 std::string OutsideFiles::of_stdin(const flags::Step& step) {

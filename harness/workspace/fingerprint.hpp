@@ -15,7 +15,7 @@ class OutsideFiles {
   explicit OutsideFiles(const std::filesystem::path& recipe_dir);
 
   /// Of the patches, the `inputs` and every `stdin` outside the slot; empty if there are none.
-  /// An input that does not exist is a UsageError.
+  /// An input that does not exist is an Error.
   [[nodiscard]] std::string of_measurement(const flags::Plan& plan);
   /// The same without the benchmark's `stdin`.
   [[nodiscard]] std::string of_build(const flags::Plan& plan);

@@ -8,8 +8,9 @@
 #include <set>
 #include <sstream>
 
-#include "flags/digest.hpp"
-#include "harness/error.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "harness/process/files.hpp"
 #include "harness/workspace/fingerprint.hpp"
 #include "harness/workspace/plan_paths.hpp"
@@ -27,13 +28,13 @@ constexpr std::string_view print_environment = "\n\n(exit $?) && printf '\\0envi
 std::string join(const flags::Arguments& command) {
   std::string text;
   for (const std::string& word : command) {
-    text += (text.empty() ? "" : " ") + flags::shell_word(word);
+    text += (text.empty() ? "" : " ") + shell_word(word);
   }
   return text;
 }
 
-Environment parse_environment(const std::string& text) {
-  Environment environment;
+flags::Variables parse_environment(const std::string& text) {
+  flags::Variables environment;
   std::istringstream records(text);
   for (std::string record; std::getline(records, record, '\0');) {
     const std::size_t equals = record.find('=');
@@ -60,8 +61,8 @@ bool belongs_to_job(std::string_view name) {
          std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
 }
 
-std::string changes(const Environment& before, const Environment& after) {
-  Environment changed;
+std::string changes(const flags::Variables& before, const flags::Variables& after) {
+  flags::Variables changed;
   std::ranges::set_difference(after, before, std::inserter(changed, changed.end()));
   std::string text;
   for (const auto& [name, value] : changed) {
@@ -75,7 +76,7 @@ std::string changes(const Environment& before, const Environment& after) {
 
 }  // namespace
 
-std::string compiler_variables(const Environment& environment) {
+std::string compiler_variables(const flags::Variables& environment) {
   constexpr std::array names{"CC"sv,        "CXX"sv,       "FC"sv,       "CUDACXX"sv,         "CUDAHOSTCXX"sv,
                              "CUDAARCHS"sv, "CFLAGS"sv,    "CXXFLAGS"sv, "CPPFLAGS"sv,        "FFLAGS"sv,
                              "CUDAFLAGS"sv, "NVCCFLAGS"sv, "LDFLAGS"sv,  "CMAKE_BUILD_TYPE"sv};
@@ -100,19 +101,19 @@ Site::Site(flags::Places places, std::vector<flags::Arguments> toolchain_command
   base_["GIT_CEILING_DIRECTORIES"] = work_dir;
 }
 
-const process::Captured& Site::ask(const flags::Arguments& command, const Environment& environment) {
+const process::Captured& Site::ask(const flags::Arguments& command, const flags::Variables& environment) {
   auto question = std::pair(command, environment);
   if (const auto known = answers_.find(question); known != answers_.end()) {
     return known->second;
   }
-  process::Request request{.command = command,
-                           .cwd = places_.recipe_dir,
-                           .environment = environment,
-                           .timeout_seconds = answer_timeout_seconds};
+  process::ProcessSpec request{.command = command,
+                               .cwd = places_.recipe_dir,
+                               .environment = environment,
+                               .timeout_seconds = answer_timeout_seconds};
   return answers_.emplace(std::move(question), process::capture(std::move(request))).first->second;
 }
 
-std::variant<Environment, BuildFailure> Site::environment(const flags::Plan& plan, const flags::Places& places) {
+std::variant<flags::Variables, Failure> Site::environment(const flags::Plan& plan, const flags::Places& places) {
   if (plan.activate.empty()) {
     return base_;
   }
@@ -129,19 +130,19 @@ std::variant<Environment, BuildFailure> Site::environment(const flags::Plan& pla
   const std::string printed = output.substr(0, std::min(mark, output.find_last_not_of('\n') + 1));
   const bool lacks_values = places.source == places_.source && uses_any(plan, {.commit = "0", .gpu_arch = "0"});
   if (reads_slot || lacks_values) {
-    return BuildFailure{"activate", message, printed};
+    return Failure{.stage = "activate", .message = message, .log_tail = printed, .kind = FailureKind::build};
   }
-  throw SiteError(printed.empty() ? message : message + ": " + printed,
-                  fmt::format("try it in bash, from {}: {}", places_.recipe_dir, plan.activate));
+  throw site_error(printed.empty() ? message : message + ": " + printed,
+                   fmt::format("try it in bash, from {}: {}", places_.recipe_dir, plan.activate));
 }
 
 std::string Site::describe_tool(const flags::Arguments& command, const flags::Plan& plan, const flags::Places& places,
-                                const Environment& environment) {
+                                const flags::Variables& environment) {
   // A step may see another compiler than we do: in its container, or on its own PATH.
   std::set<std::string> answers;
   for (const flags::Step& written : plan.build.empty() ? std::vector<flags::Step>(1) : plan.build) {
     const flags::Step step = flags::fill(written, places);
-    Environment seen = environment;
+    flags::Variables seen = environment;
     if (step.env.contains("PATH")) {
       seen["PATH"] = step.env.at("PATH");
     }
@@ -163,25 +164,26 @@ std::string Site::describe_tool(const flags::Arguments& command, const flags::Pl
 
 Toolchain Site::toolchain(const flags::Plan& plan, const flags::Places& places) {
   const auto activated = environment(plan, places);
-  const Environment& seen = std::holds_alternative<Environment>(activated) ? std::get<Environment>(activated) : base_;
+  const flags::Variables& seen =
+      std::holds_alternative<flags::Variables>(activated) ? std::get<flags::Variables>(activated) : base_;
   std::string text;
   for (const flags::Arguments& command : toolchain_commands_) {
     text += describe_tool(command, plan, places, seen);
   }
   text += compiler_variables(seen);
-  return {text, flags::digest(text)};
+  return {text, digest(text)};
 }
 
 std::string Site::state_in(const flags::Plan& plan, const flags::Places& places) {
   const auto activated = environment(plan, places);
-  const auto* seen = std::get_if<Environment>(&activated);
+  const auto* seen = std::get_if<flags::Variables>(&activated);
   std::string text = toolchain(plan, places).text + cards() + (seen != nullptr ? changes(base_, *seen) : "failed");
   for (const std::string& name : names_in_recipe_dir(plan.activate)) {
     if (std::error_code no_file; fs::is_regular_file(places.recipe_dir + name, no_file)) {
-      text += flags::digest(process::read_file(places.recipe_dir + name));
+      text += digest(process::read_file(places.recipe_dir + name));
     }
   }
-  return flags::digest(text);
+  return digest(text);
 }
 
 void Site::forget(const fs::path& slot) {
@@ -189,7 +191,7 @@ void Site::forget(const fs::path& slot) {
   std::erase_if(answers_, [&](const auto& answer) {
     const auto& [command, environment] = answer.first;
     return std::ranges::any_of(command, names_slot) ||
-           std::ranges::any_of(environment, names_slot, &Environment::value_type::second);
+           std::ranges::any_of(environment, names_slot, &flags::Variables::value_type::second);
   });
 }
 

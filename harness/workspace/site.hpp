@@ -19,7 +19,7 @@ class Site {
   Site(flags::Places places, std::vector<flags::Arguments> toolchain_commands, const std::filesystem::path& work_dir);
 
   /// Our environment after the Plan's `activate`. If that fails, it is the commit's fault only when it reads the slot.
-  [[nodiscard]] std::variant<Environment, BuildFailure> environment(const flags::Plan& plan,
+  [[nodiscard]] std::variant<flags::Variables, Failure> environment(const flags::Plan& plan,
                                                                     const flags::Places& places);
   /// As far as it can be seen without a slot.
   [[nodiscard]] Toolchain toolchain(const flags::Plan& plan) { return toolchain(plan, places_); }
@@ -32,18 +32,18 @@ class Site {
   [[nodiscard]] const std::string& cards();
 
  private:
-  const process::Captured& ask(const flags::Arguments& command, const Environment& environment);
+  const process::Captured& ask(const flags::Arguments& command, const flags::Variables& environment);
   std::string describe_tool(const flags::Arguments& command, const flags::Plan& plan, const flags::Places& places,
-                            const Environment& environment);
+                            const flags::Variables& environment);
 
   flags::Places places_;
   std::vector<flags::Arguments> toolchain_commands_;
-  Environment base_;
-  std::map<std::pair<flags::Arguments, Environment>, process::Captured> answers_;
+  flags::Variables base_;
+  std::map<std::pair<flags::Arguments, flags::Variables>, process::Captured> answers_;
   std::optional<std::string> cards_;
 };
 
 /// A `NAME=VALUE` line for each variable that changes what a compiler makes without showing in a recipe.
-[[nodiscard]] std::string compiler_variables(const Environment& environment);
+[[nodiscard]] std::string compiler_variables(const flags::Variables& environment);
 
 }  // namespace cubisect::workspace

@@ -7,7 +7,7 @@
 
 #include "harness/git/snapshot.hpp"
 #include "harness/process/files.hpp"
-#include "harness/profiling/step_request.hpp"
+#include "harness/process/step_spec.hpp"
 #include "harness/workspace/compiler_cache.hpp"
 #include "harness/workspace/source_tree.hpp"
 
@@ -16,9 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::variant<git::Snapshot, BuildFailure> check_out(const SlotBuild& job, const git::Repository& repository) {
+std::variant<git::Snapshot, Failure> check_out(const SlotBuild& job, const git::Repository& repository) {
   const flags::Plan& plan = job.request.plan;
-  BuildFailure failure{.stage = "checkout"};
+  Failure failure{.stage = "checkout"};
   try {
     git::Snapshot snapshot(repository, job.request.commit, plan.checkout, plan.submodules);
     for (const flags::Patch& patch : plan.patches) {
@@ -48,6 +48,7 @@ std::variant<git::Snapshot, BuildFailure> check_out(const SlotBuild& job, const 
     return snapshot;
   } catch (const git::SnapshotError& error) {
     failure.message += error.what();
+    failure.kind = FailureKind::build;
     return failure;
   }
 }
@@ -59,7 +60,7 @@ bool was_cut_short(const process::Outcome& outcome) {
 }
 
 /// Tries again in place while that is safe, and counts those tries in `retried`.
-process::Outcome run_step(const process::Request& request, int retries, int& retried) {
+process::Outcome run_step(const process::ProcessSpec& request, int retries, int& retried) {
   process::Outcome outcome = process::run(request);
   for (; retried < retries && !outcome.succeeded() && !was_cut_short(outcome); ++retried) {
     const auto spent = outcome.wall;
@@ -78,12 +79,12 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
   }
   site.forget(job.slot);
   const auto snapshot = check_out(job, repository);
-  if (const auto* failure = std::get_if<BuildFailure>(&snapshot)) {
-    return *failure;
+  if (const auto* failure = std::get_if<Failure>(&snapshot)) {
+    return BuildResult{.failure = *failure};
   }
   const auto activated = site.environment(plan, job.places);
-  if (const auto* failure = std::get_if<BuildFailure>(&activated)) {
-    return *failure;
+  if (const auto* failure = std::get_if<Failure>(&activated)) {
+    return BuildResult{.failure = *failure};
   }
 
   const CompilerCache cache(job.slot, std::get<git::Snapshot>(snapshot),
@@ -97,7 +98,7 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
       on_step(step.name);
     }
     const fs::path log = job.log_dir / fmt::format("{}-{:.100}.log", n + 1, flags::safe_name(step.name));
-    process::Request request = profiling::unmeasured_request(step, std::get<Environment>(activated), log);
+    process::ProcessSpec request = process::unmeasured_spec(step, std::get<flags::Variables>(activated), log);
     cache.configure(request.environment, unwrapped);
     int& step_retried = retried[n];
     const process::Outcome outcome = run_step(request, step.retries, step_retried);
@@ -111,10 +112,15 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
       return std::nullopt;
     }
     const std::string tries = step.retries > 0 ? fmt::format(", in the last of {} tries", step.retries + 1) : "";
-    return BuildFailure{step.name, fmt::format("step \"{}\" {}{}", step.name, outcome.description, tries), tail,
-                        records, has_tries};
+    return BuildResult{records,
+                       Failure{.stage = step.name,
+                               .message = fmt::format("step \"{}\" {}{}", step.name, outcome.description, tries),
+                               .log_tail = tail,
+                               .remedy = "the whole log is " + log.string(),
+                               .kind = FailureKind::build},
+                       has_tries};
   }
-  return records;
+  return BuildResult{records};
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ struct SlotBuild {
   bool incremental = false;  ///< Keep what the slot's last build left.
 };
 
-/// Lays out the sources and runs the steps. Faults of the disk are std::system_errors or SiteErrors.
+/// Lays out the sources and runs the steps. Faults of the disk are std::system_errors or site errors.
 [[nodiscard]] BuildResult build_in_slot(const SlotBuild& job, const git::Repository& repository, Site& site,
                                         const OnStep& on_step);
 

@@ -45,9 +45,9 @@ void await_next_tick(const fs::path& file) {
   }
 }
 
-class SourceTree {
+class SourceWriter {
  public:
-  SourceTree(const Snapshot& snapshot, const fs::path& source, std::string_view manifest, Strays strays)
+  SourceWriter(const Snapshot& snapshot, const fs::path& source, std::string_view manifest, Strays strays)
       : snapshot_(snapshot), root_(source / ""), strays_(strays) {
     for (std::size_t end = 0; (end = manifest.find('\0')) != std::string_view::npos; manifest.remove_prefix(end + 1)) {
       const std::string_view record = manifest.substr(0, end);
@@ -122,12 +122,12 @@ class SourceTree {
 
   void create(const std::string& path, const Snapshot::File& file) const {
     const fs::path target = root_ + path;
-    if (file.kind == Snapshot::Kind::empty_folder) {
+    if (file.kind == Snapshot::FileKind::empty_folder) {
       fs::create_directory(target);
       return;
     }
     const std::string content = snapshot_.content(file);
-    if (file.kind == Snapshot::Kind::link) {
+    if (file.kind == Snapshot::FileKind::link) {
       if (content.empty() || content.size() >= PATH_MAX || content.front() == '\0') {
         throw git::SnapshotError(fmt::format("the link {} has no usable target", path));
       }
@@ -135,7 +135,7 @@ class SourceTree {
       return;
     }
     const auto large = snapshot_.lfs_object(path, content);
-    process::write_file(target, large ? "" : content, file.kind == Snapshot::Kind::executable);
+    process::write_file(target, large ? "" : content, file.kind == Snapshot::FileKind::executable);
     if (large) {
       // A copy, since a build may write to it.
       const fs::perms permissions = fs::status(target).permissions();
@@ -166,7 +166,7 @@ void lay_out(const Snapshot& snapshot, const fs::path& source, const fs::path& m
     await_next_tick(source);
   }
   const std::string before = process::read_file(manifest);
-  SourceTree tree(snapshot, source, before, strays);
+  SourceWriter tree(snapshot, source, before, strays);
   tree.prune("");
   tree.fill();
   process::write_file(manifest, tree.manifest());

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <fstream>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "harness/process/files.hpp"
 
 namespace cubisect::workspace {
@@ -51,8 +51,8 @@ fs::path claim_work_folder(const git::Repository& repository, const fs::path& wa
   repository.require_all_files();
   fs::path folder = (fs::weakly_canonical(fs::absolute(wanted)) / "").parent_path();
   if (const std::string fault = objection(repository, folder); !fault.empty()) {
-    throw UsageError(fmt::format("the work folder cannot be {}, which {}", folder.string(), fault),
-                     "give --work-dir a folder of its own");
+    throw Error(fmt::format("the work folder cannot be {}, which {}", folder.string(), fault),
+                "give --work-dir a folder of its own");
   }
   fs::create_directories(folder);
   if (!std::ofstream(folder / marker, std::ios::app)) {

@@ -15,8 +15,7 @@ Options claimed(const git::Repository& repository, Options options) {
   return options;
 }
 
-process::Descriptor hold(const fs::path& work_dir, const process::OnWait& on_wait,
-                         const std::function<void(const fs::path&)>& on_held) {
+process::Descriptor hold(const fs::path& work_dir, const process::OnWait& on_wait, const OnHeld& on_held) {
   process::Descriptor held = process::guard::shared_with_guards(process::lock(work_dir / "lock", on_wait));
   hide_from_git(work_dir);
   if (on_held) {
@@ -27,13 +26,13 @@ process::Descriptor hold(const fs::path& work_dir, const process::OnWait& on_wai
 
 }  // namespace
 
-SiteError disk_fault(const fs::path& work_dir, const std::system_error& error) {
+Error disk_fault(const fs::path& work_dir, const std::system_error& error) {
   return {fmt::format("cannot use the work folder {}: {}", work_dir.string(), error.what()),
-          "make room or get the rights there, or choose another with --work-dir"};
+          "make room or get the rights there, or choose another with --work-dir", ErrorKind::site};
 }
 
 Workspace::Workspace(const git::Repository& repository, const Options& options, const process::OnWait& on_wait,
-                     const std::function<void(const fs::path&)>& on_held) try
+                     const OnHeld& on_held) try
     : builder_(repository, claimed(repository, options)),
       held_(hold(directory(), on_wait, on_held)),
       slots_(directory() / "slots", options.slots) {
@@ -46,23 +45,22 @@ Slot* Workspace::find_ready(const Stamp& stamp, const BuildRequest& request) {
   return slot != nullptr && builder_.confirm(*slot, request) ? slot : nullptr;
 }
 
-std::variant<BuiltSlot, BuildFailure> Workspace::build(const BuildRequest& request, const OnStep& on_step) try {
+std::variant<BuiltSlot, Failure> Workspace::build(const BuildRequest& request, const OnStep& on_step,
+                                                  const OnBuilt& on_built) try {
   const Stamp stamp = builder_.stamp_for(request);
   if (Slot* ready = request.fresh ? nullptr : find_ready(stamp, request)) {
     return builder_.hand_out(*ready, request);
   }
   Slot& slot = slots_.choose(stamp, builder_.options().incremental);
   const process::Descriptor held = hold_slot(slot.folder);
-  BuildResult result = builder_.build(slot, request, stamp, {}, on_step);
-  if (const auto* failure = std::get_if<BuildFailure>(&result)) {
-    return *failure;
+  const BuildResult result = builder_.build(slot, request, stamp, {}, on_step);
+  if (on_built) {
+    on_built(result);
   }
-  auto handed = builder_.hand_out(slot, request);
-  if (auto* built = std::get_if<BuiltSlot>(&handed)) {
-    built->built_now = true;
-    built->steps = std::get<std::vector<StepRecord>>(std::move(result));
+  if (result.failure) {
+    return *result.failure;
   }
-  return handed;
+  return builder_.hand_out(slot, request);
 } catch (const std::system_error& error) {
   throw disk_fault(directory(), error);
 }

@@ -2,11 +2,13 @@
 
 #include <system_error>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "harness/process/lock.hpp"
 #include "harness/workspace/builder.hpp"
 
 namespace cubisect::workspace {
+
+using OnHeld = std::function<void(const std::filesystem::path& work_dir)>;
 
 /// The pool of slots in a work folder, held against other processes for as long as this object lives.
 class Workspace {
@@ -14,10 +16,12 @@ class Workspace {
   /// Makes the folder, and waits for its lock. Refuses a repository that cannot be built from, before it writes.
   /// `on_held` may tidy the folder before its slots are read.
   Workspace(const git::Repository& repository, const Options& options, const process::OnWait& on_wait = {},
-            const std::function<void(const std::filesystem::path&)>& on_held = {});
+            const OnHeld& on_held = {});
 
   /// The slot that holds this content, build Plan, outside files and toolchain; built first if none does.
-  [[nodiscard]] std::variant<BuiltSlot, BuildFailure> build(const BuildRequest& request, const OnStep& on_step = {});
+  /// `on_built` is told of such a build, whether or not it fails.
+  [[nodiscard]] std::variant<BuiltSlot, Failure> build(const BuildRequest& request, const OnStep& on_step = {},
+                                                       const OnBuilt& on_built = {});
 
   /// Whether `build` would find it ready.
   [[nodiscard]] bool has(const BuildRequest& request);
@@ -38,6 +42,6 @@ class Workspace {
 };
 
 /// What to tell the user of a fault that the disk gave there.
-[[nodiscard]] SiteError disk_fault(const std::filesystem::path& work_dir, const std::system_error& error);
+[[nodiscard]] Error disk_fault(const std::filesystem::path& work_dir, const std::system_error& error);
 
 }  // namespace cubisect::workspace

@@ -27,7 +27,7 @@ constexpr bool opens_own_ranges = CUPTI_API_VERSION < 130000;
 constexpr const char* duration_metric = opens_own_ranges ? "sm__cycles_active.max" : "gpu__time_duration.sum";
 
 /// The probe does not link the driver, so that it also loads where there is none.
-void wait_for_context() {
+[[maybe_unused]] void wait_for_context() {
   static const auto synchronize =
       reinterpret_cast<CUresult (*)()>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxSynchronize"));
   synchronize();

@@ -1,4 +1,4 @@
-// The CUDA driver loads this library because CUDA_INJECTION64_PATH names it. It only records; the driver interprets.
+// The CUDA driver loads this library because CUDA_INJECTION64_PATH names it. It only records; cubisect interprets.
 
 #include <cupti.h>
 #include <unistd.h>

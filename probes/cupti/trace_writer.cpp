@@ -19,7 +19,7 @@ TraceWriter::TraceWriter(const std::string& folder) : path_(folder + "/XXXXXX" +
   const int file = mkostemps(path_.data(), static_cast<int>(wire::file_extension.size()), O_CLOEXEC);
   open_ = file >= 0;
   if (open_) {
-    // In a container or under sudo, the driver is another user.
+    // In a container or under sudo, cubisect is another user.
     fchmod(file, 0644);
     ::close(file);
   }

@@ -26,7 +26,7 @@ std::string chunks_text(const std::vector<Figure>& figures) {
   return figures.size() == 1 ? first : fmt::format("{} and {} more", first, figures.size() - 1);
 }
 
-std::optional<std::string> wrong_result(const Summary& summary) {
+std::optional<std::string> wrong_result(const WaySummary& summary) {
   std::vector<Figure> wrong = summary.figures;
   std::erase_if(wrong, [](const Figure& figure) { return figure.correct; });
   if (wrong.empty()) {
@@ -36,7 +36,7 @@ std::optional<std::string> wrong_result(const Summary& summary) {
 }
 
 /// Against the fastest, which holds even where most chunks are slow.
-std::optional<std::string> slow_chunk(const Summary& summary) {
+std::optional<std::string> slow_chunk(const WaySummary& summary) {
   std::vector<Figure> slow = summary.figures;
   const double fastest = slow.back().bandwidth;
   std::erase_if(slow, [&](const Figure& figure) { return figure.bandwidth >= least_of_fastest_chunk * fastest; });
@@ -50,7 +50,7 @@ std::optional<std::string> slow_chunk(const Summary& summary) {
 /// The other ways depend as much on the compiler and the driver as on the card.
 bool shows_health(const Way& way) { return way.type == "int128" && way.mode != "concurrent" && way.test != "memcpy"; }
 
-std::optional<std::string> slow_card(const Summary& summary, const Card& card) {
+std::optional<std::string> slow_card(const WaySummary& summary, const Card& card) {
   const Way& way = summary.way;
   if (!shows_health(way)) {
     return std::nullopt;
@@ -73,16 +73,16 @@ std::optional<std::string> slow_card(const Summary& summary, const Card& card) {
 
 }  // namespace
 
-std::vector<Summary> summarise(const Reading& reading, const Past& past) {
-  std::vector<Summary> summaries;
+std::vector<WaySummary> summarise(const Reading& reading, const Past& past) {
+  std::vector<WaySummary> summaries;
   for (const Figure& figure : reading.figures) {
-    auto summary = std::ranges::find(summaries, figure.way, &Summary::way);
+    auto summary = std::ranges::find(summaries, figure.way, &WaySummary::way);
     if (summary == summaries.end()) {
       summary = summaries.insert(summary, {.way = figure.way});
     }
     summary->figures.push_back(figure);
   }
-  for (Summary& summary : summaries) {
+  for (WaySummary& summary : summaries) {
     std::ranges::stable_sort(summary.figures, {}, &Figure::bandwidth);
     for (const Usual& usual : past) {
       if (usual.uuid == reading.card.uuid && usual.model == reading.card.model && usual.way == summary.way) {
@@ -100,17 +100,17 @@ Judgement judge(const Reading& reading, const Past& past, bool accepted) {
       faults.push_back(*fault);
     }
   };
-  const std::vector<Summary> summaries = summarise(reading, past);
-  for (const Summary& summary : summaries) {
+  const std::vector<WaySummary> summaries = summarise(reading, past);
+  for (const WaySummary& summary : summaries) {
     add(wrong_result(summary));
   }
   // Another process can slow a card, but cannot excuse wrong data.
   const bool excusable = reading.shared && faults.empty();
-  for (const Summary& summary : summaries) {
+  for (const WaySummary& summary : summaries) {
     add(slow_chunk(summary));
     add(accepted ? std::nullopt : slow_card(summary, reading.card));
   }
-  return {faults.empty() ? Verdict::healthy : excusable ? Verdict::undecided : Verdict::sick, faults};
+  return {faults.empty() ? CardVerdict::healthy : excusable ? CardVerdict::undecided : CardVerdict::sick, faults};
 }
 
 std::string bandwidth_text(double bandwidth) {

@@ -9,7 +9,7 @@
 namespace cubisect::device {
 
 /// A way's figures taken together: one figure, or one for each chunk.
-struct Summary {
+struct WaySummary {
   Way way;
   std::vector<Figure> figures;  ///< Slowest first.
   std::optional<double> usual;
@@ -19,7 +19,7 @@ struct Summary {
 };
 
 /// In the order of the reading.
-[[nodiscard]] std::vector<Summary> summarise(const Reading& reading, const Past& past);
+[[nodiscard]] std::vector<WaySummary> summarise(const Reading& reading, const Past& past);
 
 /// Finds wrong results, slow chunks, and a card below its own past or, without one, far below its peak.
 /// A card whose speed is `accepted` is not held to a past or a peak.

@@ -88,14 +88,14 @@ Layout choose_layout(double percent) {
 }
 
 /// Another process may take memory after we have asked what is free, so this settles for fewer chunks.
-Memory<std::byte> take_memory(Layout& layout) {
+DeviceMemory<std::byte> take_memory(Layout& layout) {
   std::byte* memory = nullptr;
   while (cudaMalloc(&memory, layout.chunks * layout.chunk_bytes) == cudaErrorMemoryAllocation && layout.chunks > 1) {
     cudaGetLastError();
     layout.chunks /= 2;
   }
   require(cudaGetLastError());
-  return Memory<std::byte>(memory);
+  return DeviceMemory<std::byte>(memory);
 }
 
 std::vector<Trial> plan_trials(const Layout& layout, bool quick) {
@@ -138,7 +138,7 @@ void measure(bool quick, double percent, bool spoil) {
   using namespace std::chrono_literals;
   print_card(0);
   Layout layout = choose_layout(percent);
-  const Memory<std::byte> buffer = take_memory(layout);
+  const DeviceMemory<std::byte> buffer = take_memory(layout);
   std::vector<Trial> trials = plan_trials(layout, quick);
   Bench bench(buffer.get(), layout.chunks, spoil);
   // In rounds, so that a cold start or a passing disturbance costs each figure only some of its laps.

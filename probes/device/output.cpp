@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::device {
 namespace {
@@ -51,10 +51,10 @@ Output read_output(const std::string& text) {
       continue;
     }
     if (words.fail()) {
-      throw probes::Error("cubisect-device printed a line that cannot be read: " + line, remedy);
+      throw Error("cubisect-device printed a line that cannot be read: " + line, remedy);
     }
   }
-  throw probes::Error("cubisect-device did not finish its report", remedy);
+  throw Error("cubisect-device did not finish its report", remedy);
 }
 
 }  // namespace cubisect::device

@@ -16,7 +16,7 @@ struct Output {
 ///   card UUID PCI ARCH MULTIPROCESSORS MEMORY_BYTES L2_BYTES BUS_BITS MEMORY_KHZ ECC MODEL...
 ///   figure TEST MODE BLOCKS TYPE BYTES CHUNK|-1 NANOSECONDS CORRECT
 ///   end
-/// Throws probes::Error unless the text is whole and has a card.
+/// Throws Error unless the text is whole and has a card.
 [[nodiscard]] Output read_output(const std::string& text);
 
 }  // namespace cubisect::device

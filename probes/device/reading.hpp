@@ -70,15 +70,15 @@ struct Usual {
 using Past = std::vector<Usual>;
 
 /// `undecided` is for a card that is slow while another process uses it.
-enum class Verdict { healthy, sick, undecided };
+enum class CardVerdict { healthy, sick, undecided };
 
 struct Judgement {
-  Verdict verdict = Verdict::healthy;
+  CardVerdict verdict = CardVerdict::healthy;
   std::vector<std::string> faults;  ///< A phrase each; none for a healthy card.
 };
 
-[[nodiscard]] inline const char* name_of(Verdict verdict) {
-  return verdict == Verdict::healthy ? "healthy" : verdict == Verdict::sick ? "sick" : "undecided";
+[[nodiscard]] inline const char* name_of(CardVerdict verdict) {
+  return verdict == CardVerdict::healthy ? "healthy" : verdict == CardVerdict::sick ? "sick" : "undecided";
 }
 
 }  // namespace cubisect::device

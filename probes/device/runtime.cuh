@@ -23,15 +23,15 @@ struct Releaser {
 };
 
 template <typename T>
-using Memory = std::unique_ptr<T, Releaser<cudaFree>>;
+using DeviceMemory = std::unique_ptr<T, Releaser<cudaFree>>;
 using Event = std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, Releaser<cudaEventDestroy>>;
 using Stream = std::unique_ptr<std::remove_pointer_t<cudaStream_t>, Releaser<cudaStreamDestroy>>;
 
 template <typename T>
-Memory<T> allocate(std::size_t count) {
+DeviceMemory<T> allocate(std::size_t count) {
   T* memory = nullptr;
   require(cudaMalloc(&memory, count * sizeof(T)));
-  return Memory<T>(memory);
+  return DeviceMemory<T>(memory);
 }
 
 /// Records it on the default stream, which waits for all the others, as they do for it.

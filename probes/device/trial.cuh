@@ -56,7 +56,7 @@ class Bench {
   /// The first lap of a read also pays for the dirty lines that filling the buffer left in the cache.
   static constexpr unsigned laps = 2;
 
-  struct Shape {
+  struct LaunchShape {
     unsigned blocks;
     unsigned threads;
     unsigned steps;
@@ -65,7 +65,7 @@ class Bench {
   /// Many short blocks sweep the memory in order, which is faster than a resident grid that strides over it.
   /// The sizes are the fastest of those tried on Hopper.
   template <typename T>
-  static Shape shape(Test test, Blocks blocks, std::size_t bytes) {
+  static LaunchShape shape(Test test, Blocks blocks, std::size_t bytes) {
     if (blocks == Blocks::single) {
       return {1, 1024, static_cast<unsigned>(bytes / sizeof(T) / 1024)};
     }
@@ -102,7 +102,7 @@ class Bench {
   void prepare(const Trial& trial) {
     seed_ += static_cast<unsigned>(trial.pieces) + 1;
     require(cudaMemsetAsync(audits_.get(), 0, trial.pieces * sizeof(Audit)));
-    const Shape fill = shape<T>(Test::write, Blocks::many, trial.piece_bytes);
+    const LaunchShape fill = shape<T>(Test::write, Blocks::many, trial.piece_bytes);
     for (std::size_t piece = 0; piece < trial.pieces; ++piece) {
       write_memory<<<fill.blocks, fill.threads>>>(reinterpret_cast<T*>(start(trial, piece)), fill.steps,
                                                   trial.test == Test::write ? ~seed(piece) : seed(piece));
@@ -121,7 +121,7 @@ class Bench {
   void launch(const Trial& trial, std::size_t piece) const {
     const cudaStream_t stream = trial.mode == Mode::concurrent ? streams_[piece].get() : nullptr;
     const std::size_t bytes = trial.copies() ? trial.piece_bytes / 2 : trial.piece_bytes;
-    const Shape grid = shape<T>(trial.test, trial.blocks, bytes);
+    const LaunchShape grid = shape<T>(trial.test, trial.blocks, bytes);
     T* const first = reinterpret_cast<T*>(start(trial, piece));
     T* const second = first + bytes / sizeof(T);
     if (trial.test == Test::read) {
@@ -161,7 +161,7 @@ class Bench {
   template <typename T>
   void verify(Trial& trial) const {
     const std::size_t skipped = trial.copies() ? trial.piece_bytes / 2 : 0;
-    const Shape grid = shape<T>(Test::read, Blocks::many, trial.piece_bytes - skipped);
+    const LaunchShape grid = shape<T>(Test::read, Blocks::many, trial.piece_bytes - skipped);
     for (std::size_t piece = 0; piece < trial.pieces; ++piece) {
       audit_memory<<<grid.blocks, grid.threads>>>(reinterpret_cast<const T*>(start(trial, piece) + skipped), grid.steps,
                                                   seed(piece), audits_.get() + piece);
@@ -177,7 +177,7 @@ class Bench {
   }
 
   std::byte* buffer_;
-  Memory<Audit> audits_;
+  DeviceMemory<Audit> audits_;
   bool spoil_;
   unsigned seed_ = 0;
   std::vector<Stream> streams_;

@@ -16,14 +16,14 @@ namespace {
 const std::set<std::string_view> own_keys{
     "real_time", "cpu_time", "family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"};
 
-struct Entry {
+struct GbenchEntry {
   const JsonValue& json;
   std::string name;       ///< Without the aggregate's.
   std::string aggregate;  ///< Empty for a repetition.
 };
 
 /// Old files mark an aggregate only by the end of its name, which a benchmark's own name may have too.
-Entry classify(const JsonValue& json, const std::set<std::string_view>& names) {
+GbenchEntry classify(const JsonValue& json, const std::set<std::string_view>& names) {
   const std::string& name = json["name"].text;
   const std::size_t bar = name.rfind('_');
   const std::string base = name.substr(0, bar);
@@ -32,10 +32,11 @@ Entry classify(const JsonValue& json, const std::set<std::string_view>& names) {
       json["run_type"].text.empty() &&
       (end == "mean" || end == "median" || end == "stddev" || end == "BigO" || end == "RMS") &&
       (names.contains(base + "_stddev") || names.contains(base + "_RMS") || names.contains(base));
-  return json["run_type"].text == "aggregate" || is_old_aggregate ? Entry{json, base, end} : Entry{json, name, ""};
+  return json["run_type"].text == "aggregate" || is_old_aggregate ? GbenchEntry{json, base, end}
+                                                                  : GbenchEntry{json, name, ""};
 }
 
-void add(const Log& log, const Entry& entry, Reading& run) {
+void add(const Log& log, const GbenchEntry& entry, ReportedRun& run) {
   static const std::map<std::string_view, double> units{
       {"", 1}, {"ns", 1}, {"us", microseconds}, {"ms", milliseconds}, {"s", seconds}};
   const JsonValue& json = entry.json;
@@ -73,10 +74,10 @@ void read_document(Log& log, const JsonValue& document) {
   for (const JsonValue& json : list) {
     names.insert(json["name"].text);
   }
-  std::vector<Reading> runs(1);
+  std::vector<ReportedRun> runs(1);
   std::map<std::string, std::size_t> repetitions;
   for (const JsonValue& json : list) {
-    const Entry entry = classify(json, names);
+    const GbenchEntry entry = classify(json, names);
     // Where only aggregates were kept, the mean stands for all the repetitions, as one sample.
     if (entry.aggregate.empty() || (entry.aggregate == "mean" && !names.contains(entry.name))) {
       const std::size_t index = repetitions[entry.name]++;
@@ -85,7 +86,7 @@ void read_document(Log& log, const JsonValue& document) {
     }
   }
   // A run of nothing but errors is not kept, so the first one tells of them all.
-  for (Reading& run : runs) {
+  for (ReportedRun& run : runs) {
     for (const std::string& check : std::vector(run.failed_checks)) {
       note_once(runs.front().failed_checks, check);
     }
@@ -93,14 +94,14 @@ void read_document(Log& log, const JsonValue& document) {
   if (runs.front().profile.metrics.empty() && !runs.front().failed_checks.empty()) {
     log.fail("expected a measurement, but " + runs.front().failed_checks.front());
   }
-  for (Reading& run : runs) {
+  for (ReportedRun& run : runs) {
     log.keep(run);
   }
 }
 
 }  // namespace
 
-std::vector<Reading> read_gbench(const Source& source) {
+std::vector<ReportedRun> read_gbench(const Source& source) {
   Log log(source, "write it with --benchmark_out=FILE or --benchmark_format=json");
   while (const auto document = next_json_object(log)) {
     read_document(log, *document);

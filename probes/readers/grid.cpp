@@ -35,7 +35,7 @@ class GridLog {
  public:
   explicit GridLog(const Source& source) : log_(source, "give all that the Grid program printed") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next_shown()) {
       Scanner scanner(*line);
       if (scanner.until("Grid : ") && scanner.until(":")) {
@@ -66,7 +66,7 @@ class GridLog {
 
  private:
   /// What is known of the process that is being read.
-  struct Process {
+  struct GridProcess {
     std::map<std::string, std::string> cells;
     std::map<std::string, int> seen;
     std::string action, volume, path;
@@ -256,13 +256,13 @@ class GridLog {
   }
 
   Log log_;
-  Reading run_;
-  Process process_;
+  ReportedRun run_;
+  GridProcess process_;
   std::string gpu_;
 };
 
 }  // namespace
 
-std::vector<Reading> read_grid(const Source& source) { return GridLog(source).read(); }
+std::vector<ReportedRun> read_grid(const Source& source) { return GridLog(source).read(); }
 
 }  // namespace cubisect::probes

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <istream>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::probes {
 

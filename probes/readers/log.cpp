@@ -83,10 +83,10 @@ double Log::amount(Scanner& scanner, std::string_view unit) const {
 
 void Log::fail_as_cut(std::string_view what) const { fail(fmt::format("expected {}; the file seems cut off", what)); }
 
-void Log::keep(Reading& run) {
+void Log::keep(ReportedRun& run) {
   // Runs wait in memory until the whole file has proved sound, each weighing as much as a few figures.
   constexpr std::size_t most_figures = 400'000;
-  Reading kept = std::exchange(run, {});
+  ReportedRun kept = std::exchange(run, {});
   if (kept.profile.metrics.empty()) {
     return;
   }
@@ -103,7 +103,7 @@ void Log::doubt_the_end() {
   }
 }
 
-std::vector<Reading> Log::runs(std::string_view what) {
+std::vector<ReportedRun> Log::runs(std::string_view what) {
   if (runs_.empty()) {
     fail(fmt::format("expected {}, and found no measurement", what));
   }

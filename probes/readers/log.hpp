@@ -51,15 +51,15 @@ class Log : public LineReader {
   [[noreturn]] void fail_as_cut(std::string_view what) const;
 
   /// Keeps a run, unless it has no metrics, and leaves `run` empty.
-  void keep(Reading& run);
+  void keep(ReportedRun& run);
   /// Warns if the file ends inside a line, for formats in which more could have followed.
   void doubt_the_end();
   /// Fails with "expected WHAT" if no run was kept.
-  [[nodiscard]] std::vector<Reading> runs(std::string_view what);
+  [[nodiscard]] std::vector<ReportedRun> runs(std::string_view what);
 
  private:
   std::string shown_;
-  std::vector<Reading> runs_;
+  std::vector<ReportedRun> runs_;
   std::size_t figures_ = 0;
 };
 

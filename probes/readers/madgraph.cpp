@@ -26,7 +26,7 @@ class MadgraphLog {
  public:
   explicit MadgraphLog(const Source& source) : log_(source, "give all that madevent or check.exe printed") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next_shown()) {
       Scanner scanner(*line);
       if (scanner.until("[COUNTERS]")) {
@@ -39,7 +39,7 @@ class MadgraphLog {
         log_.fail_as_cut("the rest of a [COUNTERS] line");
       }
     }
-    if (announced_ && kind_ == Kind::none) {
+    if (announced_ && kind_ == MadgraphProgram::none) {
       log_.fail_as_cut("the results of the run that the last heading announces");
     }
     finish_run();
@@ -48,7 +48,7 @@ class MadgraphLog {
   }
 
  private:
-  enum class Kind { none, madevent, check };
+  enum class MadgraphProgram { none, madevent, check };
 
   Metrics& metrics() { return run_.profile.metrics; }
 
@@ -79,10 +79,10 @@ class MadgraphLog {
 
   /// For the lines that come before the table of counters.
   void begin_madevent() {
-    if (kind_ == Kind::check || metrics().contains(program_total + "time")) {
+    if (kind_ == MadgraphProgram::check || metrics().contains(program_total + "time")) {
       finish_run();
     }
-    kind_ = Kind::madevent;
+    kind_ = MadgraphProgram::madevent;
   }
 
   /// madevent prints it rounded and then exactly, and the team's logs have both on one line.
@@ -151,14 +151,14 @@ class MadgraphLog {
     const std::string_view line = scanner.rest();
     if (scanner.take("Process") && scanner.take("= SIGMA")) {
       finish_run();
-      kind_ = Kind::check;
+      kind_ = MadgraphProgram::check;
       cells_ = {{"process", "SIGMA" + std::string(scanner.word())},
                 {"inline", contains(line, "inlineHel=1") ? "1" : ""},
                 {"hardcode", contains(line, "hardcodePARAM=1") ? "1" : ""}};
       run_.profile.environment["compiler"] = between(line, "[", "]");
     } else if (line.starts_with("EvtsPerSec[") || line.starts_with("TotalTime[")) {
       read_check_figure(Scanner(line));
-    } else if (kind_ == Kind::check) {
+    } else if (kind_ == MadgraphProgram::check) {
       read_check_detail(line);
     }
   }
@@ -167,9 +167,9 @@ class MadgraphLog {
     const bool is_rate = scanner.rest().starts_with("EvtsPerSec");
     const std::string name = "output/" + segment_of(fmt::format("{}]", scanner.until("]").value_or("")));
     const std::string path = is_rate ? name : name + "/time";
-    if (kind_ != Kind::check || metrics().contains(path)) {
+    if (kind_ != MadgraphProgram::check || metrics().contains(path)) {
       finish_run();
-      kind_ = Kind::check;
+      kind_ = MadgraphProgram::check;
     }
     scanner.until("= (");
     const double value = log_.amount(scanner, ")");
@@ -219,13 +219,13 @@ class MadgraphLog {
   }
 
   void finish_run() {
-    if (kind_ == Kind::none) {
+    if (kind_ == MadgraphProgram::none) {
       return;
     }
     if (awaits_ != nullptr) {
       log_.fail_as_cut(awaits_);
     }
-    if (kind_ == Kind::madevent) {
+    if (kind_ == MadgraphProgram::madevent) {
       finish_madevent();
     } else if (metrics().contains("output/EvtsPerSec[MECalcOnly]") ||
                metrics().contains("output/EvtsPerSec[MatrixElems]")) {
@@ -236,15 +236,15 @@ class MadgraphLog {
     cells_.insert(heading_.begin(), heading_.end());
     run_.variant = variant_label(cells_);
     log_.keep(run_);
-    kind_ = Kind::none;
+    kind_ = MadgraphProgram::none;
     cells_.clear();
     covered_ = 0;
     announced_ = false;
   }
 
   /// Where no heading tells runs apart, those of different sizes are still no repetitions.
-  static std::vector<Reading> apart_by_events(std::vector<Reading> runs) {
-    const auto label_of = [](const Reading& run) {
+  static std::vector<ReportedRun> apart_by_events(std::vector<ReportedRun> runs) {
+    const auto label_of = [](const ReportedRun& run) {
       const auto& all = run.profile.metrics;
       const auto events = std::ranges::find_if(all, [](const auto& one) { return one.first.ends_with("MEs/items"); });
       return run.variant.empty() && events != all.end() ? fmt::format("events={}", events->second.value) : "";
@@ -252,15 +252,15 @@ class MadgraphLog {
     std::set<std::string> labels;
     std::ranges::transform(runs, std::inserter(labels, labels.end()), label_of);
     labels.erase("");
-    for (Reading& run : runs) {
+    for (ReportedRun& run : runs) {
       run.variant += labels.size() > 1 ? label_of(run) : "";
     }
     return runs;
   }
 
   Log log_;
-  Reading run_;
-  Kind kind_ = Kind::none;
+  ReportedRun run_;
+  MadgraphProgram kind_ = MadgraphProgram::none;
   std::map<std::string, std::string> heading_;
   std::map<std::string, std::string> cells_;  ///< What the run itself says of its variant.
   bool announced_ = false;
@@ -270,6 +270,6 @@ class MadgraphLog {
 
 }  // namespace
 
-std::vector<Reading> read_madgraph(const Source& source) { return MadgraphLog(source).read(); }
+std::vector<ReportedRun> read_madgraph(const Source& source) { return MadgraphLog(source).read(); }
 
 }  // namespace cubisect::probes

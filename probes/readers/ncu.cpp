@@ -18,7 +18,7 @@
 namespace cubisect::probes {
 namespace {
 
-enum Figure {
+enum NcuFigure {
   duration,
   occupancy,
   achieved_occupancy,
@@ -37,7 +37,7 @@ enum Figure {
 };
 
 /// As the details page and as the raw page call them.
-const std::map<std::string_view, Figure> figures_by_name{
+const std::map<std::string_view, NcuFigure> figures_by_name{
     {"Duration", duration},
     {"gpu__time_duration.sum", duration},
     {"gpu__time_duration.avg", duration},
@@ -75,19 +75,19 @@ const std::map<std::string_view, double> time_units{{"ns", 1},   {"nsecond", 1},
                                                     {"ms", 1e6}, {"msecond", 1e6}, {"s", 1e9},  {"second", 1e9}};
 
 /// One launch; in a summary, all the launches of one kernel and shape.
-struct Entry {
+struct NcuLaunch {
   std::string key;
   std::string process, symbol, grid, block;
   std::uint64_t count = 1;
   std::array<std::optional<double>, figure_count> figures{};
   std::optional<double> shortest, longest;
 
-  [[nodiscard]] std::uint32_t whole(Figure figure) const {
+  [[nodiscard]] std::uint32_t whole(NcuFigure figure) const {
     return static_cast<std::uint32_t>(std::min(std::round(figures[figure].value_or(0)), 4e9));
   }
 
   /// From "(256, 1, 1)". Older files have only the product, as a metric.
-  [[nodiscard]] std::array<std::uint32_t, 3> dimensions(const std::string& text, Figure product) const {
+  [[nodiscard]] std::array<std::uint32_t, 3> dimensions(const std::string& text, NcuFigure product) const {
     std::array<std::uint32_t, 3> axes{whole(product), 1, 1};
     static const RE2 triple(R"(\((\d+), (\d+), (\d+)\))");
     RE2::FullMatch(text, triple, axes.data(), &axes[1], &axes[2]);
@@ -95,7 +95,7 @@ struct Entry {
   }
 };
 
-LaunchShape shape_of(const Entry& entry) {
+LaunchShape shape_of(const NcuLaunch& entry) {
   const auto& figures = entry.figures;
   LaunchShape shape{.symbol = entry.symbol,
                     .grid = entry.dimensions(entry.grid, grid_size),
@@ -116,9 +116,10 @@ LaunchShape shape_of(const Entry& entry) {
 }
 
 /// Reads one table, from below its header.
-class Table {
+class NcuTable {
  public:
-  Table(LineReader& lines, CsvReader& csv, const KernelOptions& options) : lines_(lines), csv_(csv), tally_(options) {}
+  NcuTable(LineReader& lines, CsvReader& csv, const KernelOptions& options)
+      : lines_(lines), csv_(csv), tally_(options) {}
 
   Profile read() {
     const bool is_raw = !csv_.column("Metric Name");
@@ -176,10 +177,10 @@ class Table {
   }
 
   void begin_entry() {
-    Entry entry{.process = std::string(field("Process ID")),
-                .symbol = std::string(field("Kernel Name")),
-                .grid = std::string(field("Grid Size")),
-                .block = std::string(field("Block Size"))};
+    NcuLaunch entry{.process = std::string(field("Process ID")),
+                    .symbol = std::string(field("Kernel Name")),
+                    .grid = std::string(field("Grid Size")),
+                    .block = std::string(field("Block Size"))};
     entry.key = fmt::format("{} {} {} {} {}", field("ID"), entry.process, entry.symbol, entry.grid, entry.block);
     if (entry_ && entry_->key == entry.key) {
       return;
@@ -190,7 +191,7 @@ class Table {
   }
 
   /// Returns the figure that it set, if any. Of two names for one figure, the first counts.
-  std::optional<Figure> set_figure(std::string_view name, std::string_view unit, std::string_view text) {
+  std::optional<NcuFigure> set_figure(std::string_view name, std::string_view unit, std::string_view text) {
     const auto known = figures_by_name.find(name);
     if (known == figures_by_name.end() || entry_->figures[known->second]) {
       return std::nullopt;
@@ -201,7 +202,7 @@ class Table {
   }
 
   /// In nanoseconds or bytes.
-  [[nodiscard]] std::optional<double> amount(Figure figure, std::string_view unit, std::string_view text) const {
+  [[nodiscard]] std::optional<double> amount(NcuFigure figure, std::string_view unit, std::string_view text) const {
     if (text.empty() || text == "n/a" || text == "nan") {
       return std::nullopt;
     }
@@ -262,13 +263,12 @@ class Table {
     longest = std::max(longest, *entry_->longest);
   }
 
-  using Dimensions = std::array<std::uint32_t, 3>;
   using ShapeKey = std::tuple<std::string, Dimensions, Dimensions, std::uint32_t, std::uint32_t, std::optional<double>>;
 
   LineReader& lines_;
   CsvReader& csv_;
   KernelTally tally_;
-  std::optional<Entry> entry_;
+  std::optional<NcuLaunch> entry_;
   unsigned seen_ = 0;  ///< A bit for each figure that the entry has a row or column for.
   std::optional<unsigned> first_seen_;
   std::map<ShapeKey, std::size_t> shapes_;
@@ -279,16 +279,16 @@ class Table {
 
 }  // namespace
 
-std::vector<Reading> read_ncu(const Source& source) {
+std::vector<ReportedRun> read_ncu(const Source& source) {
   LineReader lines(source.stream, source.name,
                    "export it whole, with `LC_ALL=C ncu --import REPORT.ncu-rep --csv --print-units base`");
   CsvReader csv(lines);
   if (!csv.find_header({"Kernel Name"})) {
     lines.fail("expected the header of ncu's CSV, with a column \"Kernel Name\"");
   }
-  std::vector<Reading> runs;
+  std::vector<ReportedRun> runs;
   do {
-    runs.push_back({Table(lines, csv, source.kernels).read()});
+    runs.push_back({NcuTable(lines, csv, source.kernels).read()});
   } while (csv.row() == csv.header());
   return runs;
 }

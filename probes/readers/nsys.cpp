@@ -8,7 +8,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/readers/csv.hpp"
 #include "probes/readers/log.hpp"
 #include "probes/trace/interpret.hpp"
@@ -66,8 +66,6 @@ class Activity {
   }
 
  private:
-  using Dimensions = std::array<std::uint32_t, 3>;
-
   KernelTally tally_;
   std::map<std::tuple<std::string, Dimensions, Dimensions, std::uint32_t, std::uint32_t>, std::size_t> shapes_;
   std::map<double, std::size_t> processes_;
@@ -146,9 +144,9 @@ struct Measure {
 };
 
 /// Reads one table, from below its header.
-class Table {
+class NsysTable {
  public:
-  Table(Log& log, CsvReader& csv) : log_(log), csv_(csv) {}
+  NsysTable(Log& log, CsvReader& csv) : log_(log), csv_(csv) {}
 
   [[nodiscard]] bool is_summary() const { return total_.column && csv_.column("Instances"); }
   [[nodiscard]] bool is_trace() const { return start_.column && duration_.column && csv_.column("GrdX"); }
@@ -258,7 +256,7 @@ class Table {
 
 }  // namespace
 
-std::vector<Reading> read_nsys(const Source& source) {
+std::vector<ReportedRun> read_nsys(const Source& source) {
   Log log(source, remedy);
   if (log.ahead().starts_with("SQLite format 3")) {
     return {{read_sqlite(source)}};
@@ -267,11 +265,11 @@ std::vector<Reading> read_nsys(const Source& source) {
   std::optional<bool> reads_traces;
   CsvReader csv(log);
   for (bool at_header = false; at_header || csv.find_header({"Name"});) {
-    Table table(log, csv);
+    NsysTable table(log, csv);
     at_header = false;
     if ((table.is_summary() || table.is_trace()) && reads_traces.value_or(table.is_trace()) == table.is_trace()) {
       reads_traces = table.is_trace();
-      Reading run{table.read(source.kernels)};
+      ReportedRun run{table.read(source.kernels)};
       log.keep(run);
       at_header = csv.row() == csv.header();
     }

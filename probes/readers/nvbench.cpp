@@ -10,7 +10,7 @@
 namespace cubisect::probes {
 namespace {
 
-struct Summary {
+struct NvbenchSummary {
   std::string_view tag;
   const char* leaf;
   double scale;
@@ -18,7 +18,7 @@ struct Summary {
   Better better;
 };
 
-constexpr std::array<Summary, 7> summaries{{
+constexpr std::array<NvbenchSummary, 7> summaries{{
     {"nv/cold/time/gpu/mean", "", seconds, unit::nanoseconds, Better::lower},
     {"nv/cold/time/gpu/stdev/relative", "/noise", 100, unit::percent, Better::neither},
     {"nv/cold/sample_size", "/samples", 1, unit::count, Better::neither},
@@ -43,7 +43,7 @@ std::optional<double> value_of(const JsonValue& state, std::string_view tag) {
 
 void add_state(const Log& log, const std::string& name, const JsonValue& state, Metrics& metrics) {
   const std::string path = "output/" + segment_of(name);
-  for (const Summary& summary : summaries) {
+  for (const NvbenchSummary& summary : summaries) {
     if (const auto value = value_of(state, summary.tag)) {
       metrics[path + summary.leaf] = {*value * summary.scale, summary.unit, summary.better};
     }
@@ -60,8 +60,8 @@ void add_state(const Log& log, const std::string& name, const JsonValue& state, 
   metrics[path + (cpu_only ? " (cpu)" : " (batch)")] = time_metric(*time * seconds);
 }
 
-Reading read_document(const Log& log, const JsonValue& document) {
-  Reading run;
+ReportedRun read_states(const Log& log, const JsonValue& document) {
+  ReportedRun run;
   int skipped = 0;
   for (const JsonValue& benchmark : document["benchmarks"].items) {
     for (const JsonValue& state : benchmark["states"].items) {
@@ -85,10 +85,10 @@ Reading read_document(const Log& log, const JsonValue& document) {
 
 }  // namespace
 
-std::vector<Reading> read_nvbench(const Source& source) {
+std::vector<ReportedRun> read_nvbench(const Source& source) {
   Log log(source, "write it with --json FILE");
   while (const auto document = next_json_object(log)) {
-    Reading run = read_document(log, *document);
+    ReportedRun run = read_states(log, *document);
     log.keep(run);
   }
   return log.runs("NVBench's JSON, with states under \"benchmarks\"");

@@ -81,7 +81,7 @@ class O2Log {
  public:
   explicit O2Log(const Source& source) : log_(source, "give all that O2's standalone benchmark printed") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next_shown()) {
       if (!read_progress(Scanner(*line)) && !is_async_) {
         read_times(*line);
@@ -254,7 +254,7 @@ class O2Log {
   }
 
   Log log_;
-  Reading run_;
+  ReportedRun run_;
   std::map<std::string, std::pair<Metric, int>> means_;  ///< Over the process's events so far.
   Metrics times_;                                        ///< The event's latest table.
   Metrics results_;
@@ -269,6 +269,6 @@ class O2Log {
 
 }  // namespace
 
-std::vector<Reading> read_o2(const Source& source) { return O2Log(source).read(); }
+std::vector<ReportedRun> read_o2(const Source& source) { return O2Log(source).read(); }
 
 }  // namespace cubisect::probes

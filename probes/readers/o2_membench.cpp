@@ -17,7 +17,7 @@ class MembenchLog {
  public:
   explicit MembenchLog(const Source& source) : log_(source, "give all that O2's memory benchmark printed") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next_shown()) {
       Scanner scanner(*line);
       while (scanner.take("│") || scanner.take("├") || scanner.take("└") || scanner.take("◈") || scanner.take("- ")) {
@@ -97,7 +97,7 @@ class MembenchLog {
 
   void finish_process() {
     for (auto& [number, metrics] : repetitions_) {
-      Reading run{{.metrics = std::move(metrics)}};
+      ReportedRun run{{.metrics = std::move(metrics)}};
       if (!gpu_of_process_.empty()) {
         run.profile.environment["gpu"] = gpu_of_process_;
       }
@@ -117,6 +117,6 @@ class MembenchLog {
 
 }  // namespace
 
-std::vector<Reading> read_o2_membench(const Source& source) { return MembenchLog(source).read(); }
+std::vector<ReportedRun> read_o2_membench(const Source& source) { return MembenchLog(source).read(); }
 
 }  // namespace cubisect::probes

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::probes {
 namespace {

@@ -19,7 +19,7 @@ struct Source {
 };
 
 /// One run in a source.
-struct Reading {
+struct ReportedRun {
   Profile profile;
   /// Tells apart runs that are no repetitions of each other, as a variant does: `backend=cuda`, keys sorted.
   std::string variant;
@@ -33,7 +33,7 @@ struct ReaderFormat {
   std::string_view name;
   std::string_view summary;
   /// Gives each run in the source, and at least one. Throws an Error that names the file and the line.
-  std::vector<Reading> (*read)(const Source& source);
+  std::vector<ReportedRun> (*read)(const Source& source);
 };
 
 [[nodiscard]] std::span<const ReaderFormat> reader_formats();
@@ -46,16 +46,16 @@ struct ReaderFormat {
 
 // A file for each.
 
-[[nodiscard]] std::vector<Reading> read_gbench(const Source& source);
-[[nodiscard]] std::vector<Reading> read_grid(const Source& source);
-[[nodiscard]] std::vector<Reading> read_madgraph(const Source& source);
-[[nodiscard]] std::vector<Reading> read_ncu(const Source& source);
-[[nodiscard]] std::vector<Reading> read_nsys(const Source& source);
-[[nodiscard]] std::vector<Reading> read_nvbench(const Source& source);
-[[nodiscard]] std::vector<Reading> read_o2(const Source& source);
-[[nodiscard]] std::vector<Reading> read_o2_membench(const Source& source);
-[[nodiscard]] std::vector<Reading> read_traccc(const Source& source);
-[[nodiscard]] std::vector<Reading> read_uprof(const Source& source);
-[[nodiscard]] std::vector<Reading> read_vtune(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_gbench(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_grid(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_madgraph(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_ncu(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_nsys(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_nvbench(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_o2(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_o2_membench(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_traccc(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_uprof(const Source& source);
+[[nodiscard]] std::vector<ReportedRun> read_vtune(const Source& source);
 
 }  // namespace cubisect::probes

@@ -20,7 +20,7 @@ class TracccLog {
   explicit TracccLog(const Source& source)
       : log_(source, "give all that a throughput program printed; for benchmark.py's CSV the format is traccc-csv") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next_shown()) {
       Scanner scanner(*line);
       if (scanner.until("Reconstructed track parameters:")) {
@@ -107,12 +107,12 @@ class TracccLog {
   }
 
   Log log_;
-  Reading run_;
+  ReportedRun run_;
   bool has_rows_ = false;
 };
 
 }  // namespace
 
-std::vector<Reading> read_traccc(const Source& source) { return TracccLog(source).read(); }
+std::vector<ReportedRun> read_traccc(const Source& source) { return TracccLog(source).read(); }
 
 }  // namespace cubisect::probes

@@ -13,9 +13,9 @@
 namespace cubisect::probes {
 namespace {
 
-constexpr const char* remedy = "give a CSV as traccc's benchmark.py or parse_profile.py writes it";
+constexpr const char* traccc_csv_remedy = "give a CSV as traccc's benchmark.py or parse_profile.py writes it";
 
-struct Figure {
+struct CsvFigure {
   const char* history_column;  ///< Empty where the history has none.
   const char* profile_column;
   const char* leaf;
@@ -23,7 +23,7 @@ struct Figure {
   Better better;
 };
 
-constexpr std::array<Figure, 6> figures{{
+constexpr std::array<CsvFigure, 6> figures{{
     {"rec_throughput", "RecThroughputMean", "reciprocal_throughput", unit::nanoseconds, Better::lower},
     {"rec_throughput_dev", "RecThroughputStd", "reciprocal_throughput_stddev", unit::nanoseconds, Better::neither},
     {"throughput", "ThroughputMean", "throughput", unit::per_second, Better::higher},
@@ -40,7 +40,7 @@ void add_row(const CsvReader& csv, const LineReader& lines, bool is_history, std
   const std::string path = kernel_metric(kernel, figures.front().leaf);
   const auto lacking = std::ranges::find_if(runs, [&](const Profile& run) { return !run.metrics.contains(path); });
   Profile& run = lacking == runs.end() ? runs.emplace_back() : *lacking;
-  for (const Figure& figure : figures) {
+  for (const CsvFigure& figure : figures) {
     const std::string_view name = is_history ? figure.history_column : figure.profile_column;
     if (const auto column = name.empty() ? std::nullopt : csv.column(name)) {
       const double scale = std::string_view(figure.unit) == unit::nanoseconds ? 1e9 : 1;
@@ -84,14 +84,14 @@ std::vector<CommitRuns> read_rows(CsvReader& csv, const LineReader& lines, bool 
 
 std::vector<CommitRuns> read_traccc_csv(const Source& source) {
   {
-    LineReader lines(source.stream, source.name, remedy);
+    LineReader lines(source.stream, source.name, traccc_csv_remedy);
     if (CsvReader csv(lines); csv.find_header({"commit", "kernel", "throughput", "rec_throughput"})) {
       return read_rows(csv, lines, true);
     }
   }
   source.stream.clear();
   source.stream.seekg(0);
-  LineReader lines(source.stream, source.name, remedy);
+  LineReader lines(source.stream, source.name, traccc_csv_remedy);
   CsvReader csv(lines);
   if (!csv.find_header({"Kernel Name", "ThroughputMean", "RecThroughputMean"})) {
     lines.fail(

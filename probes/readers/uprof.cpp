@@ -16,7 +16,7 @@ class UprofReport {
   explicit UprofReport(const Source& source)
       : log_(source, "give the whole report.csv that `AMDuProfCLI report -i FOLDER` writes") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next()) {
       if (log_.lacks_end() && std::ranges::count(*line, '"') % 2 == 1) {
         log_.fail_as_cut("a closing quote");
@@ -115,7 +115,7 @@ class UprofReport {
   }
 
   Log log_;
-  Reading run_;
+  ReportedRun run_;
   double interval_ = milliseconds;
   bool is_sampled_ = false;
   const char* awaits_ = nullptr;  ///< A section that must still come.
@@ -123,6 +123,6 @@ class UprofReport {
 
 }  // namespace
 
-std::vector<Reading> read_uprof(const Source& source) { return UprofReport(source).read(); }
+std::vector<ReportedRun> read_uprof(const Source& source) { return UprofReport(source).read(); }
 
 }  // namespace cubisect::probes

@@ -18,7 +18,7 @@ class VtuneReport {
   explicit VtuneReport(const Source& source)
       : log_(source, "export it with `vtune -report hotspots -r RESULT -group-by function -format csv`") {}
 
-  std::vector<Reading> read() {
+  std::vector<ReportedRun> read() {
     while (const auto line = log_.next_shown()) {
       Scanner scanner(*line);
       if (scanner.until("Elapsed Time:")) {
@@ -116,13 +116,13 @@ class VtuneReport {
 
   Log log_;
   CsvReader csv_{log_};
-  Reading run_;
+  ReportedRun run_;
   bool has_table_ = false;
   double sum_ = 0;
 };
 
 }  // namespace
 
-std::vector<Reading> read_vtune(const Source& source) { return VtuneReport(source).read(); }
+std::vector<ReportedRun> read_vtune(const Source& source) { return VtuneReport(source).read(); }
 
 }  // namespace cubisect::probes

@@ -1,6 +1,6 @@
 #pragma once
 
-/// What the timer library and the driver agree on; docs/timers.md describes the record. The library lives on in users'
+/// What the timer library and cubisect agree on; docs/timers.md describes the record. The library lives on in users'
 /// old commits, so nothing here may change its meaning. Lines and fields may be added: readers pass over unknown ones.
 namespace cubisect::probes::timer_format {
 

@@ -10,7 +10,7 @@ namespace cubisect::probes {
 namespace {
 
 /// The timers of some processes: of all, or of one rank.
-struct Sum {
+struct TimerSum {
   TimerTable timers;
   double uncovered_ns = 0;
 
@@ -37,7 +37,7 @@ struct Sum {
 
 bool is_unbalanced(const TimerTotals& timer) { return timer.unstopped > 0 || timer.unstarted > 0; }
 
-void write(const Sum& sum, const std::string& prefix, Metrics& metrics) {
+void write(const TimerSum& sum, const std::string& prefix, Metrics& metrics) {
   // What an unbalanced timer has too much or too little of, the one around it lacks or has.
   std::set<std::string> around_unbalanced;
   for (const auto& [path, timer] : sum.timers) {
@@ -90,8 +90,8 @@ void warn_of_unbalanced(const TimerTable& timers, std::vector<std::string>& warn
 }  // namespace
 
 void add_timers(std::span<const TimerRecord> records, Profile& profile) {
-  Sum all;
-  std::map<double, Sum> by_rank;
+  TimerSum all;
+  std::map<double, TimerSum> by_rank;
   double ranks = 0;
   for (const TimerRecord& record : records) {
     all.add(record);

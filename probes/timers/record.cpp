@@ -8,7 +8,7 @@
 #include <fstream>
 #include <set>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/readers/lines.hpp"
 #include "probes/timers/format.hpp"
@@ -24,9 +24,9 @@ std::optional<Number> whole_number(std::string_view text, int base) {
 }
 
 /// A line of the form `KIND KEY=VALUE KEY=VALUE`.
-class Fields {
+class RecordLine {
  public:
-  Fields(std::string_view line, const LineReader& lines) : line_(line), lines_(lines) {}
+  RecordLine(std::string_view line, const LineReader& lines) : line_(line), lines_(lines) {}
 
   [[nodiscard]] std::string_view kind() const { return line_.substr(0, line_.find(' ')); }
 
@@ -105,7 +105,7 @@ void read_first_line(LineReader& lines, const std::string& name) {
   }
 }
 
-TimerTotals totals_of(const Fields& fields) {
+TimerTotals totals_of(const RecordLine& fields) {
   return {.calls = fields.number("calls"),
           .items = fields.number_if_given("items").value_or(0),
           .time_ns = fields.number("time"),
@@ -123,7 +123,7 @@ TimerRecord read_timer_record(std::istream& stream, const std::string& name) {
   TimerRecord record;
   bool started = false;
   while (const auto line = lines.next()) {
-    const Fields fields(*line, lines);
+    const RecordLine fields(*line, lines);
     if (fields.kind() == "process") {
       record.rank = fields.number_if_given("rank");
       record.ranks = fields.number_if_given("ranks").value_or(0);

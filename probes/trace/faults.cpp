@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 
 namespace cubisect::probes {
 namespace {
@@ -14,13 +14,13 @@ constexpr std::uint32_t multiple_subscribers = 39;
 constexpr const char* without_other_client =
     "run it without nsys, ncu, cuda-gdb, compute-sanitizer or torch.profiler: CUPTI serves one client at a time";
 
-struct Refusal {
+struct KnownRefusal {
   std::uint32_t code;  ///< A CUptiResult.
   const char* meaning;
   const char* remedy;
 };
 
-constexpr std::array<Refusal, 6> refusals{{
+constexpr std::array<KnownRefusal, 6> refusals{{
     {999, "no NVIDIA driver answered", "run it on a machine with a GPU, where `nvidia-smi` works"},
     // CUPTI 12 also says this where there is no driver at all.
     {15, "no NVIDIA driver that suits this CUPTI answered",
@@ -37,14 +37,15 @@ constexpr std::array<Refusal, 6> refusals{{
   if (fault.code == multiple_subscribers) {
     throw Error("already had another CUPTI client", without_other_client);
   }
-  const auto* found = std::ranges::find(refusals, fault.code, &Refusal::code);
+  const auto* found = std::ranges::find(refusals, fault.code, &KnownRefusal::code);
   const bool counters = fault.problem == wire::Problem::counters;
   // Under counters a driver has answered already, so these two codes say nothing.
   const bool is_vague = counters && (fault.code == 999 || fault.code == 15);
-  const Refusal refusal = found != refusals.end() && !is_vague
-                              ? *found
-                              : Refusal{0, "CUPTI refused", "check that cubisect's CUDA suits this GPU and driver"};
-  throw Unavailable(
+  const KnownRefusal refusal =
+      found != refusals.end() && !is_vague
+          ? *found
+          : KnownRefusal{0, "CUPTI refused", "check that cubisect's CUDA suits this GPU and driver"};
+  throw site_error(
       fmt::format("could not be {}: {} ({})", counters ? "run under counters" : "traced", refusal.meaning, cupti_text),
       refusal.remedy);
 }

@@ -6,7 +6,7 @@
 
 namespace cubisect::probes {
 
-/// Throws the Error, or the Unavailable, that explains a fault record to the user.
+/// Throws the Error that explains a fault record to the user.
 [[noreturn]] void throw_fault(const wire::Fault& fault, std::string_view cupti_text);
 
 }  // namespace cubisect::probes

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-/// What the injected library and the driver agree on. Each process writes one file: the magic text, then records in
+/// What the injected library and cubisect agree on. Each process writes one file: the magic text, then records in
 /// the machine's byte order, from `Start` to `End`. A record is a `Header`, a struct, and for some kinds a text.
 namespace cubisect::probes::wire {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/trace/occupancy.hpp"
 #include "probes/trace/ranges.hpp"
 #include "probes/trace/timeline.hpp"
@@ -96,7 +96,7 @@ class Party {
 
 class Interpreter {
  public:
-  Interpreter(std::span<const TraceFile> files, const TraceOptions& options, Timeline* timeline)
+  Interpreter(std::span<const TraceFile> files, const TraceOptions& options, TimelineWriter* timeline)
       : files_(files), options_(options), timeline_(timeline), all_(options.kernels) {
     const bool has_ranks =
         std::ranges::any_of(files, [&](const TraceFile& file) { return file.start.rank != files[0].start.rank; });
@@ -191,7 +191,7 @@ class Interpreter {
 
   std::span<const TraceFile> files_;
   const TraceOptions& options_;
-  Timeline* timeline_;
+  TimelineWriter* timeline_;
   Party all_;
   std::map<std::int32_t, Party> ranks_;
   std::optional<Ranges> ranges_;
@@ -249,7 +249,7 @@ std::string direction_name(std::uint32_t direction) {
 }
 
 Profile interpret_traces(std::span<const TraceFile> files, const TraceOptions& options) {
-  std::optional<Timeline> timeline;
+  std::optional<TimelineWriter> timeline;
   if (options.timeline != nullptr) {
     timeline.emplace(*options.timeline, files);
   }

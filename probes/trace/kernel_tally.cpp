@@ -9,7 +9,7 @@
 #include <map>
 #include <set>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/trace/kernel_name.hpp"
 #include "probes/trace/kernel_totals.hpp"
 
@@ -65,7 +65,7 @@ void warn_of_lambdas(Profile& profile) {
 
 }  // namespace
 
-struct KernelTally::State {
+struct KernelTally::Tallies {
   [[nodiscard]] Instance& instance_of(const std::string& symbol);
   [[nodiscard]] KernelInstance describe(const Instance& instance) const;
 
@@ -78,7 +78,7 @@ struct KernelTally::State {
   std::vector<std::uint64_t> events;  ///< Begun so far, by process.
 };
 
-Instance& KernelTally::State::instance_of(const std::string& symbol) {
+Instance& KernelTally::Tallies::instance_of(const std::string& symbol) {
   Instance*& known = symbols[symbol];
   if (known != nullptr) {
     return *known;
@@ -95,7 +95,7 @@ Instance& KernelTally::State::instance_of(const std::string& symbol) {
   return *known;
 }
 
-KernelInstance KernelTally::State::describe(const Instance& instance) const {
+KernelInstance KernelTally::Tallies::describe(const Instance& instance) const {
   const auto weight = [&](std::size_t shape) { return shapes[shape].weight; };
   const LaunchShape& main = shapes[std::ranges::max(instance.shapes, {}, weight)].shape;
   return {.name = instance.name,
@@ -112,7 +112,7 @@ KernelInstance KernelTally::State::describe(const Instance& instance) const {
           .code_hash = main.code_hash};
 }
 
-KernelTally::KernelTally(const KernelOptions& options) : state_(std::make_unique<State>()) {
+KernelTally::KernelTally(const KernelOptions& options) : state_(std::make_unique<Tallies>()) {
   state_->options = options;
   for (const KernelGroup& group : options.groups) {
     if (const RE2& pattern = state_->group_patterns.emplace_back(group.regex, RE2::Quiet); !pattern.ok()) {
@@ -134,7 +134,7 @@ std::size_t KernelTally::add_shape(const LaunchShape& shape) {
 
 const std::string& KernelTally::name(std::size_t shape) const { return state_->shapes[shape].instance->name; }
 
-bool KernelTally::add(const Launch& launch) {
+bool KernelTally::add(const TalliedLaunch& launch) {
   TalliedShape& shape = state_->shapes[launch.shape];
   state_->events.resize(std::max(state_->events.size(), launch.process + 1));
   state_->events[launch.process] += shape.instance->starts_event ? 1 : 0;

@@ -12,12 +12,6 @@
 
 namespace cubisect::probes {
 
-/// Kernels in whose short name `regex` is found are shown as one. The first group that fits decides.
-struct KernelGroup {
-  std::string name;
-  std::string regex;
-};
-
 struct KernelOptions {
   std::vector<KernelGroup> groups;
   std::string event_marker;  ///< A kernel's name, before or after grouping.
@@ -42,7 +36,7 @@ struct LaunchShape {
 /// number. Every source of kernel times goes through it, so that they all name and count alike.
 class KernelTally {
  public:
-  struct Launch {
+  struct TalliedLaunch {
     std::size_t shape = 0;
     std::optional<double> duration_ns;
     std::size_t process = 0;  ///< From 0. Each has events of its own.
@@ -60,7 +54,7 @@ class KernelTally {
   [[nodiscard]] const std::string& name(std::size_t shape) const;
 
   /// Takes each process's launches in the order in which they started. Returns whether this one counts.
-  bool add(const Launch& launch);
+  bool add(const TalliedLaunch& launch);
   /// Whether a process is past the events that are left out.
   [[nodiscard]] bool counts(std::size_t process) const;
 
@@ -68,8 +62,8 @@ class KernelTally {
   [[nodiscard]] Profile profile() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Tallies;
+  std::unique_ptr<Tallies> state_;
 };
 
 /// `kernel/NAME/instance/FULL/LEAF`.

@@ -10,7 +10,7 @@ namespace cubisect::probes {
 /// Follows which ranges are open on each thread.
 class Ranges::Walk {
  public:
-  Walk(Ranges& ranges, Timeline* timeline) : ranges_(ranges), timeline_(timeline) {}
+  Walk(Ranges& ranges, TimelineWriter* timeline) : ranges_(ranges), timeline_(timeline) {}
 
   void add_marker(std::size_t process, const NamedMarker& named) {
     const wire::Marker& marker = named.marker;
@@ -50,7 +50,7 @@ class Ranges::Walk {
     ++totals.count;
     totals.time_ns += time - opening.marker.time;
     if (timeline_ != nullptr) {
-      timeline_->add({process, Timeline::host, opening.marker.thread}, *opening.name, opening.marker.time, time);
+      timeline_->add({process, TimelineWriter::host, opening.marker.thread}, *opening.name, opening.marker.time, time);
     }
   }
 
@@ -66,13 +66,13 @@ class Ranges::Walk {
   }
 
   Ranges& ranges_;
-  Timeline* timeline_;
+  TimelineWriter* timeline_;
   std::map<Key, NamedMarker> open_;  ///< By the range's id.
   std::map<Key, Thread> threads_;
   std::map<std::set<const std::string*>, std::uint32_t> scopes_;
 };
 
-Ranges::Ranges(std::span<const TraceFile> files, Timeline* timeline) : calls_(files.size()) {
+Ranges::Ranges(std::span<const TraceFile> files, TimelineWriter* timeline) : calls_(files.size()) {
   Walk walk(*this, timeline);
   walk_in_time_order(files, [&](const TimedRecord& timed) {
     if (const auto* marker = std::get_if<NamedMarker>(&timed.record)) {

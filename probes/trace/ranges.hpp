@@ -24,7 +24,7 @@ class Ranges {
     std::uint64_t kernel_time_ns = 0;
   };
 
-  Ranges(std::span<const TraceFile> files, Timeline* timeline);
+  Ranges(std::span<const TraceFile> files, TimelineWriter* timeline);
 
   /// The scope of the call behind a launch or a copy. The caller adds its kernels to it.
   [[nodiscard]] Scope& scope_of(std::size_t process, std::uint32_t correlation);

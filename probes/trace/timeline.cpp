@@ -16,7 +16,7 @@ std::string microseconds(std::uint64_t nanoseconds) {
 
 }  // namespace
 
-Timeline::Timeline(std::ostream& out, std::span<const TraceFile> files)
+TimelineWriter::TimelineWriter(std::ostream& out, std::span<const TraceFile> files)
     : out_(out), origin_(std::numeric_limits<std::uint64_t>::max()) {
   out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
   for (std::size_t process = 0; process < files.size(); ++process) {
@@ -30,8 +30,8 @@ Timeline::Timeline(std::ostream& out, std::span<const TraceFile> files)
   }
 }
 
-void Timeline::add(const Track& track, const std::string& name, std::uint64_t start, std::uint64_t end,
-                   const wire::Shape* shape) {
+void TimelineWriter::add(const Track& track, const std::string& name, std::uint64_t start, std::uint64_t end,
+                         const wire::Shape* shape) {
   std::string& quoted = quoted_names_[name];
   if (quoted.empty()) {
     quoted = nlohmann::json(name).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -48,9 +48,9 @@ void Timeline::add(const Track& track, const std::string& name, std::uint64_t st
   out_ << '}';
 }
 
-void Timeline::finish() { out_ << "\n]}\n"; }
+void TimelineWriter::finish() { out_ << "\n]}\n"; }
 
-std::size_t Timeline::number_of(const Track& track) {
+std::size_t TimelineWriter::number_of(const Track& track) {
   // Viewers take a track whose number is a process's for that process's main thread.
   constexpr std::size_t first_number = 1'000'000;
   const auto [known, is_new] = tracks_.try_emplace(track, first_number + tracks_.size());

@@ -11,7 +11,7 @@
 namespace cubisect::probes {
 
 /// Streams slices in the Trace Event format, which Perfetto and chrome://tracing open.
-class Timeline {
+class TimelineWriter {
  public:
   /// A row of the picture: a stream of a device, or a thread of the host.
   struct Track {
@@ -23,7 +23,7 @@ class Timeline {
   };
   static constexpr std::uint32_t host = ~0U;
 
-  Timeline(std::ostream& out, std::span<const TraceFile> files);
+  TimelineWriter(std::ostream& out, std::span<const TraceFile> files);
 
   /// `shape` is that of a kernel, and null for a copy or a range.
   void add(const Track& track, const std::string& name, std::uint64_t start, std::uint64_t end,

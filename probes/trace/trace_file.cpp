@@ -8,7 +8,7 @@
 #include <optional>
 #include <set>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/trace/faults.hpp"
 
 namespace cubisect::probes {
@@ -63,9 +63,9 @@ bool read_more(std::ifstream& file, std::string& bytes, std::size_t count) {
   return bytes.size() > had;
 }
 
-class Scanner {
+class RecordScanner {
  public:
-  explicit Scanner(const std::filesystem::path& path) { trace_.path = path; }
+  explicit RecordScanner(const std::filesystem::path& path) { trace_.path = path; }
 
   TraceFile scan() && {
     std::ifstream file(trace_.path, std::ios::binary);
@@ -219,7 +219,7 @@ std::vector<TraceFile> scan_traces(const std::filesystem::path& folder) {
   std::vector<TraceFile> traces;
   traces.reserve(paths.size());
   for (const auto& path : paths) {
-    traces.push_back(Scanner(path).scan());
+    traces.push_back(RecordScanner(path).scan());
   }
   return traces;
 }

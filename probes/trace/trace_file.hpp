@@ -15,7 +15,7 @@ namespace cubisect::probes {
 
 /// All that one process's trace says but its timed records, which stay on disk.
 struct TraceFile {
-  struct Device {
+  struct TracedDevice {
     wire::Device properties;
     std::string model;
   };
@@ -26,7 +26,7 @@ struct TraceFile {
 
   std::filesystem::path path;
   wire::Start start{};
-  std::map<std::uint32_t, Device> devices;
+  std::map<std::uint32_t, TracedDevice> devices;
   std::vector<std::string> symbols;
   std::vector<wire::Shape> shapes;         ///< Each once, though the file may repeat them.
   std::vector<std::uint32_t> shape_index;  ///< Into `shapes`, by a launch's `shape`.
@@ -36,7 +36,7 @@ struct TraceFile {
   std::vector<Block> blocks;
 };
 
-/// Reads the traces in a folder. Throws Error unless each is whole and has lost nothing, and Unavailable where the
+/// Reads the traces in a folder. Throws Error unless each is whole and has lost nothing, and a site error where the
 /// fault is the machine's. The text follows a program's name: "was cut short".
 [[nodiscard]] std::vector<TraceFile> scan_traces(const std::filesystem::path& folder);
 

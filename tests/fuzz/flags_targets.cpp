@@ -6,6 +6,7 @@
 #include "flags/placeholders.hpp"
 #include "flags/plan.hpp"
 #include "flags/starter.hpp"
+#include "harness/base/text.hpp"
 #include "probes/readers/readers.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -1,17 +1,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "db/secrets/secrets.hpp"
-#include "flags/error.hpp"
 #include "flags/option_search.hpp"
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
+#include "harness/base/text.hpp"
 #include "harness/git/patch.hpp"
 #include "harness/git/path_filter.hpp"
 #include "harness/git/snapshot.hpp"
-#include "harness/profiling/printed.hpp"
+#include "harness/measure/printed.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/text.hpp"
-#include "probes/error.hpp"
 #include "probes/metric_path.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -50,7 +49,7 @@ void fuzz_patch(std::string_view input) {
 void check_globs(const std::string& glob, const std::string& path) {
   const std::string metric = probes::kernel_metric(path, "time");
   require(probes::kernel_of(metric) == path, "a name survives its path", metric);
-  require(probes::glob_matches("kernel/*/time", metric) && probes::glob_matches(glob, glob), "a glob fits", metric);
+  require(glob_matches("kernel/*/time", metric) && glob_matches(glob, glob), "a glob fits", metric);
 
   const git::PathFilter filter({glob});
   const bool taken = filter.takes(path);
@@ -66,15 +65,15 @@ void check_escaping(std::string_view text) {
   require(report::markdown_text(text).find_first_of("<>\n") == none, "no text is HTML in Markdown");
   require(report::csv_field(text).find_first_of("=+-@") != 0, "no text is a formula");
   for (const std::string& part : {report::clipped(text, 20), report::clipped_log(text, 20)}) {
-    require(report::valid_utf8(part) == part, "clipping cuts no character");
+    require(valid_utf8(part) == part, "clipping cuts no character");
   }
 }
 
 void check_secrets(const std::string& text) {
   const std::string secret = "not-a-real-token-0123456789";
-  db::learn_secrets({{"SAMPLE_TOKEN", secret}});
+  learn_secrets({{"SAMPLE_TOKEN", secret}});
   const std::size_t middle = text.size() / 2;
-  require(db::without_secrets(text.substr(0, middle) + secret + text.substr(middle)).find(secret) == none,
+  require(without_secrets(text.substr(0, middle) + secret + text.substr(middle)).find(secret) == none,
           "a secret is hidden in any text");
 }
 
@@ -82,8 +81,8 @@ void check_printed(std::string_view output) {
   const flags::Benchmark benchmark{.metrics = {{"rate", R"((\S*) events/s)"}},
                                    .checks = {.must_appear = {"done"}, .must_not_appear = {"nan"}},
                                    .workload = R"(\d*)"};
-  profiling::ValidRun run;
-  profiling::read_printed(benchmark, scratch_file("log", output), run);
+  Run run;
+  measure::read_printed(benchmark, scratch_file("log", output), run);
   require(std::isfinite(run.profile.metrics.at("output/rate").value), "a metric is finite");
   const bool passes = output.find("done") != none && output.find("nan") == none;
   require(run.failed_checks.empty() == passes, "checks see all that was printed");
@@ -92,15 +91,15 @@ void check_printed(std::string_view output) {
 /// The small parsers. A line each for a glob, a path and an option, and then text that someone else wrote.
 void fuzz_text(std::string_view input) {
   const std::string glob = take_argument(input, '\n').substr(0, 40);
-  may_refuse<UsageError>([&] { check_globs(glob, take_until(input, '\n').substr(0, 40)); });
+  may_refuse<Error>([&] { check_globs(glob, take_until(input, '\n').substr(0, 40)); });
   const std::string option = take_argument(input, '\n');
-  may_refuse<flags::Error>([&] {
+  may_refuse<Error>([&] {
     const flags::OptionSpelling spelling = flags::spell_option(option);
     require(!flags::defines_option(input, spelling) || input.find(spelling.name) != none, "an option is in its file");
   });
   check_escaping(input.substr(0, 256));
   check_secrets(std::string(input.substr(0, 256)));
-  may_refuse<probes::Error>([&] { check_printed(input); });
+  may_refuse<Error>([&] { check_printed(input); });
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "harness/base/error.hpp"
 #include "probes/device/health.hpp"
 #include "probes/device/output.hpp"
-#include "probes/error.hpp"
 #include "probes/readers/readers.hpp"
 #include "probes/readers/traccc_csv.hpp"
 #include "probes/timers/metrics.hpp"
@@ -57,7 +57,7 @@ void fuzz_reader(const ReaderFormat& format, std::string_view input) {
   with_source(input, [&](const Source& source) {
     const auto readings = format.read(source);
     require(!readings.empty(), "a reader gives a run or an error");
-    for (const Reading& reading : readings) {
+    for (const ReportedRun& reading : readings) {
       check_profile(reading.profile);
     }
   });
@@ -148,7 +148,8 @@ void fuzz_device(std::string_view input) {
       }
     }
     const device::Judgement judgement = device::judge(reading, past);
-    require(judgement.faults.empty() == (judgement.verdict == device::Verdict::healthy), "a verdict has its reasons");
+    require(judgement.faults.empty() == (judgement.verdict == device::CardVerdict::healthy),
+            "a verdict has its reasons");
   });
 }
 

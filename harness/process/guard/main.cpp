@@ -1,5 +1,5 @@
-// Runs one command for the driver and leaves nothing of it behind. It is a program of its own because a killed driver
-// cannot clean up, and because a child forked from the driver would inherit the driver's peak memory.
+// Runs one command for cubisect and leaves nothing of it behind. It is a program of its own because a killed cubisect
+// cannot clean up, and because a child forked from cubisect would inherit cubisect's peak memory.
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -66,7 +66,7 @@ StartFault become_command(char** arguments) {
   return StartFault::program;
 }
 
-pid_t start(char** arguments, Report& report) {
+pid_t start(char** arguments, GuardReport& report) {
   std::array<int, 2> faults{};
   const pid_t child = pipe2(faults.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (child < 0) {
@@ -74,7 +74,7 @@ pid_t start(char** arguments, Report& report) {
     return child;
   }
   if (child == 0) {
-    const Report failure{.fault = become_command(arguments), .error = errno};
+    const GuardReport failure{.fault = become_command(arguments), .error = errno};
     _exit(write(faults[1], &failure, sizeof failure) < 0 ? 126 : 127);
   }
   close(faults[1]);
@@ -113,7 +113,7 @@ void signal_children(int number) {
 
 class Watch {
  public:
-  Watch(int signals, Report& report) : signals_(signals), report_(report) {}
+  Watch(int signals, GuardReport& report) : signals_(signals), report_(report) {}
 
   /// Returns when the command has ended, or we are told to stop it.
   void follow(pid_t command) {
@@ -172,7 +172,7 @@ class Watch {
   }
 
   int signals_;
-  Report& report_;
+  GuardReport& report_;
   pid_t command_ = -1;
   std::int64_t started_ = now_ns();
   bool command_ended_ = false;
@@ -199,7 +199,7 @@ int main(int count, char** arguments) {
   sigprocmask(SIG_BLOCK, &watched, nullptr);
   const int signals = signalfd(-1, &watched, SFD_CLOEXEC);
 
-  Report report;
+  GuardReport report;
   Watch watch(signals, report);
   watch.follow(start(arguments + 1, report));
   watch.end_what_is_left();

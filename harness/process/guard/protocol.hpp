@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// The driver starts `cubisect-guard CWD INPUT OUTPUT COMMAND...` with a socket as descriptor 3. When the driver's end
+// cubisect starts `cubisect-guard CWD INPUT OUTPUT COMMAND...` with a socket as descriptor 3. When cubisect's end
 // closes, on purpose or by its death, the guard ends the command. Either way it answers with one Report.
 namespace cubisect::process::guard {
 
@@ -12,7 +12,7 @@ inline constexpr int shared_lock = 200;
 
 enum class StartFault : std::int32_t { none, input, output, cwd, program };
 
-struct Report {
+struct GuardReport {
   StartFault fault = StartFault::none;
   std::int32_t error = 0;  ///< The errno of the fault.
   std::int32_t wait_status = 0;

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "harness/base/text.hpp"
 #include "harness/report/html/charts.hpp"
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/report/markup.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -27,8 +27,8 @@ struct Place {
 };
 
 std::optional<Place> place_of(const Overview& overview, const std::vector<std::vector<Stop>>& timelines,
-                              const ListedChange& listed) {
-  const SeriesOverview* series = overview.series_of(listed.change);
+                              const Finding& listed) {
+  const SeriesOverview* series = overview.series_of(listed);
   const Stops stops = series == nullptr ? Stops() : timelines[series - overview.series.data()];
   const auto found = std::ranges::find(stops, &listed, &Stop::change);
   return found == stops.end() ? std::nullopt
@@ -36,9 +36,9 @@ std::optional<Place> place_of(const Overview& overview, const std::vector<std::v
 }
 
 /// The first metric on both sides of the change, and with it a kernel's registers and occupancy where they differ.
-std::string before_and_after(const db::Change& change, const Place& place) {
+std::string before_and_after(const Finding& change, const Place& place) {
   const auto& points = place.series->history.points;
-  const auto base = std::ranges::find_if(points, [&](const db::Point& one) { return one.commit.hash == change.base; });
+  const auto base = std::ranges::find_if(points, [&](const Point& one) { return one.commit.hash == change.base; });
   const std::string& first = change.metrics.front().metric;
   std::vector<std::string> paths{first};
   if (const auto kernel = probes::kernel_of(first)) {
@@ -48,12 +48,12 @@ std::string before_and_after(const db::Change& change, const Place& place) {
   }
   std::string text;
   for (const std::string& path : paths) {
-    const db::MetricHistory* metric = place.series->find(path);
+    const MetricHistory* metric = place.series->find(path);
     if (metric == nullptr || base == points.end()) {
       continue;
     }
-    const db::Summary& before = metric->values[base - points.begin()];
-    const db::Summary& after = metric->values[*place.stops[place.index].point];
+    const RunSummary& before = metric->values[base - points.begin()];
+    const RunSummary& after = metric->values[*place.stops[place.index].point];
     if (before.runs > 0 && after.runs > 0 && before.median != after.median) {
       text += fmt::format("<div><dt>{}</dt><dd>{} → {}</dd></div>", words(probes::segments(path).back()),
                           words(quantity(before.median, metric->metric.unit)),
@@ -63,17 +63,17 @@ std::string before_and_after(const db::Change& change, const Place& place) {
   return text.empty() ? "" : fmt::format("<dl>{}</dl>", text);
 }
 
-std::string account(const Overview& overview, const ListedChange& listed) {
-  const db::Change& change = listed.change;
+std::string account(const Overview& overview, const Finding& change) {
   const std::string size = describe(overview, change, change.metrics.front());
   const std::size_t interval = size.rfind(" (");
   const std::string range =
-      spans_commits(change) ? fmt::format("In the commits after {} up to ", hash_link(overview, change.base)) : "";
-  std::string text = fmt::format(
-      R"(<h3><span class="{}">{}</span> <small>{}</small> <span class="state">{}</span></h3><p>{}</p>)",
-      tone_of(overview, listed, change.metrics.front()), markup_text(size.substr(0, interval)),
-      markup_text(size.substr(interval + 1)), markup_text(change.state), range + commit_line(overview, change.commit));
-  std::string note = "in " + words(benchmark_label(change.series));
+      change.spans_commits() ? fmt::format("In the commits after {} up to ", hash_link(overview, change.base)) : "";
+  std::string text =
+      fmt::format(R"(<h3><span class="{}">{}</span> <small>{}</small> <span class="state">{}</span></h3><p>{}</p>)",
+                  tone_of(overview, change, change.metrics.front()), markup_text(size.substr(0, interval)),
+                  markup_text(size.substr(interval + 1)), markup_text(name_of(change.state)),
+                  range + commit_line(overview, change.commit));
+  std::string note = "in " + words(change.series.label());
   for (std::size_t index = 1; index < std::min(change.metrics.size(), most_metrics); ++index) {
     note += (index == 1 ? "; also " : ", ") + words(describe(overview, change, change.metrics[index]));
   }
@@ -84,21 +84,20 @@ std::string account(const Overview& overview, const ListedChange& listed) {
   return change.note.empty() ? text : text + fmt::format("<blockquote>{}</blockquote>", words(change.note));
 }
 
-std::string card(const Overview& overview, const ListedChange& listed, const std::optional<Place>& place) {
-  const db::Change& change = listed.change;
+std::string card(const Overview& overview, const Finding& change, const std::optional<Place>& place) {
   std::string commands = clipped(accept_command(overview, change), 1000);
   if (const auto check = check_command(overview, change)) {
     commands.insert(0, clipped(*check, 1000) + "\n");
   }
   std::string chart;
-  if (const db::MetricHistory* metric = place ? place->series->find(change.metrics.front().metric) : nullptr) {
+  if (const MetricHistory* metric = place ? place->series->find(change.metrics.front().metric) : nullptr) {
     const std::size_t first = place->index - std::min(place->index, reach);
     const std::size_t end = std::min(place->index + reach + 1, place->stops.size());
     chart = line_chart({overview, place->stops.subspan(first, end - first), true}, *metric);
   }
   return fmt::format(
       "<article class=\"card regression\" id=\"{}\"><div>{}{}</div>{}<pre class=\"commands\">{}</pre></article>\n",
-      anchor_of(overview, listed), account(overview, listed), place ? before_and_after(change, *place) : "", chart,
+      anchor_of(overview, change), account(overview, change), place ? before_and_after(change, *place) : "", chart,
       markup_text(commands));
 }
 
@@ -113,7 +112,7 @@ std::string changes_section(const Overview& overview, const std::vector<std::vec
   std::string entries;
   std::string folded;
   for (std::size_t index = 0; index < count; ++index) {
-    const ListedChange& listed = overview.changes[index];
+    const Finding& listed = overview.changes[index];
     if (listed.is_regression() && index < most_cards) {
       cards += card(overview, listed, place_of(overview, timelines, listed));
     } else {

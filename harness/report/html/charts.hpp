@@ -15,12 +15,12 @@ struct Axis {
 };
 
 /// The medians, their noise, and the changes that moved this metric.
-[[nodiscard]] std::string line_chart(const Axis& axis, const db::MetricHistory& metric);
+[[nodiscard]] std::string line_chart(const Axis& axis, const MetricHistory& metric);
 
 /// A low chart to go below a line chart, for a figure such as a register count. Empty if that never changes.
-[[nodiscard]] std::string strip_chart(const Axis& axis, const db::MetricHistory& metric, const char* name);
+[[nodiscard]] std::string strip_chart(const Axis& axis, const MetricHistory& metric, const char* name);
 
 /// The kernels' times on top of one another, with a legend. `kernels` is not empty.
-[[nodiscard]] std::string stacked_chart(const Axis& axis, std::vector<Standing> kernels);
+[[nodiscard]] std::string stacked_chart(const Axis& axis, std::vector<MetricRow> kernels);
 
 }  // namespace cubisect::report::html

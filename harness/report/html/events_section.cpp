@@ -15,8 +15,8 @@ std::string first_difference(const std::string& text, const std::string& other) 
 }
 
 std::string environment_changes(const SeriesOverview& series, std::size_t point) {
-  db::Environment before = series.environments.at(series.history.points[point - 1].environment);
-  db::Environment after = series.environments.at(series.history.points[point].environment);
+  Environment before = series.environments.at(series.history.points[point - 1].environment);
+  Environment after = series.environments.at(series.history.points[point].environment);
   for (const auto& [name, value] : before) {
     after.try_emplace(name);
   }
@@ -31,7 +31,7 @@ std::string environment_changes(const SeriesOverview& series, std::size_t point)
 }
 
 std::string failure_entry(const Overview& overview, const Stop& stop, bool open) {
-  const db::Failure& failure = *stop.failure;
+  const Failure& failure = *stop.failure;
   const std::string message = fmt::format("{}: {}", words(failure.stage), words(failure.message));
   // A parser drops one line break after <pre>.
   return fmt::format("<p>{}</p>", commit_line(overview, *stop.commit)) +

@@ -7,7 +7,6 @@
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/plot.hpp"
 #include "harness/report/markup.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/stats/change_points.hpp"
 #include "harness/stats/estimate.hpp"
@@ -22,7 +21,7 @@ constexpr std::size_t most_dots = 80;
 constexpr int label_width = 300;
 
 /// What is drawn of one column.
-struct Sample {
+struct DrawnColumn {
   std::size_t stop = 0;
   double median = 0;
   double low = 0;  ///< With `high`, the noise band.
@@ -30,15 +29,15 @@ struct Sample {
   bool disturbed = false;
 };
 
-using Line = std::vector<Sample>;
+using Polyline = std::vector<DrawnColumn>;
 
 /// Twice the scatter between commits, for those whose single run says nothing of the noise.
-double single_run_noise(const db::MetricHistory& metric) {
-  if (std::ranges::none_of(metric.values, [](const db::Summary& value) { return value.runs == 1; })) {
+double single_run_noise(const MetricHistory& metric) {
+  if (std::ranges::none_of(metric.values, [](const RunSummary& value) { return value.runs == 1; })) {
     return 0;
   }
   std::vector<double> medians;
-  for (const db::Summary& value : metric.values) {
+  for (const RunSummary& value : metric.values) {
     if (value.runs > 0 && value.median > 0) {
       medians.push_back(value.median);
     }
@@ -47,16 +46,16 @@ double single_run_noise(const db::MetricHistory& metric) {
 }
 
 /// The line goes on over a commit that failed, but breaks where one ran without this metric.
-std::vector<Line> lines_of(Stops stops, const db::MetricHistory& metric) {
+std::vector<Polyline> lines_of(Stops stops, const MetricHistory& metric) {
   const auto median = [&](std::size_t point) {
     return metric.values[point].runs > 0 ? std::optional(metric.values[point].median) : std::nullopt;
   };
   const double noise = single_run_noise(metric);
-  std::vector<Line> lines(1);
+  std::vector<Polyline> lines(1);
   for (const Column& column : columns(stops)) {
     const std::vector<std::size_t> kept = extremes(stops, column, median);
     for (const std::size_t index : kept) {
-      const db::Summary& value = metric.values[*stops[index].point];
+      const RunSummary& value = metric.values[*stops[index].point];
       const double margin = value.runs == 1 ? noise * std::abs(value.median) : 0;
       lines.back().push_back({index, value.median, value.min - margin, value.max + margin, value.disturbed});
     }
@@ -65,21 +64,21 @@ std::vector<Line> lines_of(Stops stops, const db::MetricHistory& metric) {
       lines.emplace_back();
     }
   }
-  std::erase_if(lines, [](const Line& line) { return line.empty(); });
+  std::erase_if(lines, [](const Polyline& line) { return line.empty(); });
   return lines;
 }
 
-struct Range {
+struct ValueRange {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   double usual_band = 0;  ///< One wild run must not flatten the chart.
 };
 
-Range range_of(const std::vector<Line>& lines) {
-  Range range;
+ValueRange range_of(const std::vector<Polyline>& lines) {
+  ValueRange range;
   std::vector<double> bands;
-  for (const Line& line : lines) {
-    for (const Sample& sample : line) {
+  for (const Polyline& line : lines) {
+    for (const DrawnColumn& sample : line) {
       range.low = std::min(range.low, sample.median);
       range.high = std::max(range.high, sample.median);
       bands.push_back(sample.high / 2 - sample.low / 2);
@@ -89,7 +88,7 @@ Range range_of(const std::vector<Line>& lines) {
   return range;
 }
 
-Scale scale_of(const Range& range) {
+Scale scale_of(const ValueRange& range) {
   const long double low = range.low;
   const long double high = range.high;
   const long double size = std::max(std::abs(low), std::abs(high));
@@ -99,9 +98,9 @@ Scale scale_of(const Range& range) {
 }
 
 template <typename Samples>
-std::string coordinates(Stops stops, const Scale& scale, const Samples& samples, double Sample::* value) {
+std::string coordinates(Stops stops, const Scale& scale, const Samples& samples, double DrawnColumn::* value) {
   std::string data;
-  for (const Sample& sample : samples) {
+  for (const DrawnColumn& sample : samples) {
     data += fmt::format(" {} {}", x_of(stops, sample.stop), scale.y(sample.*value));
   }
   return data;
@@ -112,16 +111,16 @@ std::string dot(Stops stops, const Scale& scale, std::size_t stop, double value)
   return fmt::format("M{} {}h0", x_of(stops, stop), scale.y(value));
 }
 
-std::string line_shapes(Stops stops, const Scale& scale, const std::vector<Line>& lines) {
+std::string line_shapes(Stops stops, const Scale& scale, const std::vector<Polyline>& lines) {
   std::string band;
   std::string medians;
   std::string dots;
   std::string disturbed;
-  for (const Line& line : lines) {
-    band += fmt::format("M{}{}Z", coordinates(stops, scale, line, &Sample::high),
-                        coordinates(stops, scale, Line(line.rbegin(), line.rend()), &Sample::low));
-    medians += "M" + coordinates(stops, scale, line, &Sample::median);
-    for (const Sample& sample : line) {
+  for (const Polyline& line : lines) {
+    band += fmt::format("M{}{}Z", coordinates(stops, scale, line, &DrawnColumn::high),
+                        coordinates(stops, scale, Polyline(line.rbegin(), line.rend()), &DrawnColumn::low));
+    medians += "M" + coordinates(stops, scale, line, &DrawnColumn::median);
+    for (const DrawnColumn& sample : line) {
       if (sample.disturbed || stops.size() <= most_dots || line.size() == 1) {
         (sample.disturbed ? disturbed : dots) += dot(stops, scale, sample.stop, sample.median);
       }
@@ -131,8 +130,8 @@ std::string line_shapes(Stops stops, const Scale& scale, const std::vector<Line>
 }
 
 /// A dot for each change of the metric. Labels go to regressions first and to the newest first, while there is room.
-void add_changes(const Axis& axis, const db::MetricHistory& metric, Plot& plot) {
-  std::map<const ListedChange*, std::size_t> stops_by_urgency;
+void add_changes(const Axis& axis, const MetricHistory& metric, Plot& plot) {
+  std::map<const Finding*, std::size_t> stops_by_urgency;
   for (std::size_t index = 0; index < axis.stops.size(); ++index) {
     if (axis.stops[index].change != nullptr) {
       stops_by_urgency[axis.stops[index].change] = index;
@@ -140,9 +139,9 @@ void add_changes(const Axis& axis, const db::MetricHistory& metric, Plot& plot) 
   }
   std::vector<int> labelled;
   for (const auto& [listed, index] : stops_by_urgency) {
-    const auto moved = std::ranges::find(listed->change.metrics, metric.metric.path, &db::MovedMetric::metric);
-    const db::Summary& value = metric.values[*axis.stops[index].point];
-    if (moved == listed->change.metrics.end() || value.runs == 0) {
+    const auto moved = std::ranges::find(listed->metrics, metric.metric.path, &MovedMetric::metric);
+    const RunSummary& value = metric.values[*axis.stops[index].point];
+    if (moved == listed->metrics.end() || value.runs == 0) {
       continue;
     }
     const std::string tone = tone_of(axis.overview, *listed, *moved);
@@ -160,8 +159,8 @@ void add_changes(const Axis& axis, const db::MetricHistory& metric, Plot& plot) 
 
 }  // namespace
 
-std::string line_chart(const Axis& axis, const db::MetricHistory& metric) {
-  const std::vector<Line> lines = lines_of(axis.stops, metric);
+std::string line_chart(const Axis& axis, const MetricHistory& metric) {
+  const std::vector<Polyline> lines = lines_of(axis.stops, metric);
   if (lines.empty()) {
     return "";
   }
@@ -170,7 +169,7 @@ std::string line_chart(const Axis& axis, const db::MetricHistory& metric) {
   add_changes(axis, metric, plot);
   if (axis.has_pointers) {
     plot.shapes += pointers(axis.stops, axis.overview.web_url, [&](std::size_t point) -> std::string {
-      const db::Summary& value = metric.values[point];
+      const RunSummary& value = metric.values[point];
       return value.runs == 0 ? ""
                              : fmt::format("{} {}{}", quantity(value.median, clipped(plot.unit, 20)),
                                            noise_cell(value).text, value.disturbed ? " disturbed" : "");
@@ -179,12 +178,12 @@ std::string line_chart(const Axis& axis, const db::MetricHistory& metric) {
   return framed(plot, axis.stops);
 }
 
-std::string strip_chart(const Axis& axis, const db::MetricHistory& metric, const char* name) {
-  const std::vector<Line> lines = lines_of(axis.stops, metric);
+std::string strip_chart(const Axis& axis, const MetricHistory& metric, const char* name) {
+  const std::vector<Polyline> lines = lines_of(axis.stops, metric);
   if (lines.empty()) {
     return "";
   }
-  const Range range = range_of(lines);
+  const ValueRange range = range_of(lines);
   const std::string low = quantity(range.low, metric.metric.unit);
   const std::string high = quantity(range.high, metric.metric.unit);
   if (low == high) {
@@ -192,10 +191,10 @@ std::string strip_chart(const Axis& axis, const db::MetricHistory& metric, const
   }
   const Scale scale = scale_of({range.low, range.high});
   std::string data;
-  for (const Line& line : lines) {
+  for (const Polyline& line : lines) {
     int y = scale.y(line.front().median);
     data += fmt::format("M{} {}", x_of(axis.stops, line.front().stop, 0), y);
-    for (const Sample& sample : line) {
+    for (const DrawnColumn& sample : line) {
       if (const int before = std::exchange(y, scale.y(sample.median)); before != y) {
         data += fmt::format("H{}V{}", x_of(axis.stops, sample.stop, 0), y);
       }

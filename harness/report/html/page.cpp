@@ -44,9 +44,9 @@ constexpr std::size_t most_series = 40;
 std::string navigation(const Overview& overview, std::size_t count) {
   std::string links;
   for (std::size_t index = 0; index < count; ++index) {
-    const db::Series& series = overview.series[index].history.series;
+    const Series& series = overview.series[index].history.series;
     links += fmt::format(R"(<a href="#series-{}" title="{}">{}</a> )", index,
-                         markup_text(clipped(series_label(series))), words(benchmark_label(series)));
+                         markup_text(clipped(series.description())), words(series.label()));
   }
   return count > 1 ? fmt::format("<nav>{}</nav>\n", links) : "";
 }
@@ -75,7 +75,7 @@ std::string page(const Overview& overview) {
                        "Choose with <code>--benchmark</code>, <code>--variant</code> or <code>--machine</code>.");
   return fmt::format(document, fmt::arg("name", markup_text(clipped(overview.name))),
                      fmt::arg("headline", conclusion.headline), fmt::arg("style", style),
-                     fmt::arg("verdict", conclusion.verdict),
+                     fmt::arg("verdict", name_of(overview.condition)),
                      fmt::arg("details", details + navigation(overview, count)), fmt::arg("sections", sections));
 }
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/base/text.hpp"
 #include "harness/report/markup.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -19,19 +19,19 @@ std::string hash_link(const Overview& overview, const std::string& commit) {
   return url.empty() ? hash : fmt::format(R"(<a href="{}">{}</a>)", url, hash);
 }
 
-std::string commit_line(const Overview& overview, const db::Commit& commit) {
+std::string commit_line(const Overview& overview, const Commit& commit) {
   return fmt::format("{} {} <time>{}</time>", hash_link(overview, commit.hash), words(commit.subject),
                      utc_day(commit.date));
 }
 
-const char* tone_of(const Overview& overview, const ListedChange& listed, const db::MovedMetric& moved) {
-  if (is_worse(overview, listed.change, moved)) {
+const char* tone_of(const Overview& overview, const Finding& listed, const MovedMetric& moved) {
+  if (is_worse(overview, listed, moved)) {
     return listed.is_regression() ? "bad" : "plain";
   }
-  return listed.change.state == "flags" || listed.change.state == "environment" ? "plain" : "good";
+  return listed.state == State::flags || listed.state == State::environment ? "plain" : "good";
 }
 
-std::string anchor_of(const Overview& overview, const ListedChange& listed) {
+std::string anchor_of(const Overview& overview, const Finding& listed) {
   return fmt::format("change-{}", &listed - overview.changes.data());
 }
 

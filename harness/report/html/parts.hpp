@@ -15,12 +15,12 @@ namespace cubisect::report::html {
 /// The short hash, as a link where the project has a web address.
 [[nodiscard]] std::string hash_link(const Overview& overview, const std::string& commit);
 /// With the subject and the date.
-[[nodiscard]] std::string commit_line(const Overview& overview, const db::Commit& commit);
+[[nodiscard]] std::string commit_line(const Overview& overview, const Commit& commit);
 
 /// The class that colours a metric's step: `bad` in an open regression, `good` for a gain in the code, else `plain`.
-[[nodiscard]] const char* tone_of(const Overview& overview, const ListedChange& listed, const db::MovedMetric& moved);
+[[nodiscard]] const char* tone_of(const Overview& overview, const Finding& listed, const MovedMetric& moved);
 /// The id of a change's entry; `listed` is one of the overview's own.
-[[nodiscard]] std::string anchor_of(const Overview& overview, const ListedChange& listed);
+[[nodiscard]] std::string anchor_of(const Overview& overview, const Finding& listed);
 
 /// One that scrolls by itself where the page is too narrow.
 [[nodiscard]] std::string table(const Table& table);

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "harness/report/markup.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 

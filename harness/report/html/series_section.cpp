@@ -4,7 +4,6 @@
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/report/markup.hpp"
-#include "harness/report/quantity.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -31,14 +30,14 @@ std::string key(Stops stops) {
   return text + "</ul>\n";
 }
 
-std::string metric_card(const Axis& axis, const SeriesOverview& series, const Standing& row) {
+std::string metric_card(const Axis& axis, const SeriesOverview& series, const MetricRow& row) {
   const std::string since =
       row.ratio ? fmt::format("{} since <code>{}</code>", change(*row.ratio),
                               markup_text(short_hash(series.history.points[series.reference].commit.hash)))
                 : "";
   std::string strips;
   for (const auto& [leaf, unit] : {std::pair("registers", probes::unit::count), {"occupancy", probes::unit::percent}}) {
-    const db::MetricHistory* figure = row.kernel ? series.find(probes::kernel_metric(*row.kernel, leaf)) : nullptr;
+    const MetricHistory* figure = row.kernel ? series.find(probes::kernel_metric(*row.kernel, leaf)) : nullptr;
     const std::string strip = figure == nullptr ? "" : strip_chart(axis, *figure, leaf);
     const std::optional<double> newest = newest_figure(series, row, leaf);
     strips += strip.empty() && newest ? fmt::format("<span>{} {}</span> ", leaf, quantity(*newest, unit)) : strip;
@@ -52,37 +51,39 @@ std::string metric_card(const Axis& axis, const SeriesOverview& series, const St
 }
 
 /// Those in an open regression come first, so that they are never the ones left out.
-std::string metric_cards(const Axis& axis, const SeriesOverview& series, std::vector<Standing> rows, std::size_t most) {
-  std::ranges::stable_partition(rows, [](const Standing& row) { return row.regression != nullptr; });
+std::string metric_cards(const Axis& axis, const SeriesOverview& series, std::vector<MetricRow> rows,
+                         std::size_t most) {
+  std::ranges::stable_partition(rows, [](const MetricRow& row) { return row.regression != nullptr; });
   const std::size_t count = std::min(rows.size(), most);
   std::string text = "<div class=\"cards\">\n";
-  for (const Standing& row : std::span(rows).first(count)) {
+  for (const MetricRow& row : std::span(rows).first(count)) {
     text += metric_card(axis, series, row);
   }
   return text + "</div>\n" + left_out(rows.size() - count, "chart", narrow_down);
 }
 
-std::string newest_table(const Overview& overview, const SeriesOverview& series, std::vector<Standing> rows,
+std::string newest_table(const Overview& overview, const SeriesOverview& series, std::vector<MetricRow> rows,
                          std::size_t most) {
   const std::size_t count = rows.size();
   rows.resize(std::min(count, most));
   return fmt::format(
       "<h3>At {}</h3>\n<div class=\"card\">{}</div>\n{}", hash_link(overview, series.history.points.back().commit.hash),
-      table(without_empty_columns(standings_table(series, rows))), left_out(count - rows.size(), "row", narrow_down));
+      table(without_empty_columns(metric_rows_table(series, rows))), left_out(count - rows.size(), "row", narrow_down));
 }
 
 }  // namespace
 
 std::string series_section(const Overview& overview, const SeriesOverview& series, Stops stops,
                            const Allowance& allowance) {
-  const db::Series& name = series.history.series;
+  const Series& name = series.history.series;
   std::string text =
       fmt::format("<section id=\"series-{}\"><h2>{}</h2>\n<p class=\"note\">{}<br>{} · profiler {} · config {}</p>\n",
-                  &series - overview.series.data(), words(benchmark_label(name)), markup_text(describe_extent(series)),
+                  &series - overview.series.data(), words(name.label()), markup_text(describe_extent(series)),
                   words(name.machine), words(name.profiler), words(name.config));
-  if (const std::vector<Standing> rows = standings(overview, series); !rows.empty()) {
-    std::vector<Standing> kernels;
-    std::ranges::copy_if(rows, std::back_inserter(kernels), [](const Standing& row) { return row.kernel.has_value(); });
+  if (const std::vector<MetricRow> rows = metric_rows(overview, series); !rows.empty()) {
+    std::vector<MetricRow> kernels;
+    std::ranges::copy_if(rows, std::back_inserter(kernels),
+                         [](const MetricRow& row) { return row.kernel.has_value(); });
     const bool thinned = columns(stops).size() < stops.size();
     const std::size_t charts = std::min(rows.size(), allowance.charts) + 1;
     text += key(stops);

@@ -3,10 +3,10 @@
 #include <functional>
 #include <utility>
 
+#include "harness/base/text.hpp"
 #include "harness/report/html/charts.hpp"
 #include "harness/report/html/plot.hpp"
 #include "harness/report/markup.hpp"
-#include "harness/report/quantity.hpp"
 
 namespace cubisect::report::html {
 namespace {
@@ -45,28 +45,28 @@ std::string area(const std::vector<Bar>& bars, const Scale& scale, const std::ve
   return data + fmt::format("H{0}V{0}Z", extent);
 }
 
-void add(std::vector<double>& sums, const Standing& kernel) {
+void add(std::vector<double>& sums, const MetricRow& kernel) {
   for (std::size_t point = 0; point < sums.size(); ++point) {
     sums[point] += kernel.history->values[point].median;
   }
 }
 
 /// A kernel that once took much of the time keeps its colour, even if it is gone.
-void put_largest_first(std::vector<Standing>& kernels) {
-  std::map<const db::MetricHistory*, double> peaks;
-  for (const Standing& kernel : kernels) {
-    peaks[kernel.history] = std::ranges::max(kernel.history->values, {}, &db::Summary::median).median;
+void put_largest_first(std::vector<MetricRow>& kernels) {
+  std::map<const MetricHistory*, double> peaks;
+  for (const MetricRow& kernel : kernels) {
+    peaks[kernel.history] = std::ranges::max(kernel.history->values, {}, &RunSummary::median).median;
   }
-  std::ranges::stable_sort(kernels, std::greater{}, [&](const Standing& kernel) { return peaks.at(kernel.history); });
+  std::ranges::stable_sort(kernels, std::greater{}, [&](const MetricRow& kernel) { return peaks.at(kernel.history); });
 }
 
 }  // namespace
 
-std::string stacked_chart(const Axis& axis, std::vector<Standing> kernels) {
+std::string stacked_chart(const Axis& axis, std::vector<MetricRow> kernels) {
   put_largest_first(kernels);
   const std::string& unit = kernels.front().history->metric.unit;
   std::vector<double> totals(kernels.front().history->values.size());
-  for (const Standing& kernel : kernels) {
+  for (const MetricRow& kernel : kernels) {
     add(totals, kernel);
   }
   const double highest = std::ranges::max(totals);

@@ -3,18 +3,18 @@
 namespace cubisect::report::html {
 
 std::vector<Stop> timeline(const Overview& overview, const SeriesOverview& series) {
-  std::map<std::string_view, const ListedChange*> changes;
-  for (const ListedChange& listed : overview.changes) {
-    if (listed.change.series == series.history.series) {
-      changes.emplace(listed.change.commit.hash, &listed);
+  std::map<std::string_view, const Finding*> changes;
+  for (const Finding& listed : overview.changes) {
+    if (listed.series == series.history.series) {
+      changes.emplace(listed.commit.hash, &listed);
     }
   }
   const auto& points = series.history.points;
   std::vector<Stop> stops;
   auto failed = series.failures.begin();
   for (std::size_t index = 0; index < points.size(); ++index) {
-    const db::Point& point = points[index];
-    const db::Point& before = points[index > 0 ? index - 1 : 0];
+    const Point& point = points[index];
+    const Point& before = points[index > 0 ? index - 1 : 0];
     for (; failed != series.failures.end() && failed->position < point.position; ++failed) {
       stops.push_back({.commit = &failed->commit, .failure = &failed->failure});
     }

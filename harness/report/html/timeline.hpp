@@ -13,10 +13,10 @@ namespace cubisect::report::html {
 
 /// A place on the axis of commits.
 struct Stop {
-  const db::Commit* commit = nullptr;
+  const Commit* commit = nullptr;
   std::optional<std::size_t> point;  ///< In the series' history; none where the commit has only failed.
-  const db::Failure* failure = nullptr;
-  const ListedChange* change = nullptr;
+  const Failure* failure = nullptr;
+  const Finding* change = nullptr;
   bool new_flags = false;  ///< These three say how it differs from the point before it.
   bool new_workload = false;
   bool new_environment = false;

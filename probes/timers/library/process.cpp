@@ -14,7 +14,7 @@ namespace {
 
 /// When its thread ends, a tree passes to the next new one, so short threads take no more memory than long ones.
 struct Tree {
-  Node root;
+  TimerNode root;
   Tree* next = nullptr;
   Tree* next_idle = nullptr;
 };
@@ -127,7 +127,7 @@ void set_up() {
 void set_up_once() { pthread_once(&process.once, set_up); }
 
 /// Gives false if there is nothing to report.
-bool switch_off(Summary& summary) {
+bool switch_off(TimerSummary& summary) {
   const Locked locked;
   if (process.off) {
     return false;
@@ -147,7 +147,7 @@ bool switch_off(Summary& summary) {
 
 void finish() {
   set_up_once();
-  Summary summary;
+  TimerSummary summary;
   const bool reports = switch_off(summary);
   if (reports) {
     enabled = true;

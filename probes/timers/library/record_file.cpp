@@ -40,7 +40,7 @@ void write_path(std::FILE* file, const Total& total) {
 }
 
 /// Times have no decimal point, which would depend on the program's locale.
-void write_timer(std::FILE* file, const Summary& summary, const Total& total) {
+void write_timer(std::FILE* file, const TimerSummary& summary, const Total& total) {
   std::fputs("timer path=", file);
   write_path(file, total);
   std::fprintf(file, " calls=%" PRIu64 " items=%" PRIu64 " time=%.0f self=%.0f", total.calls, total.items,
@@ -106,7 +106,7 @@ void RecordFile::mark_started() {
   }
 }
 
-bool RecordFile::finish(const Summary& summary) {
+bool RecordFile::finish(const TimerSummary& summary) {
   std::FILE* file = open();
   if (file == nullptr) {
     return false;

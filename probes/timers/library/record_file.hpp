@@ -18,7 +18,7 @@ class RecordFile {
   void mark_started();
 
   /// False if the process does not run under cubisect.
-  [[nodiscard]] bool finish(const Summary& summary);
+  [[nodiscard]] bool finish(const TimerSummary& summary);
 
   /// The child of a fork has a record of its own.
   void forget() { path_[0] = '\0'; }

@@ -5,7 +5,7 @@
 namespace cubisect::timers {
 namespace {
 
-Ticks ticks_until(const Node& node, Ticks now) {
+Ticks ticks_until(const TimerNode& node, Ticks now) {
   const Ticks started = node.started.get();
   return node.ticks.get() + (started == 0 ? 0 : now - started);
 }
@@ -38,12 +38,12 @@ Cost measure_cost() {
   constexpr int batch_count = 15;
   constexpr int calls = 500;
   const cubisect_timer empty;
-  Node root;
-  Node node{.timer = &empty, .parent = &root};
+  TimerNode root;
+  TimerNode node{.timer = &empty, .parent = &root};
   root.shortcuts[0] = &node;
   root.first_child = &node;
 
-  Node* const before = current;
+  TimerNode* const before = current;
   current = &root;
   Cost batches[batch_count];
   for (Cost& batch : batches) {
@@ -60,13 +60,13 @@ Cost measure_cost() {
   return batches[batch_count / 2];
 }
 
-Summary::~Summary() { free_children(root); }
+TimerSummary::~TimerSummary() { free_children(root); }
 
-void Summary::add(const Node& tree, bool is_main_thread) {
+void TimerSummary::add(const TimerNode& tree, bool is_main_thread) {
   const Ticks now = read_clock();
   const std::uint64_t calls = add_children(tree, root, now);
   if (is_main_thread) {
-    for (const Node* node = tree.first_child; node != nullptr; node = node->next) {
+    for (const TimerNode* node = tree.first_child; node != nullptr; node = node->next) {
       main_.ticks += ticks_until(*node, now);
       main_.calls += node->calls.get();
     }
@@ -74,9 +74,9 @@ void Summary::add(const Node& tree, bool is_main_thread) {
   }
 }
 
-std::uint64_t Summary::add_children(const Node& node, Total& total, Ticks now) {
+std::uint64_t TimerSummary::add_children(const TimerNode& node, Total& total, Ticks now) {
   std::uint64_t added = 0;
-  for (const Node* child = node.first_child; child != nullptr; child = child->next) {
+  for (const TimerNode* child = node.first_child; child != nullptr; child = child->next) {
     const std::int64_t calls = child->calls.get();
     const Ticks ticks = ticks_until(*child, now);
     if (calls == 0 && ticks == 0 && child->unstarted.get() == 0) {
@@ -98,13 +98,13 @@ std::uint64_t Summary::add_children(const Node& node, Total& total, Ticks now) {
   return added;
 }
 
-double Summary::time(const Total& total, Figures figures) const {
+double TimerSummary::time(const Total& total, Figures figures) const {
   const double own_cost =
       static_cast<double>(total.calls) * cost.inside + static_cast<double>(total.calls_inside) * cost.whole;
   return std::max(0.0, static_cast<double>(total.ticks) - (figures == Figures::corrected ? own_cost : 0)) * tick_ns;
 }
 
-double Summary::self_time(const Total& total, Figures figures) const {
+double TimerSummary::self_time(const Total& total, Figures figures) const {
   double rest = time(total, figures);
   for (const Total* child = total.first_child; child != nullptr; child = child->next) {
     rest -= time(*child, figures);
@@ -112,10 +112,12 @@ double Summary::self_time(const Total& total, Figures figures) const {
   return std::max(0.0, rest);
 }
 
-double Summary::lifetime(Figures figures) const {
+double TimerSummary::lifetime(Figures figures) const {
   return time({.ticks = elapsed, .calls_inside = main_.calls + main_.calls_inside}, figures);
 }
 
-double Summary::uncovered(Figures figures) const { return std::max(0.0, lifetime(figures) - time(main_, figures)); }
+double TimerSummary::uncovered(Figures figures) const {
+  return std::max(0.0, lifetime(figures) - time(main_, figures));
+}
 
 }  // namespace cubisect::timers

@@ -36,14 +36,14 @@ struct Cost {
 enum class Figures { measured, corrected };
 
 /// All that a process reports. Its functions give nanoseconds, and never fewer than 0.
-class Summary {
+class TimerSummary {
  public:
-  Summary() = default;
-  Summary(const Summary&) = delete;
-  Summary& operator=(const Summary&) = delete;
-  ~Summary();
+  TimerSummary() = default;
+  TimerSummary(const TimerSummary&) = delete;
+  TimerSummary& operator=(const TimerSummary&) = delete;
+  ~TimerSummary();
 
-  void add(const Node& tree, bool is_main_thread);
+  void add(const TimerNode& tree, bool is_main_thread);
 
   [[nodiscard]] double time(const Total& total, Figures figures) const;
   [[nodiscard]] double self_time(const Total& total, Figures figures) const;
@@ -60,7 +60,7 @@ class Summary {
 
  private:
   /// Returns the calls that it added.
-  std::uint64_t add_children(const Node& node, Total& total, Ticks now);
+  std::uint64_t add_children(const TimerNode& node, Total& total, Ticks now);
 
   Total main_;  ///< The main thread's outermost timers, as one.
 };

@@ -25,7 +25,7 @@ void warn_of(std::FILE* stream, const Total& total, std::uint64_t count, const c
   }
 }
 
-void print_lines(std::FILE* stream, const Summary& summary) {
+void print_lines(std::FILE* stream, const TimerSummary& summary) {
   const Figures figures = summary.subtract ? Figures::corrected : Figures::measured;
   const double lifetime = summary.lifetime(figures);
   auto width = static_cast<int>(std::strlen(uncovered_label));
@@ -74,7 +74,7 @@ void print_lines(std::FILE* stream, const Summary& summary) {
 
 }  // namespace
 
-void print_table(std::FILE* stream, const Summary& summary) {
+void print_table(std::FILE* stream, const TimerSummary& summary) {
   // In one write, so that the tables of several ranks do not mix.
   char* text = nullptr;
   std::size_t size = 0;

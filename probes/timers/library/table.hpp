@@ -7,6 +7,6 @@
 namespace cubisect::timers {
 
 /// The report of a process that does not run under cubisect.
-void print_table(std::FILE* stream, const Summary& summary);
+void print_table(std::FILE* stream, const TimerSummary& summary);
 
 }  // namespace cubisect::timers

@@ -11,18 +11,18 @@ namespace {
 constexpr int most_levels = 32;
 
 /// Adds the child if it is new. Null if there is no room for it.
-Node* child_of(Node& parent, const cubisect_timer* timer) {
-  std::atomic<Node*>* link = &parent.first_child;
-  for (Node* child = *link; child != nullptr; link = &child->next, child = *link) {
+TimerNode* child_of(TimerNode& parent, const cubisect_timer* timer) {
+  std::atomic<TimerNode*>* link = &parent.first_child;
+  for (TimerNode* child = *link; child != nullptr; link = &child->next, child = *link) {
     if (child->timer == timer) {
       return child;
     }
   }
   int level = 0;
-  for (const Node* outer = &parent; outer != nullptr; outer = outer->parent) {
+  for (const TimerNode* outer = &parent; outer != nullptr; outer = outer->parent) {
     ++level;
   }
-  Node* child = level <= most_levels ? allocate<Node>() : nullptr;
+  TimerNode* child = level <= most_levels ? allocate<TimerNode>() : nullptr;
   if (child != nullptr) {
     child->timer = timer;
     child->parent = &parent;
@@ -33,18 +33,18 @@ Node* child_of(Node& parent, const cubisect_timer* timer) {
 
 }  // namespace
 
-Node* find_node_to_start(const cubisect_timer* timer) {
+TimerNode* find_node_to_start(const cubisect_timer* timer) {
   enrol_thread();
   if (timer == nullptr || current == nullptr) {
     return nullptr;
   }
-  Node* node = enabled ? child_of(*current, timer) : nullptr;
+  TimerNode* node = enabled ? child_of(*current, timer) : nullptr;
   if (node == nullptr) {
     ++current->ignored;
     return nullptr;
   }
   mark_started();
-  return current->shortcuts[timer->number % Node::shortcut_count] = node;
+  return current->shortcuts[timer->number % TimerNode::shortcut_count] = node;
 }
 
 void stop_out_of_turn(const cubisect_timer* timer, std::uint64_t items) {
@@ -52,20 +52,20 @@ void stop_out_of_turn(const cubisect_timer* timer, std::uint64_t items) {
   if (current == nullptr) {
     return;
   }
-  Node* running = current;
+  TimerNode* running = current;
   while (running != nullptr && running->timer != timer) {
     running = running->parent;
   }
   if (running != nullptr) {
     abandon_inside(running);
     close(*running, read_clock(), items);
-  } else if (Node* stray = enabled ? child_of(*current, timer) : nullptr) {
+  } else if (TimerNode* stray = enabled ? child_of(*current, timer) : nullptr) {
     mark_started();
     stray->unstarted.add(1);
   }
 }
 
-void abandon_inside(Node* outer) {
+void abandon_inside(TimerNode* outer) {
   const Ticks now = read_clock();
   while (current != outer) {
     current->ignored = 0;
@@ -75,16 +75,16 @@ void abandon_inside(Node* outer) {
   outer->ignored = 0;
 }
 
-void restart(Node& node, Ticks now) {
+void restart(TimerNode& node, Ticks now) {
   node.started.set(node.started.get() == 0 ? 0 : now);
   for (Tally* tally : {&node.ticks, &node.calls, &node.items, &node.unstopped, &node.unstarted}) {
     tally->set(0);
   }
   // So that the child's first start takes the slow path, which opens its record.
-  for (Node*& shortcut : node.shortcuts) {
+  for (TimerNode*& shortcut : node.shortcuts) {
     shortcut = nullptr;
   }
-  for (Node* child = node.first_child; child != nullptr; child = child->next) {
+  for (TimerNode* child = node.first_child; child != nullptr; child = child->next) {
     restart(*child, now);
   }
 }

@@ -36,37 +36,37 @@ class Tally {
 };
 
 /// A timer at one place in one thread's tree. The root has no timer.
-struct Node {
+struct TimerNode {
   static constexpr std::size_t shortcut_count = 16;
 
   const cubisect_timer* timer = nullptr;
-  Node* parent = nullptr;
+  TimerNode* parent = nullptr;
   std::uint64_t ignored = 0;  ///< Starts directly inside it that were ignored, and whose stops are still to come.
   Tally started;              ///< 0 unless it runs.
   Tally ticks, calls, items, unstopped, unstarted;
-  std::atomic<Node*> first_child = nullptr;
-  std::atomic<Node*> next = nullptr;
-  Node* shortcuts[shortcut_count] = {};  ///< To children, by their timers' numbers.
+  std::atomic<TimerNode*> first_child = nullptr;
+  std::atomic<TimerNode*> next = nullptr;
+  TimerNode* shortcuts[shortcut_count] = {};  ///< To children, by their timers' numbers.
 
   /// A fork leaves its child running timers that the child never started, and need not stop.
   [[nodiscard]] bool awaits_stop() const { return started.get() != 0 && calls.get() > 0; }
 };
 
 /// This thread's innermost running timer, or its root; null before its first call.
-inline constinit thread_local Node* current = nullptr;
+inline constinit thread_local TimerNode* current = nullptr;
 inline constinit std::atomic<bool> enabled = true;
 
 /// What the paths below fall back on. The first gives the node to start, or null if the start is to be ignored.
-Node* find_node_to_start(const cubisect_timer* timer);
+TimerNode* find_node_to_start(const cubisect_timer* timer);
 void stop_out_of_turn(const cubisect_timer* timer, std::uint64_t items);
 
 /// Ends this thread's timers inside `outer`, which lack their stops.
-void abandon_inside(Node* outer);
+void abandon_inside(TimerNode* outer);
 
 /// Empties a tree for the child of a fork. Running timers start again.
-void restart(Node& node, Ticks now);
+void restart(TimerNode& node, Ticks now);
 
-inline void close(Node& node, Ticks now, std::uint64_t items) {
+inline void close(TimerNode& node, Ticks now, std::uint64_t items) {
   node.ticks.add(now - node.started.get());
   node.started.set(0);
   node.items.add(items);
@@ -76,13 +76,13 @@ inline void close(Node& node, Ticks now, std::uint64_t items) {
 /// The clock is a parameter so that the benchmark can put the same timer on another.
 template <Ticks (*read)()>
 void start(const cubisect_timer* timer) {
-  Node* node = nullptr;
+  TimerNode* node = nullptr;
   if (current != nullptr && timer != nullptr) [[likely]] {
     if (!enabled.load(std::memory_order_relaxed)) [[unlikely]] {
       ++current->ignored;
       return;
     }
-    node = current->shortcuts[timer->number % Node::shortcut_count];
+    node = current->shortcuts[timer->number % TimerNode::shortcut_count];
   }
   if (node == nullptr || node->timer != timer) [[unlikely]] {
     node = find_node_to_start(timer);
@@ -97,7 +97,7 @@ void start(const cubisect_timer* timer) {
 
 template <Ticks (*read)()>
 void stop(const cubisect_timer* timer, std::uint64_t items) {
-  Node* node = current;
+  TimerNode* node = current;
   if (timer == nullptr) [[unlikely]] {
     return;
   }

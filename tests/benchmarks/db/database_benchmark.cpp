@@ -18,7 +18,7 @@ using namespace cubisect;
 constexpr int kernels = 100;
 constexpr int runs = 3;
 constexpr int commits_between_steps = 250;
-const db::Series series{"throughput", "", "cupti", "synthetic", "0123456789abcdef"};
+const Series series{"throughput", "", "cupti", "synthetic", "0123456789abcdef"};
 
 std::string hash_of(int index) {
   std::mt19937_64 random(index);
@@ -26,9 +26,9 @@ std::string hash_of(int index) {
   return fmt::format("{:016x}{:016x}{:08x}", high, random(), index);
 }
 
-db::UnixTime time_of(int index) { return 1'600'000'000 + db::UnixTime{3600} * index; }
+UnixTime time_of(int index) { return 1'600'000'000 + UnixTime{3600} * index; }
 
-db::Measurement measurement_of(int index) {
+Measurement measurement_of(int index) {
   return {.series = series,
           .commit = {hash_of(index), {hash_of(index - 1)}, time_of(index), fmt::format("Change number {}", index)},
           .environment = {{"driver", "580.65"}},
@@ -101,7 +101,7 @@ void print_median(const char* what, std::vector<double> times) {
 
 /// Adds commits to the database.
 void time_calls(db::Store& store, int commits) {
-  const auto all = [](const db::MetricInfo&) { return true; };
+  const auto all = [](const MetricInfo&) { return true; };
   print_median("read all medians", {milliseconds([&] { (void)db::read_history(store, series, all); })});
 
   std::mt19937_64 random(commits);
@@ -109,7 +109,7 @@ void time_calls(db::Store& store, int commits) {
   std::vector<double> skips;
   for (int index = commits; index < commits + 32; ++index) {
     for (int count = 0; count < runs; ++count) {
-      const db::Run run{.profile = profile_of(index, random)};
+      const Run run{.profile = profile_of(index, random)};
       stores.push_back(milliseconds([&] { db::add_run(store, measurement_of(index), run); }));
     }
     skips.push_back(milliseconds([&] { db::adopt_stored(store, measurement_of(index - commits)); }));

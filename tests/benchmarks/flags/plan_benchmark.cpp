@@ -8,7 +8,7 @@
 namespace cubisect::flags::testing {
 namespace {
 
-using Nodes = std::vector<git::CommitGraph::Node>;
+using Nodes = std::vector<git::CommitGraph::GraphNode>;
 
 Recipe traccc_recipe() {
   return load(R"({"include": ["traccc"], "build": [

@@ -1,4 +1,4 @@
-// Years of `sweep --new --check --bisect` through the real workflows, git repository and database; only the runs are
+// Years of `sweep --new --check --bisect` through the real loops, git repository and database; only the runs are
 // simulated. usage: nightly_simulation [YEARS [FIRST_SEED [tip]]]
 
 #include <fmt/format.h>
@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "harness/investigate/nightly.hpp"
 #include "harness/process/process.hpp"
-#include "harness/workflows/night.hpp"
 #include "tests/benchmarks/nightly/site.hpp"
 
 namespace cubisect::nightly_simulation {
@@ -75,14 +75,14 @@ class Year {
       score.planted += static_cast<int>(planted.has_value());
 
       bool found = false;
-      for (const report::ListedChange& raised : run_night(score).regressions) {
-        const Step step{raised.change.commit.hash, raised.change.metrics.front().metric};
-        const bool exact = raised.change.base == raised.change.commit.parents.front();
+      for (const Finding& raised : run_nightly(score).regressions) {
+        const Step step{raised.commit.hash, raised.metrics.front().metric};
+        const bool exact = !raised.spans_commits();
         if (step == planted && exact) {
           found = true;
         } else {
           ++score.false_alarms;
-          fmt::print("  night {}: wrong, late or repeated alarm on {} {}\n", night, step.second, raised.change.note);
+          fmt::print("  night {}: wrong, late or repeated alarm on {} {}\n", night, step.second, raised.note);
         }
       }
       score.found += static_cast<int>(found);
@@ -109,22 +109,24 @@ class Year {
     return culprit == 0 ? std::nullopt : std::optional(Step{line_[culprit], fmt::format("kernel/k{}/time", kernel)});
   }
 
-  report::NightReport run_night(Score& score) {
+  search::NightlyReport run_nightly(Score& score) {
     Silence silence;
-    workflows::Lab lab(project_, {}, silence, std::make_unique<SiteExecutor>(site_));
+    Experiment experiment(project_, {}, silence, std::make_unique<SiteExecutor>(site_));
     const std::string& tip = line_[tip_];
-    const workflows::NightRequest request{
-        .sweep = {workflows::new_commits(lab, tip, only_tip_), tip}, .only_new = true, .check = true, .bisect = true};
-    report::NightReport report = workflows::run_night(lab, request);
-    workflows::close_night(lab, request, report);
-    score.runs += lab.runs();
+    const investigate::NightlyRequest request{.sweep = {investigate::new_commits(experiment, tip, only_tip_), tip},
+                                              .only_new = true,
+                                              .check = true,
+                                              .bisect = true};
+    search::NightlyReport report = investigate::run_nightly(experiment, request);
+    investigate::close_nightly(experiment, request, report);
+    score.runs += experiment.effort().runs;
     return report;
   }
 
   Site site_;
   bool only_tip_;
   std::vector<std::string> line_;
-  workflows::Project project_;
+  Project project_;
   std::size_t tip_ = 0;
 };
 

@@ -34,9 +34,9 @@ void Site::change_driver() {
   }
 }
 
-measure::Run Site::run(const std::string& commit) {
-  measure::Run run{.started = std::time(nullptr)};
-  probes::Metrics& metrics = run.result.profile.metrics;
+Run Site::run(const std::string& commit) {
+  Run run{.started = std::time(nullptr)};
+  probes::Metrics& metrics = run.profile.metrics;
   double total = 0;
   for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
     const auto& noise = (shared ? shared_noise_ : quiet_noise_)[kernel % quiet_noise_.size()];
@@ -46,21 +46,21 @@ measure::Run Site::run(const std::string& commit) {
   }
   metrics["gpu/time"] = {total, probes::unit::nanoseconds, probes::Better::lower};
   metrics["process/wall"] = {4e8 * between(0.9, 1.1) + total, probes::unit::nanoseconds, probes::Better::lower};
-  run.result.card.disturbance = noticed ? "1 other process used the GPU" : "";
+  run.card.disturbance = noticed ? "1 other process used the GPU" : "";
   return run;
 }
 
-std::optional<measure::Failure> SiteExecutor::run(const measure::SampleJob& job, measure::Listener& listener) {
+std::optional<Failure> SiteExecutor::run(const measure::SampleJob& job, measure::Listener& listener) {
   for (int n = 0; n < job.runs; ++n) {
-    listener.ran(stats::Turn::head, site_.run(job.side.commit));
+    listener.ran(Turn::head, site_.run(job.build.commit));
   }
   return std::nullopt;
 }
 
-std::optional<measure::Failure> SiteExecutor::run(measure::PairJob job, measure::Listener& listener) {
+std::optional<Failure> SiteExecutor::run(measure::PairJob job, measure::Listener& listener) {
   while (const auto turn = job.test.next()) {
-    const measure::Run run = site_.run((*turn == stats::Turn::base ? job.base : job.head).commit);
-    job.test.record(run.result.profile.metrics, site_.noticed);
+    const Run run = site_.run((*turn == Turn::base ? job.base : job.head).commit);
+    job.test.record(run.profile.metrics, site_.noticed);
     listener.ran(*turn, run);
   }
   return std::nullopt;

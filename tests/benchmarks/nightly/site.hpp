@@ -20,11 +20,11 @@ struct Site {
   [[nodiscard]] double between(double low, double high) { return std::uniform_real_distribution(low, high)(random); }
   /// Moves every kernel by up to 5% either way.
   void change_driver();
-  [[nodiscard]] measure::Run run(const std::string& commit);
+  [[nodiscard]] Run run(const std::string& commit);
 
   std::mt19937 random;
   std::map<std::string, Times> times;
-  profiling::Machine machine{.cpu_model = "CPU", .gpu_model = "GPU", .driver_version = "1"};
+  gpu::Machine machine{.cpu_model = "CPU", .gpu_model = "GPU", .driver_version = "1"};
   bool shared = false;   ///< With another process: more noise, and all is slower by `slowdown`.
   bool noticed = false;  ///< Whether NVML tells of that process.
   double slowdown = 1;
@@ -41,10 +41,10 @@ class SiteExecutor : public measure::Executor {
  public:
   explicit SiteExecutor(Site& site) : site_(site) {}
 
-  const profiling::Machine& machine() override { return site_.machine; }
+  const gpu::Machine& machine() override { return site_.machine; }
   workspace::Toolchain toolchain(const flags::Plan& /*plan*/) override { return {}; }
-  std::optional<measure::Failure> run(const measure::SampleJob& job, measure::Listener& listener) override;
-  std::optional<measure::Failure> run(measure::PairJob job, measure::Listener& listener) override;
+  std::optional<Failure> run(const measure::SampleJob& job, measure::Listener& listener) override;
+  std::optional<Failure> run(measure::PairJob job, measure::Listener& listener) override;
   void keep(std::set<std::string> /*content_keys*/) override {}
 
  private:

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <span>
 
+#include "harness/stats/estimate.hpp"
+#include "harness/stats/paired_test.hpp"
 #include "tests/benchmarks/search/world.hpp"
 
 namespace cubisect::search::fake {
@@ -69,7 +71,7 @@ struct Share {
   [[nodiscard]] std::string text() const { return count > 0 ? fmt::format("{:.1f}%", percent()) : "-"; }
 };
 
-bool covers(const std::optional<stats::Interval>& interval, double ratio) {
+bool covers(const std::optional<Interval>& interval, double ratio) {
   return interval && interval->low <= ratio && ratio <= interval->high;
 }
 
@@ -78,9 +80,9 @@ std::string with_target(const std::string& figure, const std::optional<double>& 
 }
 
 /// Where each step is below the threshold, the truth is a slope with nobody named.
-bool is_slope(const Verdict& verdict) {
-  return verdict.outcome == Outcome::range && verdict.culprits.empty() && verdict.ranges.size() == 1 &&
-         verdict.ranges.front().why == Why::slope;
+bool is_slope(const SearchResult& result) {
+  return result.verdict == BisectVerdict::range && result.culprits.empty() && result.ranges.size() == 1 &&
+         result.ranges.front().why == Why::slope;
 }
 
 bool report_bisects(const Row& row, const Settings& settings) {
@@ -93,9 +95,9 @@ bool report_bisects(const Row& row, const Settings& settings) {
   for (int trial = 0; trial < settings.trials; ++trial) {
     World world(row.scenario, settings.first_seed + trial);
     const Ending ending = world.bisect();
-    right.add(slope ? is_slope(ending.verdict) : world.is_right(ending.verdict));
+    right.add(slope ? is_slope(ending.result) : world.is_right(ending.result));
     bool named_innocent = false;
-    for (const auto& culprit : ending.verdict.culprits) {
+    for (const auto& culprit : ending.result.culprits) {
       if (!slope && world.is_planted(std::stoi(culprit.commit))) {
         covered.add(culprit.change.metric == world.metric() && covers(culprit.change.interval, row.scenario.ratio));
       } else {
@@ -125,8 +127,8 @@ bool report_compares(const Scenario& scenario, const Settings& settings) {
   for (int trial = 0; trial < settings.trials; ++trial) {
     World world(scenario, settings.first_seed + trial);
     const auto comparison = world.compare_ends();
-    slower.add(comparison.outcome == stats::Change::slower);
-    same.add(comparison.outcome == stats::Change::same);
+    slower.add(comparison.outcome == Change::slower);
+    same.add(comparison.outcome == Change::same);
     covered.add(covers(comparison.find(world.metric())->interval, scenario.ratio));
     runs.push_back(comparison.runs);
   }

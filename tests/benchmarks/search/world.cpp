@@ -89,11 +89,13 @@ std::vector<std::string> World::watch() const {
   return scenario_.noise == Noise::gpu_kernels ? std::vector<std::string>{"kernel/*/time"} : std::vector<std::string>{};
 }
 
-Ending World::bisect() { return fake::bisect(graph_, 0, last_commit, machine(), {.watch = watch(), .seed = seed_}); }
+Ending World::bisect() {
+  return fake::bisect(graph_, 0, last_commit, machine(), {.criteria = {.watch = watch()}, .seed = seed_});
+}
 
-stats::Comparison World::compare_ends() {
-  const stats::Side head = stats::side_of(std::to_string(last_commit));
-  return compare({.base = stats::side_of("0"), .head = head, .watch = watch(), .seed = seed_}, machine());
+Comparison World::compare_ends() {
+  const Side head = {std::to_string(last_commit)};
+  return compare({.base = {"0"}, .head = head, .criteria = {.watch = watch()}, .seed = seed_}, machine());
 }
 
 probes::Metrics World::run(int commit) {
@@ -142,7 +144,7 @@ probes::Metrics World::run_on_gpu(double slowdown) {
   return metrics;
 }
 
-bool World::is_right(const Verdict& verdict) const {
+bool World::is_right(const SearchResult& result) const {
   std::vector<int> culprits;
   std::vector<std::vector<int>> ranges;
   for (const int planted : planted_) {
@@ -161,9 +163,11 @@ bool World::is_right(const Verdict& verdict) const {
       std::iota(ranges.back().begin(), ranges.back().end(), first);
     }
   }
-  const Outcome outcome = !ranges.empty() ? Outcome::range : culprits.empty() ? Outcome::no_change : Outcome::found;
-  return verdict.outcome == outcome && culprits_of(verdict) == culprits &&
-         std::ranges::equal(verdict.ranges, ranges, {}, [](const Range& range) { return numbers(range.commits); });
+  const BisectVerdict outcome = !ranges.empty()    ? BisectVerdict::range
+                                : culprits.empty() ? BisectVerdict::no_change
+                                                   : BisectVerdict::found;
+  return result.verdict == outcome && culprits_of(result) == culprits &&
+         std::ranges::equal(result.ranges, ranges, {}, [](const Range& range) { return numbers(range.commits); });
 }
 
 }  // namespace cubisect::search::fake

@@ -39,10 +39,10 @@ class World {
 
   [[nodiscard]] Ending bisect();
   /// The first commit against the last, as `cubisect compare` does it.
-  [[nodiscard]] stats::Comparison compare_ends();
+  [[nodiscard]] Comparison compare_ends();
 
   /// Exactly the planted commits, or the smallest range where broken commits hide one.
-  [[nodiscard]] bool is_right(const Verdict& verdict) const;
+  [[nodiscard]] bool is_right(const SearchResult& result) const;
   [[nodiscard]] bool is_planted(int commit) const { return planted_.contains(commit); }
   /// The one that the steps are planted in.
   [[nodiscard]] const std::string& metric() const { return metric_; }

@@ -51,7 +51,10 @@ void move_slot_in_20000_files(benchmark::State& state) {
   workspace::Workspace slots(repository, {.work_dir = sample.folder / "work", .recipe_dir = sample.folder, .slots = 1});
   const std::vector<std::string> commits = repository.range("main~10..main").commits;
   const auto move_to = [&](const std::string& commit) {
-    if (!std::get<workspace::BuiltSlot>(slots.build({commit, repository.content_key(commit, {})})).built_now) {
+    bool moved = false;
+    std::ignore = slots.build({commit, repository.content_key(commit, {})}, {},
+                              [&](const auto& built) { moved = !built.failure; });
+    if (!moved) {
       state.SkipWithError("the slot did not move");
     }
   };

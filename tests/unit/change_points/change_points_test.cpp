@@ -225,8 +225,8 @@ TEST(ChangePointsProperty, AnswersAreWellFormedForAnySeries) {
 TEST(PartitionProperty, CostsAsLittleAsTheBestOfAllPartitions) {
   check([] {
     constexpr double penalty = 6;
-    std::vector<Point> points(*rc::gen::inRange(1, 60));
-    for (Point& point : points) {
+    std::vector<SeriesValue> points(*rc::gen::inRange(1, 60));
+    for (SeriesValue& point : points) {
       point = {.value = *rc::gen::inRange(0, 100) / 10.0, .deviation = *rc::gen::element(0.5, 1.0, 3.0)};
     }
     Values best(points.size() + 1, INFINITY);

@@ -39,7 +39,7 @@ TEST_F(File, OfAnotherKindOrANewerReleaseIsRefusedUntouched) {
   set_fact(store, fact::name, "tracker");
   store.for_writing().script("PRAGMA user_version = 999");
   std::ofstream(folder / "text") << "commit,time\n";
-  Connection(folder / "foreign", Connection::Mode::create).script("PRAGMA journal_mode = WAL; CREATE TABLE t (x)");
+  Connection(folder / "foreign", Connection::OpenMode::create).script("PRAGMA journal_mode = WAL; CREATE TABLE t (x)");
 
   for (const auto& refused : {std::pair{"results.db", "from a newer cubisect"},
                               {"text", "no SQLite file"},
@@ -89,7 +89,7 @@ TEST_F(File, LeftByAKilledWriterIsRolledBackByAReader) {
   add_run(store, at("a"), timed(7));
   const std::string before = bytes_of(path);
   if (fork() == 0) {
-    Connection writer(path, Connection::Mode::existing);
+    Connection writer(path, Connection::OpenMode::existing);
     writer.script(
         "PRAGMA cache_size = 1; BEGIN; UPDATE medians SET median = 0; INSERT INTO facts VALUES ('x', "
         "zeroblob(500000))");
@@ -106,7 +106,7 @@ TEST_F(File, ThatCannotGrowLosesOnlyTheRunAtHand) {
   add_run(store, at("a"), timed(7));
   const auto pages = store.for_writing().integer("PRAGMA page_count").value();
   store.for_writing().script("PRAGMA max_page_count = " + std::to_string(pages));
-  db::Run large = timed(9);
+  cubisect::Run large = timed(9);
   large.workload = std::string(100'000, 'x');
   EXPECT_THAT([&] { add_run(store, at("b"), large); }, ThrowsError("free some space"));
   add_run(store, at("a"), timed(9));

@@ -25,7 +25,7 @@ inline Measurement at(const std::string& hash, const std::string& key = "plan", 
 
 inline Run timed(double nanoseconds, bool disturbed = false) {
   return {.profile = {.metrics = {{"kernel/fit/time", {nanoseconds, "ns", probes::Better::lower}}}},
-          .disturbed = disturbed};
+          .card = {disturbed ? "the card was disturbed" : ""}};
 }
 
 inline std::string bytes_of(const std::filesystem::path& path) {

@@ -1,5 +1,5 @@
-#include "db/changes.hpp"
 #include "db/commits.hpp"
+#include "db/findings.hpp"
 #include "tests/unit/db/fixture.hpp"
 
 namespace cubisect::db {
@@ -12,7 +12,7 @@ TEST_F(Manual, HasOnlyQueriesThatFindWhatTheyPromise) {
     Measurement measurement = at(hash);
     measurement.commit.tags = {tag};
     for (const double noise : {0.0, 1.0}) {
-      db::Run run = timed(time + noise);
+      cubisect::Run run = timed(time + noise);
       run.profile.metrics["gpu/time"] = {time + noise, "ns"};
       run.profile.metrics["kernel/fit/registers"] = {registers, "count"};
       run.profile.kernels = {{.name = "fit", .full_name = "fit<float>", .local_bytes = 8}};
@@ -24,7 +24,7 @@ TEST_F(Manual, HasOnlyQueriesThatFindWhatTheyPromise) {
   add_failure(store, at("b", "plan", "2"), {"compile", "exit status 1"});
   add_build(store, {.commit = {"a"}, .steps = {{"compile", 9}}});
   set_branch(store, std::vector<std::string>{"a", "b", "c"});
-  save_change(store, {.series = series, .commit = {"c"}, .state = "confirmed", .metrics = {{"gpu/time", 1.2}}});
+  save_finding(store, {.series = series, .commit = {"c"}, .state = State::confirmed, .metrics = {{"gpu/time", 1.2}}});
 
   const std::string page = bytes_of("../docs/sql.md");
   const std::string fence = "```sql\n";

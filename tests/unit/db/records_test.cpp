@@ -3,11 +3,10 @@
 #include <numeric>
 #include <random>
 
-#include "db/changes.hpp"
 #include "db/commits.hpp"
 #include "db/comparisons.hpp"
 #include "db/connection.hpp"
-#include "db/history_part.hpp"
+#include "db/findings.hpp"
 #include "db/merge.hpp"
 #include "db/results.hpp"
 #include "tests/unit/db/fixture.hpp"
@@ -45,7 +44,7 @@ TEST_F(Runs, GiveMediansThatLeaveOutDisturbedRunsWhereThereAreOthers) {
 TEST_F(Runs, KeepExactMediansThroughDriftTiesAndDisturbance) {
   std::mt19937 random(1);
   std::vector<double> counted;
-  const Transaction all(store.for_writing(), Transaction::Kind::write);
+  const Transaction all(store.for_writing(), Transaction::Intent::write);
   for (int n = 0; n < 1500; ++n) {
     const bool disturbed = n < 200 || (n > 200 && random() % 10 == 0);
     const double value = static_cast<double>(random() % 20) + (n < 600 ? n : n < 700 ? 0 : -n) / 4.0;
@@ -54,8 +53,8 @@ TEST_F(Runs, KeepExactMediansThroughDriftTiesAndDisturbance) {
     if (n < 200 || !disturbed) {
       counted.insert(std::ranges::upper_bound(counted, value), value);
     }
-    const Summary expected{std::midpoint(counted[(counted.size() - 1) / 2], counted[counted.size() / 2]),
-                           counted.front(), counted.back(), static_cast<int>(counted.size()), n < 200};
+    const RunSummary expected{std::midpoint(counted[(counted.size() - 1) / 2], counted[counted.size() / 2]),
+                              counted.front(), counted.back(), static_cast<int>(counted.size()), n < 200};
     ASSERT_EQ(commit_results(store, "a").at(0).metrics.at(0).summary, expected) << n;
   }
 }
@@ -65,7 +64,7 @@ TEST_F(Runs, OfOtherWritersCountInMediansAndThoseRolledBackDoNot) {
     add_run(store, at("a"), timed(value));
   }
   {
-    const Transaction abandoned(store.for_writing(), Transaction::Kind::write);
+    const Transaction abandoned(store.for_writing(), Transaction::Intent::write);
     add_run(store, at("a"), timed(1000));
   }
   Store other(folder / "." / "results.db", Store::Access::write);
@@ -76,12 +75,12 @@ TEST_F(Runs, OfOtherWritersCountInMediansAndThoseRolledBackDoNot) {
 }
 
 TEST_F(Runs, OfManyMetricsAreWholeAfterTheFirstWasRolledBack) {
-  db::Run run;
+  cubisect::Run run;
   for (int n = 0; n < 70; ++n) {
     run.profile.metrics["output/" + std::to_string(n)] = {static_cast<double>(n), "", probes::Better::lower};
   }
   {
-    const Transaction abandoned(store.for_writing(), Transaction::Kind::write);
+    const Transaction abandoned(store.for_writing(), Transaction::Intent::write);
     add_run(store, at("a"), run);
   }
   add_run(store, at("b"), timed(1));
@@ -99,7 +98,7 @@ TEST_F(Histories, OfSomeCommitsAndTheirMeasuredNeighbours) {
   EXPECT_EQ(measured_around(store, series, line("x"), 2), line(""));
   const History history = read_history_of(store, series, line("xfbc"), [](const MetricInfo&) { return true; });
   std::string medians;
-  for (const Summary& value : history.metrics.at(0).values) {
+  for (const RunSummary& value : history.metrics.at(0).values) {
     medians += static_cast<char>(value.median);
   }
   EXPECT_EQ(medians, "cfx");
@@ -165,14 +164,15 @@ TEST_F(Runs, FillKernelResultsAndCountersAddToThem) {
       "WHERE commit_sha = '1234e56'";
   EXPECT_EQ(ask(sql), "a/b 3 5 62.5 NULL 32");
   EXPECT_FALSE(find_stored(store, at("1234e56")).has_counters);
-  add_counters(store, at("1234e56"), {{"kernel/a%2Fb/achieved_occupancy", {55, "%"}}}, 0);
+  add_run(store, at("1234e56"),
+          {.profile = {.metrics = {{"kernel/a%2Fb/achieved_occupancy", {55, "%"}}}}, .pass = Pass::counters});
   EXPECT_EQ(ask(sql), "a/b 3 5 62.5 55 32");
   EXPECT_TRUE(find_stored(store, at("1234e56")).has_counters);
   EXPECT_EQ(find_stored(store, at("1234e56")).runs, 1);
 }
 
 TEST_F(Runs, AreStoredWholeOrNotAtAllAndOnlyOnce) {
-  db::Run run = timed(1);
+  cubisect::Run run = timed(1);
   run.id = add_run(store, at("a"), run);
   add_run(store, at("a"), run);
   EXPECT_THROW(add_run(store, at("b"), timed(NAN)), std::invalid_argument);
@@ -183,20 +183,27 @@ TEST_F(Runs, AreStoredWholeOrNotAtAllAndOnlyOnce) {
 
 TEST_F(Runs, OfAComparisonComeBackWholeAndInOrder) {
   const Search search = begin_search(store, "a..z", 1);
-  Comparison comparison{series, "a b", search.id, {"a", "plan"}, {"b", "plan"}, {{"driver", "1"}}, "node", "GPU-0", 5};
+  PairRecord comparison{series, "a b", search.id, {"a", "plan"}, {"b", "plan"}, {{"driver", "1"}}, "node", "GPU-0", 5};
   comparison.id = begin_comparison(store, comparison);
-  db::Run second{timed(2).profile, 7, "node", true, "fp32", {"it's\nwrong", "too"}, {{comparison.id, Side::base, 1}}};
+  cubisect::Run second{timed(2).profile,
+                       Pass::timed,
+                       7,
+                       "node",
+                       {"the card was disturbed"},
+                       "fp32",
+                       {"it's\nwrong", "too"},
+                       {{comparison.id, Turn::base, 1}}};
   second.profile.kernels = {{"fit", "fit<2>", 3, 1ULL << 40, {4, 5, 6}, {7, 8, 9}, 10, 11, 12, 37.5, "registers", "ab"},
                             {.name = "fit", .full_name = "fit<1>"}};
   second.profile.environment = at("a").environment;
   second.profile.warnings = {"odd"};
   second.id = add_run(store, at("a"), second);
-  db::Run first{.profile = {.environment = at("b").environment}, .pairing = {{comparison.id, Side::head, 0}}};
+  cubisect::Run first{.profile = {.environment = at("b").environment}, .pairing = {{comparison.id, Turn::head, 0}}};
   first.id = add_run(store, at("b"), first);
   add_run(store, at("a"), timed(3));
   EXPECT_TRUE(comparison_runs(store, comparison.id) == (std::vector{first, second}));
 
-  Comparison later{.series = series, .key = "a b", .started = 5, .finished = false};
+  PairRecord later{.series = series, .key = "a b", .started = 5, .finished = false};
   later.id = begin_comparison(store, later);
   finish_comparison(store, later.id);
   later.finished = true;
@@ -231,35 +238,35 @@ TEST_F(StoreTest, KeepsEachStepOfABuild) {
 }
 
 TEST_F(StoreTest, KeepsAChangesIdAndItsAcceptance) {
-  Change change{.series = series, .commit = {"d"}, .base = "a", .state = "suspected", .found = 1};
+  Finding change{.series = series, .commit = {"d"}, .base = "a", .state = State::suspected, .found = 1};
   change.metrics = {{"kernel/fit/time", 1.2, 1.1, 1.3}, {"gpu/time", 1.1, 1.05, 1.15}};
-  const std::string id = save_change(store, change);
-  EXPECT_EQ(save_change(store, change), id);
+  const std::string id = save_finding(store, change);
+  EXPECT_EQ(save_finding(store, change), id);
 
-  Change narrowed = change;
+  Finding narrowed = change;
   narrowed.id = id;
   narrowed.commit = {"c"};
-  narrowed.state = "confirmed";
+  narrowed.state = State::confirmed;
   narrowed.reported = true;
   narrowed.metrics.pop_back();
-  EXPECT_EQ(save_change(store, narrowed), id);
-  EXPECT_TRUE(read_changes(store) == std::vector{narrowed});
-  const std::string other = save_change(store, change);
+  EXPECT_EQ(save_finding(store, narrowed), id);
+  EXPECT_TRUE(read_findings(store) == std::vector{narrowed});
+  const std::string other = save_finding(store, change);
   EXPECT_NE(other, id);
 
-  EXPECT_FALSE(accept_change(store, "unknown", ""));
-  EXPECT_TRUE(accept_change(store, id, "worth it"));
+  EXPECT_FALSE(accept_finding(store, "unknown", ""));
+  EXPECT_TRUE(accept_finding(store, id, "worth it"));
   narrowed.reported = false;
-  save_change(store, narrowed);
-  EXPECT_TRUE(read_changes(store).at(1).reported);
+  save_finding(store, narrowed);
+  EXPECT_TRUE(read_findings(store).at(1).reported);
   EXPECT_EQ(ask("SELECT commit_sha, state, note FROM changes WHERE ratio = 1.2 ORDER BY 1"),
             "c accepted worth it, d suspected ");
 
   // Narrowed to a commit that has a change already, it is that one.
   narrowed.id = other;
-  EXPECT_EQ(save_change(store, narrowed), id);
+  EXPECT_EQ(save_finding(store, narrowed), id);
   EXPECT_EQ(ask("SELECT state FROM changes"), "accepted");
-  EXPECT_EQ(read_changes(store).size(), 1);
+  EXPECT_EQ(read_findings(store).size(), 1);
 }
 
 TEST_F(StoreTest, RemembersEachSeriesLastSweep) {
@@ -272,18 +279,18 @@ TEST_F(StoreTest, RemembersEachSeriesLastSweep) {
 
 TEST_F(StoreTest, MergesAnotherDatabaseOnce) {
   const auto run_at = [](UnixTime time, double nanoseconds) {
-    return db::Run{.profile = timed(nanoseconds).profile, .started = time};
+    return cubisect::Run{.profile = timed(nanoseconds).profile, .started = time};
   };
   add_run(store, at("a"), run_at(1, 10));
   add_run(store, at("b", "newer"), run_at(9, 1));
   add_run(store, at("d"), run_at(9, 4));
   add_failure(store, at("c"), {.stage = "mended there", .time = 1});
   set_branch(store, line("ab"));
-  save_change(store, {.series = series, .commit = {"b"}, .state = "confirmed", .metrics = {{"gpu/time"}}});
+  save_finding(store, {.series = series, .commit = {"b"}, .state = State::confirmed, .metrics = {{"gpu/time"}}});
 
   Store other(folder / "other.db", Store::Access::write);
-  db::Run paired = run_at(5, 3);
-  paired.pairing = {begin_comparison(other, {.series = series, .key = "b c"}), Side::head, 0};
+  cubisect::Run paired = run_at(5, 3);
+  paired.pairing = {begin_comparison(other, {.series = series, .key = "b c"}), Turn::head, 0};
   add_run(other, at("c"), paired);
   add_run(other, at("a"), run_at(5, 20));
   add_run(other, at("b", "older"), run_at(5, 2));
@@ -291,7 +298,7 @@ TEST_F(StoreTest, MergesAnotherDatabaseOnce) {
   add_failure(other, at("e"), {.stage = "compile", .time = 5});
   add_build(other, {.commit = {"e"}, .steps = {{"compile", 2}}});
   set_branch(other, line("abcde"));
-  save_change(other, {.series = series, .commit = {"b"}, .state = "accepted", .note = "known"});
+  save_finding(other, {.series = series, .commit = {"b"}, .state = State::accepted, .note = "known"});
   for (Store* each : {&store, &other}) {
     add_imports(*each, std::vector<Import>{{at("f"), "hash", "f.csv", 1, {timed(6).profile}}});
   }
@@ -378,13 +385,13 @@ TEST_F(Histories, AreInBranchOrderWhateverTheOrderOfMeasuring) {
   std::string order;
   for (std::size_t index = 0; index < history.points.size(); ++index) {
     const Point& point = history.points[index];
-    const Summary& value = history.metrics[0].values[index];
+    const RunSummary& value = history.metrics[0].values[index];
     order += value.runs > 0 ? point.commit.hash : "_";
     EXPECT_EQ(value.median, value.runs > 0 ? point.position.value_or(-1) : 0);
   }
   EXPECT_EQ(order, "abc_defghijklmnopqrstuvwxyzoff");
 
-  const std::vector<Result> results = commit_results(store, "c");
+  const std::vector<StoredResult> results = commit_results(store, "c");
   ASSERT_EQ(results.size(), 2);
   EXPECT_EQ(results[1].environment.at("driver"), "2");
   EXPECT_EQ(results[1].metrics.at(0).metric.path, "gpu/time");

@@ -1,4 +1,4 @@
-#include "db/secrets/secrets.hpp"
+#include "harness/base/secrets.hpp"
 
 #include <gtest/gtest.h>
 

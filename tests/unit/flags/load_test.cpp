@@ -160,7 +160,7 @@ TEST(Load, ReadsWhatTheProbeAndTheChecksNeed) {
                            .collect = {.copies = true, .nvtx = true},
                            .counters = true,
                            .kernel_groups = {{"sort", "Radix"}},
-                           .metrics = {{"rate", "x{2}(.)", Better::higher, "1/s"}},
+                           .metrics = {{"rate", "x{2}(.)", probes::Better::higher, "1/s"}},
                            .watch = {"gpu/**"},
                            .checks = {{{"output/tracks", 0.01, 2}}, {"PASS"}, {"nan"}},
                            .workload = "FP=.",

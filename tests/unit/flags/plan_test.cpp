@@ -252,7 +252,7 @@ TEST(Traccc, ThePresetGivesTheRightCaseForEveryCommit) {
   }
   ASSERT_EQ(history.size(), 2439);
   git::CommitGraph graph;
-  std::vector<git::CommitGraph::Node> nodes;
+  std::vector<git::CommitGraph::GraphNode> nodes;
   std::ranges::transform(history, std::back_inserter(nodes), &TracccCommit::node);
   graph.add(nodes);
   const Recipe recipe = load(R"({"include": ["traccc"]})");

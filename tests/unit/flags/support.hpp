@@ -50,7 +50,7 @@ class GraphFacts : public CommitFacts {
 
 /// A row of traccc/history.tsv in the public sample data.
 struct TracccCommit {
-  git::CommitGraph::Node node;
+  git::CommitGraph::GraphNode node;
   std::string deterministic;
   std::string boolean_flags;
   std::string bfield;

@@ -32,8 +32,8 @@ TEST(CommitGraph, AgreesWithSetsOfAncestorsAsItGrows) {
     CommitGraph graph;
     std::map<std::string, std::set<std::string>> ancestors;
     for (int batch = 0; batch < 3; ++batch) {
-      std::vector<CommitGraph::Node> nodes(10);
-      for (CommitGraph::Node& node : nodes) {
+      std::vector<CommitGraph::GraphNode> nodes(10);
+      for (CommitGraph::GraphNode& node : nodes) {
         const std::size_t older = ancestors.size();
         node.commit = std::to_string(older);
         ancestors[node.commit] = {node.commit};
@@ -66,7 +66,7 @@ TEST(CommitGraph, AgreesWithSetsOfAncestorsAsItGrows) {
 }
 
 TEST(CommitGraph, TakesAHistoryDeeperThanTheCallStack) {
-  std::vector<CommitGraph::Node> nodes;
+  std::vector<CommitGraph::GraphNode> nodes;
   for (int i = 100'000; i > 0; --i) {
     nodes.push_back({std::to_string(i), {std::to_string(i - 1)}});
   }

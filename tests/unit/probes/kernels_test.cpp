@@ -138,10 +138,10 @@ TEST(KernelTally, KeepsTheEventsOfEachProcessApartAndWeighsByTime) {
   const std::size_t begin = tally.add_shape({.symbol = "begin"});
   const std::size_t small = tally.add_shape({.symbol = "fit", .grid = {1, 1, 1}, .registers = 40, .occupancy = 100});
   const std::size_t large = tally.add_shape({.symbol = "fit", .grid = {9, 1, 1}, .registers = 32, .occupancy = 20});
-  const std::vector<KernelTally::Launch> launches{{small, 999, 0}, {begin, 1, 0},   {begin, 1, 1},  {small, 999, 0},
-                                                  {begin, 1, 0},   {small, 999, 1}, {small, 10, 0}, {begin, 1, 1},
-                                                  {large, 60, 1},  {small, 30, 0}};
-  for (const KernelTally::Launch& launch : launches) {
+  const std::vector<KernelTally::TalliedLaunch> launches{
+      {small, 999, 0}, {begin, 1, 0},  {begin, 1, 1}, {small, 999, 0}, {begin, 1, 0},
+      {small, 999, 1}, {small, 10, 0}, {begin, 1, 1}, {large, 60, 1},  {small, 30, 0}};
+  for (const KernelTally::TalliedLaunch& launch : launches) {
     tally.add(launch);
   }
   const Profile profile = tally.profile();

@@ -8,7 +8,7 @@
 #include <random>
 #include <sstream>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/trace/interpret.hpp"
 
 namespace cubisect::probes {
@@ -100,7 +100,7 @@ TEST_F(Trace, WithRandomDamageGivesAnErrorOrFiniteFigures) {
         ASSERT_TRUE(std::isfinite(metric.value)) << path;
       }
     } catch (const Error& error) {
-      ASSERT_NE(error.remedy(), "");
+      ASSERT_NE(error.remedy, "");
     }
   }
 }

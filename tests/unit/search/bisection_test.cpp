@@ -9,7 +9,7 @@
 #include <map>
 #include <random>
 
-#include "harness/error.hpp"
+#include "harness/base/error.hpp"
 #include "tests/unit/search/fake_project.hpp"
 
 namespace cubisect::search::fake {
@@ -45,24 +45,24 @@ probes::Metrics kernels(const std::map<std::string, double>& times) {
   return metrics;
 }
 
-Ending bisect_all(const Graph& graph, const Machine& machine, const Options& options = {}) {
+Ending bisect_all(const Graph& graph, const Machine& machine, const SearchOptions& options = {}) {
   return bisect(graph, 0, static_cast<int>(graph.nodes.size()) - 1, machine, options);
 }
 
-void expect_found(const Verdict& verdict, const std::vector<int>& culprits) {
-  EXPECT_EQ(verdict.outcome, Outcome::found);
-  EXPECT_EQ(culprits_of(verdict), culprits);
+void expect_found(const SearchResult& result, const std::vector<int>& culprits) {
+  EXPECT_EQ(result.verdict, BisectVerdict::found);
+  EXPECT_EQ(culprits_of(result), culprits);
 }
 
-void expect_range(const Verdict& verdict, Why why, const std::vector<int>& commits) {
-  EXPECT_EQ(verdict.outcome, why == Why::unfinished ? Outcome::undecided : Outcome::range);
-  ASSERT_EQ(verdict.ranges.size(), 1);
-  EXPECT_EQ(verdict.ranges[0].why, why);
-  EXPECT_EQ(numbers(verdict.ranges[0].commits), commits);
+void expect_range(const SearchResult& result, Why why, const std::vector<int>& commits) {
+  EXPECT_EQ(result.verdict, why == Why::unfinished ? BisectVerdict::undecided : BisectVerdict::range);
+  ASSERT_EQ(result.ranges.size(), 1);
+  EXPECT_EQ(result.ranges[0].why, why);
+  EXPECT_EQ(numbers(result.ranges[0].commits), commits);
 }
 
 /// Sets a fact from a commit on, as a `since` rule does.
-void since(Graph& graph, int first, std::string CommitFacts::* fact) {
+void since(Graph& graph, int first, std::string CommitKeys::* fact) {
   for (int commit = first; commit < static_cast<int>(graph.nodes.size()); ++commit) {
     graph.nodes[commit].facts.*fact += graph.has(commit, first) ? "+" : "";
   }
@@ -73,9 +73,9 @@ TEST(Line, FindsAStepAnywhereInAsFewBuildsAsBinarySearch) {
     const Graph graph(last);
     for (int planted = 1; planted <= last; ++planted) {
       const Ending ending = bisect_all(graph, quiet(graph, {{planted, 1.5}}));
-      expect_found(ending.verdict, {planted});
-      EXPECT_EQ(ending.verdict.culprits.at(0).parent, std::to_string(planted - 1));
-      EXPECT_NEAR(*ending.verdict.culprits.at(0).change.ratio, 1.5, 1e-9);
+      expect_found(ending.result, {planted});
+      EXPECT_EQ(ending.result.culprits.at(0).parent, std::to_string(planted - 1));
+      EXPECT_NEAR(*ending.result.culprits.at(0).change.ratio, 1.5, 1e-9);
       EXPECT_EQ(ending.builds, last == 16 ? 6 : last + 1);
       EXPECT_LE(ending.runs, 24);
     }
@@ -91,13 +91,13 @@ TEST(Line, NamesExactlyThePlantedStepsOfAnyRisingHistory) {
     for (auto count = 1 + random() % 5; count > 0; --count) {
       factors[1 + static_cast<int>(random() % last)] = std::array{1.021, 1.05, 1.3, 4.0}[random() % 4];
     }
-    const Verdict verdict = bisect_all(graph, quiet(graph, factors)).verdict;
+    const SearchResult result = bisect_all(graph, quiet(graph, factors)).result;
     Factors found;
-    for (const auto& culprit : verdict.culprits) {
+    for (const auto& culprit : result.culprits) {
       found[std::stoi(culprit.commit)] = std::round(*culprit.change.ratio * 1000) / 1000;
     }
     EXPECT_EQ(found, factors) << trial;
-    EXPECT_EQ(verdict.outcome, Outcome::found) << trial;
+    EXPECT_EQ(result.verdict, BisectVerdict::found) << trial;
   }
 }
 
@@ -106,9 +106,9 @@ TEST(Line, NoChangeNamesWhatElseMoved) {
       bisect_all(Graph(50), {[](int commit, int) {
                    return probes::Metrics{{"gpu/time", time_of(9)}, {"process/cpu", time_of(9 + commit)}};
                  }});
-  EXPECT_EQ(ending.verdict.outcome, Outcome::no_change);
+  EXPECT_EQ(ending.result.verdict, BisectVerdict::no_change);
   EXPECT_EQ(ending.builds, 2);
-  EXPECT_EQ(ending.verdict.moved.at(0).metric, "process/cpu");
+  EXPECT_EQ(ending.result.moved.at(0).metric, "process/cpu");
 }
 
 TEST(Line, LooksForGainsWhenAskedAndKnowsThatHigherCanBeBetter) {
@@ -116,9 +116,9 @@ TEST(Line, LooksForGainsWhenAskedAndKnowsThatHigherCanBeBetter) {
   const Machine rate{[](int commit, int) {
     return probes::Metrics{{"output/rate", {commit < 7 ? 100.0 : 80.0, "1/s", probes::Better::higher}}};
   }};
-  expect_found(bisect_all(graph, rate).verdict, {7});
-  EXPECT_EQ(bisect_all(graph, rate, {.improvements = true}).verdict.outcome, Outcome::no_change);
-  expect_found(bisect_all(graph, quiet(graph, {{4, 1.1}, {13, 0.5}}), {.improvements = true}).verdict, {13});
+  expect_found(bisect_all(graph, rate).result, {7});
+  EXPECT_EQ(bisect_all(graph, rate, {.improvements = true}).result.verdict, BisectVerdict::no_change);
+  expect_found(bisect_all(graph, quiet(graph, {{4, 1.1}, {13, 0.5}}), {.improvements = true}).result, {13});
 }
 
 TEST(Line, FollowsOutputsThroughZeroAndBelow) {
@@ -126,7 +126,7 @@ TEST(Line, FollowsOutputsThroughZeroAndBelow) {
     const Machine machine{[before = before, after = after](int commit, int) {
       return probes::Metrics{{"output/x", {commit < 11 ? before : after, "", probes::Better::lower}}};
     }};
-    expect_found(bisect_all(Graph(20), machine).verdict, {11});
+    expect_found(bisect_all(Graph(20), machine).result, {11});
   }
 }
 
@@ -138,14 +138,14 @@ TEST(Line, ASlopeIsARangeAndAStepOnItIsStillFound) {
     factors[commit] = 1.008;
     slope.push_back(commit);
   }
-  const Verdict verdict = bisect_all(graph, quiet(graph, factors)).verdict;
-  expect_range(verdict, Why::slope, slope);
-  EXPECT_THAT(verdict.culprits, IsEmpty());
-  EXPECT_NEAR(*verdict.ranges.at(0).ratio, std::pow(1.008, 16), 1e-9);
+  const SearchResult result = bisect_all(graph, quiet(graph, factors)).result;
+  expect_range(result, Why::slope, slope);
+  EXPECT_THAT(result.culprits, IsEmpty());
+  EXPECT_NEAR(*result.ranges.at(0).ratio, std::pow(1.008, 16), 1e-9);
 
   factors[13] = 1.2;
-  const Verdict stepped = bisect_all(graph, quiet(graph, factors)).verdict;
-  EXPECT_EQ(stepped.outcome, Outcome::range);
+  const SearchResult stepped = bisect_all(graph, quiet(graph, factors)).result;
+  EXPECT_EQ(stepped.verdict, BisectVerdict::range);
   EXPECT_THAT(culprits_of(stepped), ElementsAre(13));
 }
 
@@ -155,8 +155,8 @@ TEST(Line, EqualCommitsAreOneCandidate) {
     graph.nodes[commit].facts.content = std::to_string((commit + 2) / 6);
   }
   const Ending ending = bisect_all(graph, quiet(graph, {{100, 1.2}}));
-  expect_found(ending.verdict, {100});
-  EXPECT_EQ(ending.verdict.culprits.at(0).parent, "99");
+  expect_found(ending.result, {100});
+  EXPECT_EQ(ending.result.culprits.at(0).parent, "99");
   EXPECT_EQ(ending.builds, 7);
 }
 
@@ -164,9 +164,9 @@ TEST(Line, HintsChangeTheBuildsAndNotTheAnswer) {
   Graph graph(128);
   graph.nodes[77].hint = 1;
   const Ending right = bisect_all(graph, quiet(graph, {{77, 1.2}}));
-  expect_found(right.verdict, {77});
+  expect_found(right.result, {77});
   EXPECT_EQ(right.builds, 4);
-  expect_found(bisect_all(graph, quiet(graph, {{30, 1.2}})).verdict, {30});
+  expect_found(bisect_all(graph, quiet(graph, {{30, 1.2}})).result, {30});
 }
 
 TEST(Noise, OneMisleadingRunIsUndoneWhereverItFalls) {
@@ -178,7 +178,7 @@ TEST(Noise, OneMisleadingRunIsUndoneWhereverItFalls) {
         return probes::Metrics{{"gpu/time", time_of((commit < 11 ? 100 : 120) * (run++ == wild ? factor : 1))}};
       }};
       SCOPED_TRACE(testing::Message() << "run " << wild << " times " << factor);
-      expect_found(bisect_all(graph, machine).verdict, {11});
+      expect_found(bisect_all(graph, machine).result, {11});
     }
   }
 }
@@ -187,7 +187,7 @@ TEST(Noise, AFalseAlarmAtTheEndsBlamesNobody) {
   int run = 0;
   const Machine machine{
       [&](int commit, int) { return probes::Metrics{{"gpu/time", time_of(run++ < 8 && commit == 16 ? 120 : 100)}}; }};
-  EXPECT_EQ(bisect_all(Graph(16), machine).verdict.outcome, Outcome::no_change);
+  EXPECT_EQ(bisect_all(Graph(16), machine).result.verdict, BisectVerdict::no_change);
 }
 
 TEST(Noise, StepsAreFoundOnAMachineWithFivePercentOfIt) {
@@ -199,7 +199,7 @@ TEST(Noise, StepsAreFoundOnAMachineWithFivePercentOfIt) {
     const Machine machine{[&](int commit, int) {
       return probes::Metrics{{"gpu/time", time_of(time_at(graph, factors, commit) * noise(random))}};
     }};
-    expect_found(bisect_all(graph, machine).verdict, {first, first + 11});
+    expect_found(bisect_all(graph, machine).result, {first, first + 11});
   }
 }
 
@@ -210,8 +210,8 @@ TEST(Limits, AStoppedSearchKeepsTheCulpritAmongWhatRemainsAndResumesOnItsOwnPath
   for (int limit = 0; limit < static_cast<int>(whole.keys.size()); ++limit) {
     machine.most_comparisons = limit;
     const Ending part = bisect_all(graph, machine);
-    EXPECT_EQ(part.verdict.outcome, Outcome::undecided);
-    const auto remaining = numbers(part.verdict.ranges.at(0).commits);
+    EXPECT_EQ(part.result.verdict, BisectVerdict::undecided);
+    const auto remaining = numbers(part.result.ranges.at(0).commits);
     EXPECT_THAT(remaining, testing::Contains(11));
     EXPECT_EQ(remaining.size(), 16 >> std::max(0, limit - 1));
     EXPECT_TRUE(std::equal(part.keys.begin(), part.keys.end(), whole.keys.begin()));
@@ -222,8 +222,8 @@ TEST(Limits, TooFewRunsForTheNoiseAreUndecided) {
   std::mt19937 random(1);
   const Machine machine{
       [&](int, int) { return probes::Metrics{{"gpu/time", time_of(static_cast<double>(100 + random() % 100))}}; }};
-  const Ending ending = bisect_all(Graph(3), machine, {.max_runs = 10});
-  expect_range(ending.verdict, Why::unfinished, {1, 2, 3});
+  const Ending ending = bisect_all(Graph(3), machine, {.criteria = {.max_runs = 10}});
+  expect_range(ending.result, Why::unfinished, {1, 2, 3});
   EXPECT_EQ(ending.runs, 10);
 }
 
@@ -233,11 +233,11 @@ TEST(Failures, AreSteppedAroundOrGiveTheSmallestRange) {
   const auto verdict_with = [&](int planted) {
     Machine machine = quiet(graph, {{planted, 1.2}});
     machine.fails = [](int commit, int) { return commit == 8 || commit == 10; };
-    return bisect_all(graph, machine).verdict;
+    return bisect_all(graph, machine).result;
   };
   expect_found(verdict_with(12), {12});
   expect_range(verdict_with(9), Why::hidden, {8, 9, 10, 11});
-  EXPECT_THAT(verdict_with(9).failed, testing::UnorderedElementsAre("8", "10"));
+  EXPECT_THAT(verdict_with(9).failures, ElementsAre(testing::Key("10"), testing::Key("8")));
 }
 
 TEST(Failures, OfAnEndStopTheSearchAtOnce) {
@@ -246,8 +246,8 @@ TEST(Failures, OfAnEndStopTheSearchAtOnce) {
     Machine machine = quiet(graph, {{5, 1.2}});
     machine.fails = [=](int commit, int) { return commit == end; };
     const Ending ending = bisect_all(graph, machine);
-    EXPECT_EQ(ending.verdict.outcome, Outcome::undecided);
-    EXPECT_EQ(ending.verdict.failed_end, std::to_string(end));
+    EXPECT_EQ(ending.result.verdict, BisectVerdict::undecided);
+    EXPECT_EQ(ending.result.failed_end, std::to_string(end));
     EXPECT_LE(ending.builds, 2);
   }
 }
@@ -259,12 +259,12 @@ TEST(Failures, ThatComeLateNeverBlameAnInnocentOrLoseTheStep) {
     int launch = 0;
     machine.fails = [&](int, int) { return launch++ == crash; };
     const Ending ending = bisect_all(graph, machine);
-    auto suspects = culprits_of(ending.verdict);
-    for (const auto& range : ending.verdict.ranges) {
+    auto suspects = culprits_of(ending.result);
+    for (const auto& range : ending.result.ranges) {
       std::ranges::copy(numbers(range.commits), std::back_inserter(suspects));
     }
-    EXPECT_THAT(culprits_of(ending.verdict), testing::IsSubsetOf({11})) << crash;
-    EXPECT_TRUE(ending.verdict.failed_end || std::ranges::count(suspects, 11) == 1) << crash;
+    EXPECT_THAT(culprits_of(ending.result), testing::IsSubsetOf({11})) << crash;
+    EXPECT_TRUE(ending.result.failed_end || std::ranges::count(suspects, 11) == 1) << crash;
     EXPECT_LT(ending.keys.size(), 12);
   }
 }
@@ -273,18 +273,18 @@ TEST(Metrics, EachIsFollowedEvenWhileTheTotalFalls) {
   const Machine machine{[](int commit, int) {
     return kernels({{"a", commit < 20 ? 10 : 13}, {"b", commit < 9 ? 100 : 50}, {"c", commit < 5 ? 10 : 11}});
   }};
-  const Verdict verdict = bisect_all(Graph(32), machine).verdict;
-  expect_found(verdict, {5, 20});
-  EXPECT_EQ(verdict.culprits.at(0).change.metric, "kernel/c/time");
+  const SearchResult result = bisect_all(Graph(32), machine).result;
+  expect_found(result, {5, 20});
+  EXPECT_EQ(result.culprits.at(0).change.metric, "kernel/c/time");
 }
 
 TEST(Metrics, OneCommitIsOneCulpritAtNoExtraCost) {
   const Ending ending = bisect_all(Graph(32), {[](int commit, int) {
                                      return kernels({{"a", commit < 20 ? 10 : 13}, {"b", commit < 20 ? 100 : 120}});
                                    }});
-  expect_found(ending.verdict, {20});
-  EXPECT_EQ(ending.verdict.culprits.at(0).change.metric, "kernel/b/time");
-  EXPECT_EQ(ending.verdict.culprits.at(0).also.size(), 2);
+  expect_found(ending.result, {20});
+  EXPECT_EQ(ending.result.culprits.at(0).change.metric, "kernel/b/time");
+  EXPECT_EQ(ending.result.culprits.at(0).also.size(), 2);
   EXPECT_EQ(ending.builds, 7);
   EXPECT_EQ(ending.runs, 26);
 }
@@ -293,40 +293,42 @@ TEST(Metrics, StepsInKernelsAreNoSlopeInTheirTotal) {
   const Machine machine{[](int commit, int) {
     return kernels({{"a", commit < 7 ? 15 : 16.5}, {"b", commit < 20 ? 15 : 16.5}, {"rest", 70}});
   }};
-  expect_found(bisect_all(Graph(32), machine).verdict, {7, 20});
+  expect_found(bisect_all(Graph(32), machine).result, {7, 20});
 }
 
 TEST(Metrics, ARenamedKernelIsJudgedThroughTheTotalUnlessItWasNamed) {
   const Machine machine{[](int commit, int) { return kernels({{commit < 6 ? "old" : "new", commit < 13 ? 10 : 12}}); }};
-  const Verdict verdict = bisect_all(Graph(16), machine).verdict;
-  expect_found(verdict, {13});
-  EXPECT_TRUE(verdict.kernels.renamed());
+  const SearchResult result = bisect_all(Graph(16), machine).result;
+  expect_found(result, {13});
+  EXPECT_TRUE(result.kernels.renamed());
 
   for (const std::string name : {"old", "new"}) {
-    const Verdict named = bisect_all(Graph(16), machine, {.watch = {"kernel/" + name + "/time"}}).verdict;
-    EXPECT_EQ(named.outcome, Outcome::undecided);
+    const SearchResult named =
+        bisect_all(Graph(16), machine, {.criteria = {.watch = {"kernel/" + name + "/time"}}}).result;
+    EXPECT_EQ(named.verdict, BisectVerdict::undecided);
     EXPECT_THAT(named.vanished.at(0).commits, ElementsAre("6"));
     EXPECT_EQ(named.vanished.at(0).appeared, name == "new");
   }
-  EXPECT_EQ(bisect_all(Graph(16), machine, {.watch = {"kernel/typo/time"}}).verdict.outcome, Outcome::undecided);
+  EXPECT_EQ(bisect_all(Graph(16), machine, {.criteria = {.watch = {"kernel/typo/time"}}}).result.verdict,
+            BisectVerdict::undecided);
 }
 
 TEST(Reverts, ARevertedSlowdownIsSetAsideAndTheSearchGoesOn) {
   Graph graph(32);
   graph.nodes[20].reverts = {"5"};
   for (const int later : {18, 21, 27}) {
-    const Verdict verdict = bisect_all(graph, quiet(graph, {{5, 1.25}, {20, 0.8}, {later, 1.25}})).verdict;
-    expect_found(verdict, {later});
-    EXPECT_EQ(verdict.reverted.at(0).culprit.commit, "5");
-    EXPECT_EQ(verdict.reverted.at(0).by, "20");
+    const SearchResult result = bisect_all(graph, quiet(graph, {{5, 1.25}, {20, 0.8}, {later, 1.25}})).result;
+    expect_found(result, {later});
+    EXPECT_EQ(result.reverted.at(0).culprit.commit, "5");
+    EXPECT_EQ(result.reverted.at(0).by, "20");
   }
 }
 
 TEST(Reverts, AClaimThatBroughtNothingBackClearsNobody) {
   Graph graph(32);
   graph.nodes[20].reverts = {"5"};
-  expect_found(bisect_all(graph, quiet(graph, {{5, 1.25}})).verdict, {5});
-  expect_found(bisect_all(graph, quiet(graph, {{5, 1.5}, {20, 0.95}})).verdict, {5});
+  expect_found(bisect_all(graph, quiet(graph, {{5, 1.25}})).result, {5});
+  expect_found(bisect_all(graph, quiet(graph, {{5, 1.5}, {20, 0.95}})).result, {5});
 }
 
 /// Main is 0 to 6, then 13 to 16. The branch 7 to 12 leaves it at 2, and 13 merges it.
@@ -339,36 +341,36 @@ Graph with_branch() {
 TEST(Merges, NameTheCommitInTheBranchAndItsMerge) {
   const Graph graph = with_branch();
   // What main gained at 4 is missing from the branch, and must not count against it.
-  const Verdict verdict = bisect_all(graph, quiet(graph, {{4, 0.9}, {7, 1.3}, {10, 1.2}})).verdict;
-  expect_found(verdict, {7, 10});
-  EXPECT_EQ(verdict.culprits.at(0).parent, "2");
-  EXPECT_EQ(verdict.culprits.at(0).merge, "13");
-  EXPECT_FALSE(verdict.culprits.at(0).merge_is_guilty);
+  const SearchResult result = bisect_all(graph, quiet(graph, {{4, 0.9}, {7, 1.3}, {10, 1.2}})).result;
+  expect_found(result, {7, 10});
+  EXPECT_EQ(result.culprits.at(0).parent, "2");
+  EXPECT_EQ(result.culprits.at(0).merge, "13");
+  EXPECT_FALSE(result.culprits.at(0).merge_is_guilty);
 }
 
 TEST(Merges, AreGuiltyOnlyIfTheirWholeBranchIsSeenToHoldNoStep) {
   const Graph graph = with_branch();
   Machine machine = quiet(graph, {{13, 1.2}});
-  const Verdict verdict = bisect_all(graph, machine).verdict;
-  expect_found(verdict, {13});
-  EXPECT_TRUE(verdict.culprits.at(0).merge_is_guilty);
+  const SearchResult result = bisect_all(graph, machine).result;
+  expect_found(result, {13});
+  EXPECT_TRUE(result.culprits.at(0).merge_is_guilty);
   machine.fails = [](int commit, int) { return commit == 12; };
-  expect_range(bisect_all(graph, machine).verdict, Why::hidden, {12, 13});
+  expect_range(bisect_all(graph, machine).result, Why::hidden, {12, 13});
 }
 
 TEST(Merges, GoodMayLieOnABranchOrOffTheWayToBad) {
   Graph graph = with_branch();
   const int stray = graph.extend(1, 2);
   for (const int planted : {4, 11, 15}) {
-    const Verdict verdict = bisect(graph, 9, 16, quiet(graph, {{planted, 1.2}})).verdict;
-    expect_found(verdict, {planted});
-    EXPECT_EQ(verdict.culprits.at(0).merge.has_value(), planted == 11);
+    const SearchResult result = bisect(graph, 9, 16, quiet(graph, {{planted, 1.2}})).result;
+    expect_found(result, {planted});
+    EXPECT_EQ(result.culprits.at(0).merge.has_value(), planted == 11);
   }
-  const Verdict verdict = bisect(graph, stray, 16, quiet(graph, {{5, 1.2}})).verdict;
-  expect_found(verdict, {5});
-  EXPECT_EQ(verdict.start, "1");
-  EXPECT_THROW(Bisection(graph, "16", "3", {}), UsageError);
-  EXPECT_THROW(Bisection(graph, std::to_string(graph.add({})), "3", {}), UsageError);
+  const SearchResult result = bisect(graph, stray, 16, quiet(graph, {{5, 1.2}})).result;
+  expect_found(result, {5});
+  EXPECT_EQ(result.start, "1");
+  EXPECT_THROW(Bisection(graph, "16", "3", {}), Error);
+  EXPECT_THROW(Bisection(graph, std::to_string(graph.add({})), "3", {}), Error);
 }
 
 TEST(Merges, AnyCommitOfAnyTangledHistoryIsFound) {
@@ -385,13 +387,13 @@ TEST(Merges, AnyCommitOfAnyTangledHistoryIsFound) {
       planted = static_cast<int>(random() % 26);
     }
     SCOPED_TRACE(trial);
-    expect_found(bisect_all(graph, quiet(graph, {{planted, 1.2}})).verdict, {planted});
+    expect_found(bisect_all(graph, quiet(graph, {{planted, 1.2}})).result, {planted});
   }
 }
 
 TEST(Flags, TheCauseComesFromTheCulpritWithItsParentsPlan) {
   Graph graph(8);
-  since(graph, 5, &CommitFacts::plan);
+  since(graph, 5, &CommitKeys::plan);
   struct Case {
     double code;
     double flags;
@@ -404,44 +406,44 @@ TEST(Flags, TheCauseComesFromTheCulpritWithItsParentsPlan) {
                             return kernels({{"a", (commit < 5 ? 1 : test.code) * (plan < 5 ? 1 : test.flags)}});
                           },
                           [&](int commit, int plan) { return test.refuses && commit != plan; }};
-    const Verdict verdict = bisect_all(graph, machine).verdict;
-    expect_found(verdict, {5});
-    EXPECT_EQ(verdict.culprits.at(0).cause, test.cause);
-    EXPECT_THAT(verdict.failed, IsEmpty());
+    const SearchResult result = bisect_all(graph, machine).result;
+    expect_found(result, {5});
+    EXPECT_EQ(result.culprits.at(0).cause, test.cause);
+    EXPECT_THAT(result.failures, IsEmpty());
   }
 }
 
 TEST(Workloads, ABoundaryIsListedAndHidesNothingEvenWhereTheEndsAgree) {
   Graph graph(16);
-  since(graph, 9, &CommitFacts::workload);
-  const Verdict alone = bisect_all(graph, quiet(graph, {{9, 2}})).verdict;
-  EXPECT_EQ(alone.outcome, Outcome::no_change);
+  since(graph, 9, &CommitKeys::workload);
+  const SearchResult alone = bisect_all(graph, quiet(graph, {{9, 2}})).result;
+  EXPECT_EQ(alone.verdict, BisectVerdict::no_change);
   EXPECT_EQ(alone.workload_steps.at(0).commit, "9");
   EXPECT_NEAR(*alone.workload_steps.at(0).moved.at(0).ratio, 2, 1e-9);
-  expect_found(bisect_all(graph, quiet(graph, {{3, 2}, {9, 0.25}, {14, 2}})).verdict, {3, 14});
+  expect_found(bisect_all(graph, quiet(graph, {{3, 2}, {9, 0.25}, {14, 2}})).result, {3, 14});
 }
 
 TEST(Workloads, AMergeThatBringsOneIsSearchedInside) {
   Graph graph = with_branch();
-  since(graph, 8, &CommitFacts::workload);
-  const Verdict verdict = bisect_all(graph, quiet(graph, {{8, 2}, {11, 1.2}})).verdict;
-  expect_found(verdict, {11});
-  ASSERT_EQ(verdict.workload_steps.size(), 1);
-  EXPECT_EQ(verdict.workload_steps[0].commit, "8");
+  since(graph, 8, &CommitKeys::workload);
+  const SearchResult result = bisect_all(graph, quiet(graph, {{8, 2}, {11, 1.2}})).result;
+  expect_found(result, {11});
+  ASSERT_EQ(result.workload_steps.size(), 1);
+  EXPECT_EQ(result.workload_steps[0].commit, "8");
 }
 
 TEST(Workloads, OnesThatOnlyTheOutputShowsAreFoundAndSplitAt) {
   const Graph graph(16);
   Machine machine = quiet(graph, {{3, 1.2}, {6, 2}, {10, 0.5}, {14, 1.2}});
-  machine.workload_text = [](int commit) { return commit >= 6 && commit < 10; };
-  const Verdict verdict = bisect_all(graph, machine).verdict;
-  expect_found(verdict, {3, 14});
-  ASSERT_EQ(verdict.workload_steps.size(), 2);
-  EXPECT_EQ(verdict.workload_steps[1].commit, "10");
-  EXPECT_FALSE(verdict.workload_steps[1].declared);
+  machine.observed = [](int commit) { return Observed{.printed_workloads = {commit >= 6 && commit < 10 ? "a" : "b"}}; };
+  const SearchResult result = bisect_all(graph, machine).result;
+  expect_found(result, {3, 14});
+  ASSERT_EQ(result.workload_steps.size(), 2);
+  EXPECT_EQ(result.workload_steps[1].commit, "10");
+  EXPECT_FALSE(result.workload_steps[1].declared);
 
-  machine.workload_text = [](int commit) { return commit; };
-  EXPECT_EQ(bisect_all(graph, machine).verdict.outcome, Outcome::undecided);
+  machine.observed = [](int commit) { return Observed{.printed_workloads = {std::to_string(commit)}}; };
+  EXPECT_EQ(bisect_all(graph, machine).result.verdict, BisectVerdict::undecided);
 }
 
 }  // namespace

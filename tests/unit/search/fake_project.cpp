@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/search/judge.hpp"
 #include "harness/stats/paired_test.hpp"
 
 namespace cubisect::search::fake {
@@ -11,41 +12,45 @@ namespace {
 class Pool {
  public:
   /// Whether the side had to be built.
-  bool use(const stats::Side& side) {
+  bool use(const Side& side) {
     const bool missing = std::erase(slots_, side) == 0;
     if (slots_.size() == size) {
       // The last is the other side of the comparison.
       const auto spare = std::find_if(slots_.begin(), slots_.end() - 1,
-                                      [&](const stats::Side& held) { return std::ranges::count(kept, held) == 0; });
+                                      [&](const Side& held) { return std::ranges::count(kept, held) == 0; });
       slots_.erase(spare != slots_.end() - 1 ? spare : slots_.begin());
     }
     slots_.push_back(side);
     return missing;
   }
 
-  std::vector<stats::Side> kept;
+  std::vector<Side> kept;
 
  private:
   static constexpr std::size_t size = 6;
-  std::vector<stats::Side> slots_;
+  std::vector<Side> slots_;
 };
 
-void answer(const stats::Request& request, const Machine& machine, Pool& pool, Bisection& bisection, Ending& ending) {
+Comparison answer(const Request& request, const Machine& machine, Pool& pool, Ending& ending) {
   ending.keys.push_back(request.key());
-  for (const auto& side : {request.base, request.head}) {
+  Comparison result{.request = request};
+  for (const Turn turn : {Turn::base, Turn::head}) {
+    const Side& side = result.side(turn);
+    const int commit = std::stoi(side.commit);
     ending.builds += pool.use(side) ? 1 : 0;
-    if (machine.fails(std::stoi(side.commit), std::stoi(side.plan_commit))) {
-      bisection.record_failure(side);
-      return;
+    if (machine.fails(commit, std::stoi(side.plan_commit))) {
+      return {.request = request, .failure = Failure{.side = turn}};
     }
   }
-  if (machine.workload_text(std::stoi(request.base.commit)) != machine.workload_text(std::stoi(request.head.commit))) {
-    bisection.record_workload_change(request);
-    return;
+  const auto observed = [&](const Side& side) { return machine.observed(std::stoi(side.commit)); };
+  if (same_workload(observed(request.base), observed(request.head))) {
+    result = compare(request, machine);
   }
-  const auto result = compare(request, machine);
+  result.base = observed(request.base);
+  result.head = observed(request.head);
+  judge(result, {}, {});
   ending.runs += result.runs;
-  bisection.record(result);
+  return result;
 }
 
 }  // namespace
@@ -76,17 +81,17 @@ std::vector<bool> Graph::ancestors(int commit) const {
   return reached;
 }
 
-std::vector<Commit> Graph::parents(const Commit& commit) const {
-  std::vector<Commit> names;
+std::vector<Hash> Graph::parents(const Hash& commit) const {
+  std::vector<Hash> names;
   for (const int parent : nodes[std::stoi(commit)].parents) {
     names.push_back(std::to_string(parent));
   }
   return names;
 }
 
-std::vector<Commit> Graph::first_parent_line(const Commit& base, const Commit& tip) const {
+std::vector<Hash> Graph::first_parent_line(const Hash& base, const Hash& tip) const {
   const auto hidden = ancestors(std::stoi(base));
-  std::vector<Commit> line;
+  std::vector<Hash> line;
   for (int commit = std::stoi(tip); commit >= 0 && !hidden[commit];) {
     line.push_back(std::to_string(commit));
     commit = nodes[commit].parents.empty() ? -1 : nodes[commit].parents.front();
@@ -95,7 +100,7 @@ std::vector<Commit> Graph::first_parent_line(const Commit& base, const Commit& t
   return line;
 }
 
-std::optional<Commit> Graph::merge_base(const Commit& one, const Commit& other) const {
+std::optional<Hash> Graph::merge_base(const Hash& one, const Hash& other) const {
   const auto of_one = ancestors(std::stoi(one));
   const auto of_other = ancestors(std::stoi(other));
   for (auto commit = nodes.size(); commit-- > 0;) {
@@ -106,11 +111,11 @@ std::optional<Commit> Graph::merge_base(const Commit& one, const Commit& other) 
   return std::nullopt;
 }
 
-CommitFacts Graph::facts(const Commit& commit) const { return nodes[std::stoi(commit)].facts; }
+CommitKeys Graph::facts(const Hash& commit) const { return nodes[std::stoi(commit)].facts; }
 
-std::vector<Commit> Graph::reverts(const Commit& commit) const { return nodes[std::stoi(commit)].reverts; }
+std::vector<Hash> Graph::reverts(const Hash& commit) const { return nodes[std::stoi(commit)].reverts; }
 
-std::vector<double> Graph::hints(const std::string& /*metric*/, const std::vector<Commit>& commits) const {
+std::vector<double> Graph::hints(const std::string& /*metric*/, const std::vector<Hash>& commits) const {
   std::vector<double> weights;
   for (const int commit : numbers(commits)) {
     weights.push_back(nodes[commit].hint);
@@ -118,43 +123,37 @@ std::vector<double> Graph::hints(const std::string& /*metric*/, const std::vecto
   return weights;
 }
 
-stats::Comparison compare(const stats::Request& request, const Machine& machine) {
+Comparison compare(const Request& request, const Machine& machine) {
   stats::PairedTest test(request);
   while (const auto turn = test.next()) {
-    const auto& side = *turn == stats::Turn::base ? request.base : request.head;
+    const auto& side = *turn == Turn::base ? request.base : request.head;
     test.record(machine.run(std::stoi(side.commit), std::stoi(side.plan_commit)));
   }
   return test.result();
 }
 
-Ending bisect(const Graph& graph, int good, int bad, const Machine& machine, const Options& options) {
+Ending bisect(const Graph& graph, int good, int bad, const Machine& machine, const SearchOptions& options) {
   Bisection bisection(graph, std::to_string(good), std::to_string(bad), options);
   Pool pool;
   Ending ending;
-  for (auto next = bisection.next(); static_cast<int>(ending.keys.size()) < machine.most_comparisons;
-       next = bisection.next()) {
-    if (auto* verdict = std::get_if<Verdict>(&next)) {
-      ending.verdict = std::move(*verdict);
-      return ending;
-    }
-    pool.kept = std::get<Work>(next).keep;
-    for (const auto& request : std::get<Work>(next).comparisons) {
-      answer(request, machine, pool, bisection, ending);
-    }
+  for (auto work = bisection.next(); work && std::ssize(ending.keys) < machine.most_comparisons;
+       work = bisection.next()) {
+    pool.kept = std::get<Compare>(*work).keep;
+    bisection.record(*work, answer(std::get<Compare>(*work).request, machine, pool, ending));
   }
-  ending.verdict = bisection.verdict_so_far();
+  ending.result = bisection.result();
   return ending;
 }
 
-std::vector<int> numbers(const std::vector<Commit>& commits) {
+std::vector<int> numbers(const std::vector<Hash>& commits) {
   std::vector<int> numbers(commits.size());
-  std::ranges::transform(commits, numbers.begin(), [](const Commit& commit) { return std::stoi(commit); });
+  std::ranges::transform(commits, numbers.begin(), [](const Hash& commit) { return std::stoi(commit); });
   return numbers;
 }
 
-std::vector<int> culprits_of(const Verdict& verdict) {
-  std::vector<int> culprits(verdict.culprits.size());
-  std::ranges::transform(verdict.culprits, culprits.begin(),
+std::vector<int> culprits_of(const SearchResult& result) {
+  std::vector<int> culprits(result.culprits.size());
+  std::ranges::transform(result.culprits, culprits.begin(),
                          [](const Culprit& culprit) { return std::stoi(culprit.commit); });
   return culprits;
 }

@@ -10,12 +10,12 @@
 namespace cubisect::search::fake {
 
 /// A history in memory. A commit's name is its index, and its parents come before it.
-class Graph : public History {
+class Graph : public Ancestry {
  public:
   struct Node {
     std::vector<int> parents;
-    CommitFacts facts;
-    std::vector<Commit> reverts;
+    CommitKeys facts;
+    std::vector<Hash> reverts;
     double hint = 0;
   };
 
@@ -29,12 +29,12 @@ class Graph : public History {
   /// Whether `commit` is `ancestor` or descends from it.
   [[nodiscard]] bool has(int commit, int ancestor) const { return ancestors(commit)[ancestor]; }
 
-  [[nodiscard]] std::vector<Commit> parents(const Commit& commit) const override;
-  [[nodiscard]] std::vector<Commit> first_parent_line(const Commit& base, const Commit& tip) const override;
-  [[nodiscard]] std::optional<Commit> merge_base(const Commit& one, const Commit& other) const override;
-  [[nodiscard]] CommitFacts facts(const Commit& commit) const override;
-  [[nodiscard]] std::vector<Commit> reverts(const Commit& commit) const override;
-  [[nodiscard]] std::vector<double> hints(const std::string& metric, const std::vector<Commit>& commits) const override;
+  [[nodiscard]] std::vector<Hash> parents(const Hash& commit) const override;
+  [[nodiscard]] std::vector<Hash> first_parent_line(const Hash& base, const Hash& tip) const override;
+  [[nodiscard]] std::optional<Hash> merge_base(const Hash& one, const Hash& other) const override;
+  [[nodiscard]] CommitKeys facts(const Hash& commit) const override;
+  [[nodiscard]] std::vector<Hash> reverts(const Hash& commit) const override;
+  [[nodiscard]] std::vector<double> hints(const std::string& metric, const std::vector<Hash>& commits) const override;
 
   std::vector<Node> nodes;
 
@@ -47,22 +47,23 @@ struct Machine {
   /// One run of a commit, with a commit's Plan.
   std::function<probes::Metrics(int commit, int plan)> run;
   std::function<bool(int commit, int plan)> fails = [](int, int) { return false; };
-  std::function<int(int commit)> workload_text = [](int) { return 0; };
+  std::function<Observed(int commit)> observed = [](int) { return Observed(); };
   int most_comparisons = 1000;  ///< Stands for a time limit.
 };
 
 struct Ending {
-  Verdict verdict;
+  SearchResult result;
   int builds = 0;  ///< Failed ones too, and each rebuild that a least-recently-used pool of 6 slots needs.
   int runs = 0;
   std::vector<std::string> keys;  ///< Of the requests, in order.
 };
 
-[[nodiscard]] stats::Comparison compare(const stats::Request& request, const Machine& machine);
-[[nodiscard]] Ending bisect(const Graph& graph, int good, int bad, const Machine& machine, const Options& options = {});
+[[nodiscard]] Comparison compare(const Request& request, const Machine& machine);
+[[nodiscard]] Ending bisect(const Graph& graph, int good, int bad, const Machine& machine,
+                            const SearchOptions& options = {});
 
-[[nodiscard]] std::vector<int> numbers(const std::vector<Commit>& commits);
-[[nodiscard]] std::vector<int> culprits_of(const Verdict& verdict);
+[[nodiscard]] std::vector<int> numbers(const std::vector<Hash>& commits);
+[[nodiscard]] std::vector<int> culprits_of(const SearchResult& result);
 [[nodiscard]] probes::Metric time_of(double nanoseconds);
 
 }  // namespace cubisect::search::fake

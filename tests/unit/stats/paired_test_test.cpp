@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <random>
+#include "harness/stats/estimate.hpp"
 
 namespace cubisect::stats {
 namespace {
@@ -98,7 +99,7 @@ TEST(PairedTest, BalancesEachFourRunsInAnOrderThatOnlyTheKeyDecides) {
   for (std::size_t first = 0; first < text.size(); first += 4) {
     EXPECT_THAT(text.substr(first, 4), testing::AnyOf("ABBA", "BAAB"));
   }
-  EXPECT_THAT(order({.threshold = 0.5, .min_pairs = 50}), testing::StartsWith(text));
+  EXPECT_THAT(order({.criteria = {.threshold = 0.5}, .min_pairs = 50}), testing::StartsWith(text));
   EXPECT_NE(order({.min_pairs = 40, .seed = 1}), text);
   EXPECT_NE(order({.min_pairs = 40, .round = 1}), text);
 }
@@ -109,7 +110,7 @@ TEST(PairedTest, VerdictsFollowTheirDefinitionsOnAnyNoise) {
   for (int trial = 0; trial < 150; ++trial) {
     const double ratio = std::uniform_real_distribution(0.93, 1.07)(random);
     std::student_t_distribution<double> noise(3);
-    const auto comparison = run_all({.max_runs = 41}, [&](Turn turn) {
+    const auto comparison = run_all({.criteria = {.max_runs = 41}}, [&](Turn turn) {
       return output(std::exp(0.0002 * trial * noise(random)) * (turn == Turn::head ? ratio : 1));
     });
     const auto& result = comparison.metrics.at(0);
@@ -144,10 +145,10 @@ TEST(PairedTest, SteadyDriftIsNoChange) {
 }
 
 TEST(PairedTest, TooFewPairsGiveNoVerdictAndNoInterval) {
-  const auto comparison = constant(output(100), output(150), {.max_runs = 4});
+  const auto comparison = constant(output(100), output(150), {.criteria = {.max_runs = 4}});
   EXPECT_EQ(comparison.outcome, Change::undecided);
   EXPECT_FALSE(comparison.metrics.at(0).interval);
-  EXPECT_EQ(constant(output(100), output(150), {.max_runs = 6}).outcome, Change::slower);
+  EXPECT_EQ(constant(output(100), output(150), {.criteria = {.max_runs = 6}}).outcome, Change::slower);
   EXPECT_EQ(PairedTest({}).result().outcome, Change::undecided);
 }
 
@@ -158,11 +159,11 @@ TEST(PairedTest, DisturbedRunsAskForMorePairs) {
 }
 
 TEST(Summary, MatchesValuesWorkedByHand) {
-  const Summary few = summarise({1, 2, 3, 6});
+  const Summary few = stats::summarise({1, 2, 3, 6});
   EXPECT_DOUBLE_EQ(few.centre, 3);
   EXPECT_DOUBLE_EQ(few.noise.variance, 14.0 / 3);
-  EXPECT_NEAR(half_width(few, 0.05), 3.182446 * std::sqrt(14.0 / 12), 1e-5);
-  EXPECT_DOUBLE_EQ(summarise({1, 2, 3, 4, 5, 6, 7, 1000}).centre, 4.5);
+  EXPECT_NEAR(stats::half_width(few, 0.05), 3.182446 * std::sqrt(14.0 / 12), 1e-5);
+  EXPECT_DOUBLE_EQ(stats::summarise({1, 2, 3, 4, 5, 6, 7, 1000}).centre, 4.5);
 }
 
 TEST(Watch, TakesSharesTotalsAndOutputsWithADirection) {
@@ -187,7 +188,7 @@ TEST(Watch, TakesSharesTotalsAndOutputsWithADirection) {
   EXPECT_THAT(watched(constant(base, head)),
               ElementsAre("copy/to_host/time", "gpu/span", "gpu/time", "kernel/big/time", "kernel/grows/time",
                           "output/cost", "timer/all/part/time", "timer/all/time"));
-  EXPECT_THAT(watched(constant(base, head, {.watch = {"kernel/s*/time", "process/wall"}})),
+  EXPECT_THAT(watched(constant(base, head, {.criteria = {.watch = {"kernel/s*/time", "process/wall"}}})),
               ElementsAre("kernel/small/time", "process/wall"));
 }
 
@@ -202,7 +203,7 @@ TEST(Watch, TheSpanNeedsATenthUnlessItIsAskedFor) {
   const auto base = times({{"gpu/span", 100}});
   EXPECT_EQ(constant(base, times({{"gpu/span", 109}})).outcome, Change::same);
   EXPECT_EQ(constant(base, times({{"gpu/span", 110}})).outcome, Change::slower);
-  EXPECT_EQ(constant(base, times({{"gpu/span", 109}}), {.watch = {"gpu/span"}}).outcome, Change::slower);
+  EXPECT_EQ(constant(base, times({{"gpu/span", 109}}), {.criteria = {.watch = {"gpu/span"}}}).outcome, Change::slower);
 }
 
 TEST(Watch, WallTimeDecidesLast) {
@@ -217,8 +218,8 @@ TEST(Watch, AMissingMetricIsUndecidedOnlyIfItWasNamed) {
   EXPECT_EQ(comparison.outcome, Change::same);
   EXPECT_EQ(comparison.find("kernel/old/time")->verdict, Change::removed);
   EXPECT_EQ(comparison.find("kernel/new/time")->verdict, Change::added);
-  EXPECT_EQ(constant(base, head, {.watch = {"gpu/time", "kernel/old/time"}}).outcome, Change::undecided);
-  const auto typo = constant(base, head, {.watch = {"kernal/**"}});
+  EXPECT_EQ(constant(base, head, {.criteria = {.watch = {"gpu/time", "kernel/old/time"}}}).outcome, Change::undecided);
+  const auto typo = constant(base, head, {.criteria = {.watch = {"kernal/**"}}});
   EXPECT_EQ(typo.outcome, Change::undecided);
   EXPECT_THAT(typo.unmatched, ElementsAre("kernal/**"));
 }

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "probes/error.hpp"
+#include "harness/base/error.hpp"
 #include "probes/timers/metrics.hpp"
 
 namespace cubisect::probes {

@@ -1,0 +1,1 @@
+cubisect_library(base PRIVATE PkgConfig::utf8proc PkgConfig::xxhash)

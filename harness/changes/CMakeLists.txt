@@ -1,1 +1,0 @@
-cubisect_library(changes cubisect_db cubisect_stats)

@@ -1,0 +1,1 @@
+cubisect_library(experiment cubisect_cluster cubisect_db cubisect_project cubisect_search)

@@ -1,0 +1,164 @@
+#include "harness/experiment/experiment.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "db/measurements.hpp"
+#include "db/results.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/experiment/recorder.hpp"
+
+namespace cubisect {
+namespace {
+
+std::string job_name(const char* kind, const Subject& subject) {
+  return joined_key({kind, subject.measurement.series.key(), subject.side.commit, subject.measurement.key});
+}
+
+}  // namespace
+
+Experiment::Experiment(const Project& project, const ExperimentOptions& options, measure::Progress& progress,
+                       std::unique_ptr<measure::Executor> executor)
+    : project_(project),
+      options_(options),
+      progress_(progress),
+      deadline_(options.max_seconds),
+      store_(project.database_path(), db::Store::Access::write),
+      outside_files_(project.recipe_dir()),
+      executor_(executor ? std::move(executor) : make_executor(project, options.executor, progress)) {
+  project.repository().require_all_files();
+}
+
+db::Store& Experiment::store() {
+  if (!std::exchange(store_announced_, true)) {
+    progress_.note("results go to " + store_.path().string());
+    db::set_fact(store_, db::fact::name, project_.name());
+    if (const auto url = project_.repository().web_url()) {
+      db::set_fact(store_, db::fact::web_url, *url);
+    }
+  }
+  return store_;
+}
+
+Series Experiment::series(const flags::Target& target, flags::Settings settings) {
+  settings.merge(project_.settings());
+  const flags::Recipe& recipe = project_.recipe();
+  const auto& [benchmark, variant] = target;
+  return {.benchmark = benchmark,
+          .variant = variant.label(),
+          .profiler = flags::to_string(flags::find_benchmark(recipe, benchmark).benchmark.profiler),
+          .machine = project_.machine_name().value_or(executor_->machine().name()),
+          .config = flags::config_hash(recipe, benchmark, variant, settings)};
+}
+
+const Experiment::Planned& Experiment::planned(const flags::Target& target, const Side& side) {
+  const RepositoryFacts facts(project_.repository(), project_.rule_commits(), side.plan_commit);
+  std::tuple key{target.benchmark, target.variant.values, side.settings,
+                 flags::holding_cases(project_.recipe().rules, facts)};
+  if (const auto known = planned_.find(key); known != planned_.end()) {
+    return known->second;
+  }
+  flags::Settings settings = side.settings;
+  settings.merge(project_.settings());
+  flags::Plan plan = project_.plan(side.plan_commit, target, settings);
+  // Without `paths`, even equal trees may differ in what they build, through `git describe`.
+  const bool shares = !project_.recipe().paths.empty() && !flags::uses(plan, "commit");
+  const std::string plan_key = flags::measurement_key(plan);
+  Measurement measurement{.series = series(target, side.settings),
+                          .key = plan.skip ? plan_key : plan_key + outside_files_.of_measurement(plan),
+                          .plan_json = flags::canonical_json(plan),
+                          .plan_key = plan_key,
+                          .workload_key = plan.workload};
+  return planned_[std::move(key)] = {{target, {}, {.plan = std::move(plan)}, std::move(measurement)}, shares};
+}
+
+Subject Experiment::subject(const flags::Target& target, const Side& side) {
+  const git::Repository& repository = project_.repository();
+  const auto& [without_commit, shares] = planned(target, side);
+  Subject subject = without_commit;
+  subject.measurement.commit = project_.commit_record(side.commit);
+  subject.measurement.content_key = shares ? repository.content_key(side.commit, project_.recipe().paths) : "";
+  subject.measurement.trial = side.plan_commit != side.commit || repository.is_worktree(side.commit);
+  subject.side = side;
+  subject.build.commit = side.commit;
+  subject.build.content_key = shares ? subject.measurement.content_key : side.commit;
+  return subject;
+}
+
+void Experiment::follow_branch(const std::string& tip, db::LineEnd end) {
+  const git::Repository& repository = project_.repository();
+  std::vector<std::string> line = repository.graph({tip}).first_parent_line(std::nullopt, tip);
+  if (repository.is_worktree(tip)) {
+    line.pop_back();
+  }
+  db::set_branch(store(), line, end);
+}
+
+Environment Experiment::environment(const Subject& subject) {
+  return environment(subject, executor_->toolchain(subject.build.plan).text, executor_->machine().driver_version);
+}
+
+Environment Experiment::environment(const Subject& subject, const std::string& toolchain,
+                                    const std::string& driver_version) {
+  Environment environment{{"toolchain", toolchain}, {"driver", driver_version}};
+  if (subject.build.plan.benchmark.profiler == flags::Profiler::cupti) {
+    environment["probe_cupti"] = executor_->machine().cupti_version;
+  }
+  std::erase_if(environment, [](const auto& entry) { return entry.second.empty(); });
+  return environment;
+}
+
+void Experiment::note_once(const std::string& text) {
+  if (noted_.insert(text).second) {
+    progress_.note(text);
+  }
+}
+
+measure::SampleJob Experiment::sample_job(const Subject& subject, int runs, const measure::Deadline& deadline) {
+  return {.build = subject.build, .runs = runs, .deadline = deadline, .name = job_name("sample", subject)};
+}
+
+Sampled Experiment::sample(const Subject& subject, int runs, const measure::Deadline& deadline) {
+  Recorder recorder(*this, subject, subject);
+  auto failure = executor_->run(sample_job(subject, runs, deadline), recorder);
+  if (failure) {
+    failed(subject, *failure);
+  } else if (recorder.count > 0) {
+    succeeded(subject, recorder.built_any);
+  }
+  return {std::move(failure), recorder.count, std::move(recorder.failed_checks)};
+}
+
+measure::SampleJob Experiment::counters_job(const Subject& subject) const {
+  return {.build = subject.build, .pass = Pass::counters, .deadline = deadline_, .name = job_name("counters", subject)};
+}
+
+bool Experiment::wants_counters(const Subject& subject) const {
+  const flags::Benchmark& benchmark = subject.build.plan.benchmark;
+  return (options_.counters || benchmark.counters) && benchmark.profiler == flags::Profiler::cupti &&
+         !counters_refused_;
+}
+
+probes::Metrics Experiment::read_counters(const Subject& subject) {
+  Recorder recorder(*this, subject, subject);
+  if (!wants_counters(subject) || executor_->run(counters_job(subject), recorder) || !recorder.counters) {
+    return {};
+  }
+  if (recorder.counters->profile.metrics.empty()) {
+    progress_.note("warning: " + recorder.counters->profile.warnings.front());
+    counters_refused_ = true;
+    return {};
+  }
+  // They join the timed runs, whose environment holds what only a run can see.
+  Environment seen;
+  for (const StoredResult& result : db::commit_results(store_, subject.side.commit)) {
+    if (result.series == subject.measurement.series) {
+      seen = result.environment;
+    }
+  }
+  db::add_run(store(), recorder.filed_under(Turn::head, seen), *recorder.counters);
+  return recorder.counters->profile.metrics;
+}
+
+}  // namespace cubisect

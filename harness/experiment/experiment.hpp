@@ -1,0 +1,136 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "db/commits.hpp"
+#include "db/comparisons.hpp"
+#include "db/store.hpp"
+#include "harness/experiment/executors.hpp"
+#include "harness/measure/executor.hpp"
+#include "harness/measure/progress.hpp"
+#include "harness/model/comparison.hpp"
+#include "harness/project/project.hpp"
+#include "harness/workspace/fingerprint.hpp"
+
+namespace cubisect {
+
+struct ExperimentOptions {
+  ExecutorOptions executor;
+  bool counters = false;
+  std::optional<double> max_seconds;
+};
+
+/// A side in a series: how to run it, and what its results are filed under.
+struct Subject {
+  flags::Target target;
+  Side side;
+  workspace::BuildRequest build;
+  Measurement measurement;  ///< Without an environment, which is known only once it runs.
+};
+
+/// What came of running one subject alone.
+struct Sampled {
+  std::optional<Failure> failure;
+  int runs = 0;  ///< Fewer than were asked for if the time ran out in a queue.
+  std::vector<std::string> failed_checks;
+};
+
+/// Measures subjects through an executor, and stores all that comes of it. Writes nothing until it is asked to measure.
+class Experiment {
+ public:
+  /// Without an executor, it makes the one that the options ask for.
+  Experiment(const Project& project, const ExperimentOptions& options, measure::Progress& progress,
+             std::unique_ptr<measure::Executor> executor = nullptr);
+
+  [[nodiscard]] const Project& project() const { return project_; }
+  [[nodiscard]] const ExperimentOptions& options() const { return options_; }
+  [[nodiscard]] measure::Progress& progress() const { return progress_; }
+  [[nodiscard]] const measure::Deadline& deadline() const { return deadline_; }
+  [[nodiscard]] const Effort& effort() const { return effort_; }
+
+  [[nodiscard]] const db::Store& stored() const { return store_; }
+  /// For writing. The first call tells the user where results go.
+  [[nodiscard]] db::Store& store();
+
+  /// With `settings` on top of the project's own.
+  [[nodiscard]] Series series(const flags::Target& target, flags::Settings settings = {});
+  [[nodiscard]] Subject subject(const flags::Target& target, const Side& side);
+
+  /// Gives stored commits their positions along `tip`'s first-parent line.
+  void follow_branch(const std::string& tip, db::LineEnd end = db::LineEnd::anywhere);
+  /// Takes up the interrupted search that `kind` of command began between these ends, or else starts one.
+  [[nodiscard]] db::Search begin_search(const std::string& kind, const Subject& base, const Subject& head);
+
+  /// The job that builds it, and takes so many runs.
+  [[nodiscard]] static measure::SampleJob sample_job(const Subject& subject, int runs,
+                                                     const measure::Deadline& deadline);
+  [[nodiscard]] Sampled sample(const Subject& subject, int runs, const measure::Deadline& deadline = {});
+
+  [[nodiscard]] bool wants_counters(const Subject& subject) const;
+  [[nodiscard]] measure::SampleJob counters_job(const Subject& subject) const;
+  /// Achieved occupancy, if it is wanted and can be had.
+  probes::Metrics read_counters(const Subject& subject);
+
+  /// Runs and judges a comparison, going on from what an interrupted `search` has stored of it.
+  [[nodiscard]] Comparison pair(const Subject& base, const Subject& head, const Request& request,
+                                const db::Search& search, bool stop_if_workloads_differ);
+
+  /// For what needs no storing: hints about the jobs to come.
+  [[nodiscard]] measure::Executor& executor() const { return *executor_; }
+
+  /// `--check-device`: now, or in each job where the card is not known before. Throws a site error for a sick card.
+  void check_card();
+
+  /// Stores the failures that were held back in case the site was at fault. Call it when the work is done.
+  void store_failures();
+
+ private:
+  class Recorder;
+  /// What all commits with one Plan have in common.
+  struct Planned {
+    Subject subject;
+    bool shares_content = false;
+  };
+  struct HeldFailure {
+    Subject subject;
+    Failure failure;
+  };
+
+  [[nodiscard]] const Planned& planned(const flags::Target& target, const Side& side);
+  [[nodiscard]] Environment environment(const Subject& subject);
+  [[nodiscard]] Environment environment(const Subject& subject, const std::string& toolchain,
+                                        const std::string& driver_version);
+  [[nodiscard]] std::string store_check(const measure::CardCheck& check);
+  void note_once(const std::string& text);
+  void succeeded(const Subject& subject, bool built);
+  void failed(const Subject& subject, Failure& failure);
+  void check_site();
+  [[nodiscard]] std::optional<Subject> known_to_work(const Subject& like);
+
+  const Project& project_;
+  ExperimentOptions options_;
+  measure::Progress& progress_;
+  measure::Deadline deadline_;
+  db::Store store_;
+  workspace::OutsideFiles outside_files_;
+  std::unique_ptr<measure::Executor> executor_;
+  bool store_announced_ = false;
+  bool counters_refused_ = false;
+  Effort effort_;
+  std::map<std::tuple<std::string, flags::Variables, flags::Settings, flags::HoldingCases>, Planned> planned_;
+  std::set<std::string> noted_;
+  std::set<std::string> order_warned_;  ///< Benchmarks.
+  std::vector<HeldFailure> held_failures_;
+  std::optional<Subject> last_success_;
+};
+
+/// A failure as the user reads it: the commit, the cause, the end of the log and the remedy.
+[[nodiscard]] std::string describe(const std::string& commit, const Failure& failure);
+
+}  // namespace cubisect

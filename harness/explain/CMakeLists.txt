@@ -1,0 +1,1 @@
+cubisect_library(explain cubisect_model)

@@ -1,0 +1,1 @@
+cubisect_library(investigate cubisect_experiment cubisect_explain cubisect_results)

@@ -1,0 +1,191 @@
+#include "harness/investigate/bisect.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "db/results.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/experiment/experiment.hpp"
+#include "harness/explain/reasons.hpp"
+#include "harness/investigate/git_ancestry.hpp"
+#include "harness/search/bisection.hpp"
+
+namespace cubisect::investigate {
+namespace {
+
+std::string side_name(const Side& side) {
+  return short_hash(side.commit) + (side.is_plain() ? "" : " under the flags of " + short_hash(side.plan_commit));
+}
+
+/// The arguments that a later command needs in order to measure the same series.
+std::vector<std::string> selection(const Experiment& experiment, const flags::Target& target) {
+  const Project& project = experiment.project();
+  const ExecutorOptions& executor = experiment.options().executor;
+  std::vector<std::string> arguments = project.arguments();
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) {
+      arguments.insert(arguments.end(), {option, value});
+    }
+  };
+  add("--benchmark", project.recipe().benchmarks.size() > 1 ? target.benchmark : "");
+  add("--variant", target.variant.label());
+  add("--executor", executor.slurm ? "slurm" : "");
+  add("--gpus", fmt::format("{}", fmt::join(executor.gpus, ",")));
+  if (std::ranges::any_of(db::all_series(experiment.stored()), &Series::is_imported)) {
+    arguments.emplace_back("--measure");
+  }
+  return arguments;
+}
+
+/// Answers what one series' search asks for, by measuring.
+class SeriesSearch {
+ public:
+  SeriesSearch(Experiment& experiment, const flags::Target& target, const BisectRequest& request,
+               const db::Search& record)
+      : experiment_(experiment),
+        target_(target),
+        request_(request),
+        record_(record),
+        series_(experiment.series(target)) {}
+
+  search::SeriesBisection run() {
+    const Hints hints{
+        experiment_.project().repository(), experiment_.stored(), series_, record_.started, request_.hint_paths,
+        request_.criteria.threshold,        request_.improvements};
+    const GitAncestry history(experiment_, target_, hints);
+    const Criteria criteria = request_.criteria.or_watching(subject({request_.bad}).build.plan.benchmark.watch);
+    search::Bisection bisection(history, request_.good, request_.bad, {criteria, request_.improvements});
+    while (const auto work = bisection.next()) {
+      bisection.record(*work, perform(*work));
+    }
+    build_ahead({});
+    search::SearchResult result = bisection.result();
+    std::ranges::for_each(result.culprits, [this](search::Culprit& culprit) { add_reasons(culprit); });
+    return {series_, std::move(result), selection(experiment_, target_)};
+  }
+
+ private:
+  [[nodiscard]] Subject subject(const Side& side) { return experiment_.subject(target_, side); }
+
+  Comparison perform(const search::Work& work) {
+    const auto& [request, keep, likely_builds, builds_left] = std::get<search::Compare>(work);
+    if (experiment_.deadline().passed()) {
+      return {.cut_short = true};
+    }
+    std::set<std::string> contents;
+    for (const Side& side : keep) {
+      contents.insert(subject(side).build.content_key);
+    }
+    experiment_.executor().keep(std::move(contents));
+    build_ahead(likely_builds);
+    experiment_.progress().expect(builds_left + 1, (builds_left + 2.0) * experiment_.effort().runs / ++step_);
+    experiment_.progress().stage(fmt::format("{}, step {}: {} against {}", series_.label(), step_,
+                                             side_name(request.head), side_name(request.base)));
+    const Subject base = subject(request.base);
+    const Subject head = subject(request.head);
+    return experiment_.pair(base, head, request, record_, base.build.plan.workload == head.build.plan.workload);
+  }
+
+  void build_ahead(const std::vector<Side>& sides) {
+    std::vector<measure::SampleJob> jobs;
+    jobs.reserve(sides.size());
+    for (const Side& side : sides) {
+      jobs.push_back({.build = subject(side).build, .runs = 0, .deadline = experiment_.deadline()});
+    }
+    experiment_.executor().foresee(jobs);
+  }
+
+  void add_reasons(search::Culprit& culprit) {
+    const git::Repository& repository = experiment_.project().repository();
+    const Subject before = subject(culprit.confirmation.base);
+    const Subject after = subject(culprit.confirmation.head);
+    std::map<Turn, probes::Profile> last;
+    for (Run& run : db::comparison_runs(experiment_.stored(), culprit.comparison)) {
+      last[run.pairing->side] = std::move(run.profile);
+    }
+    last[Turn::base].metrics.merge(experiment_.read_counters(before));
+    last[Turn::head].metrics.merge(experiment_.read_counters(after));
+    culprit.files = repository.changed_files(culprit.parent, culprit.commit);
+    culprit.reasons = explain::run_reasons(culprit.change.metric, last[Turn::base], last[Turn::head]);
+    std::ranges::move(explain::flag_reasons(before.build.plan, after.build.plan), std::back_inserter(culprit.reasons));
+    for (const git::SubmoduleBump& bump : repository.submodule_bumps(culprit.parent, culprit.commit)) {
+      culprit.reasons.push_back(
+          {ReasonKind::submodule, bump.before, bump.after, "",
+           fmt::format("{}git -C {} log {}..{}", bump.commits ? counted(*bump.commits, "commit") + ": " : "",
+                       shell_word(bump.path), short_hash(bump.before), short_hash(bump.after))});
+    }
+  }
+
+  Experiment& experiment_;
+  const flags::Target& target_;
+  const BisectRequest& request_;
+  const db::Search& record_;
+  Series series_;
+  int step_ = 0;
+};
+
+std::vector<std::string> named_commits(const search::SearchResult& result) {
+  std::vector<std::string> commits{result.start};
+  const auto add = [&](const std::vector<std::string>& more, const std::optional<std::string>& merge = {}) {
+    commits.insert(commits.end(), more.begin(), more.end());
+    commits.push_back(merge.value_or(result.start));
+  };
+  std::ranges::for_each(result.culprits, [&](const auto& culprit) { add({culprit.commit}, culprit.merge); });
+  std::ranges::for_each(result.ranges, [&](const auto& range) { add(range.commits, range.merge); });
+  std::ranges::for_each(result.workload_steps, [&](const auto& step) { add({step.commit}); });
+  std::ranges::for_each(result.reverted, [&](const auto& reverted) { add({reverted.culprit.commit}); });
+  std::ranges::for_each(result.vanished, [&](const auto& vanished) { add(vanished.commits); });
+  std::ranges::for_each(result.wrong, [&](const auto& entry) { add({entry.first}); });
+  std::ranges::for_each(result.failures, [&](const auto& entry) { add({entry.first}); });
+  return commits;
+}
+
+void require_range(const git::Repository& repository, const BisectRequest& request) {
+  const std::string good = short_hash(request.good);
+  if (request.good == request.bad) {
+    throw Error(fmt::format("GOOD and BAD are both {}, so the range is empty", good), "give an older commit as GOOD");
+  }
+  if (repository.merge_base(request.good, request.bad) == request.bad) {
+    throw Error(fmt::format("the range is reversed: GOOD ({}) is newer than BAD ({})", good, short_hash(request.bad)),
+                "give the older commit first; --improvements looks for a commit that made it faster");
+  }
+}
+
+}  // namespace
+
+search::BisectionReport bisect(Experiment& experiment, const std::vector<flags::Target>& targets,
+                               const BisectRequest& request) {
+  const git::Repository& repository = experiment.project().repository();
+  require_range(repository, request);
+  search::BisectionReport report{.good = request.good, .bad = request.bad, .improvements = request.improvements};
+  report.subjects[request.bad] = repository.info(request.bad).subject;
+  // All stay open to the end, so that an interruption in a later series keeps the runs of the earlier ones too.
+  std::vector<db::Search> records;
+  for (const flags::Target& target : targets) {
+    records.push_back(experiment.begin_search("bisect", experiment.subject(target, {request.good}),
+                                              experiment.subject(target, {request.bad})));
+    report.series.push_back(SeriesSearch(experiment, target, request, records.back()).run());
+    for (const std::string& commit : named_commits(report.series.back().result)) {
+      report.subjects[commit] = repository.info(commit).subject;
+    }
+  }
+  std::ranges::copy_if(repository.graph({}).all_commits(request.good, request.bad), std::back_inserter(report.culprits),
+                       [&](const std::string& commit) {
+                         return std::ranges::any_of(report.series, [&](const auto& one) {
+                           return std::ranges::count(one.result.culprits, commit, &search::Culprit::commit) > 0;
+                         });
+                       });
+  experiment.store_failures();
+  if (!experiment.deadline().passed() || report.verdict() != search::BisectVerdict::undecided) {
+    for (const db::Search& record : records) {
+      db::finish_search(experiment.store(), record.id, std::time(nullptr));
+    }
+  }
+  report.effort = experiment.effort();
+  return report;
+}
+
+}  // namespace cubisect::investigate

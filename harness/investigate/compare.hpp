@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/experiment/experiment.hpp"
+
+namespace cubisect::investigate {
+
+/// Compares the request's sides in every selected benchmark and variant.
+[[nodiscard]] ComparisonReport compare(Experiment& experiment, const Request& request);
+
+/// Compares two subjects, by the request's criteria and least pairs.
+[[nodiscard]] Comparison compare(Experiment& experiment, const Subject& base, const Subject& head, Request request);
+
+}  // namespace cubisect::investigate

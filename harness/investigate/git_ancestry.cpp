@@ -1,0 +1,60 @@
+#include "harness/investigate/git_ancestry.hpp"
+
+#include <string_view>
+
+namespace cubisect::investigate {
+namespace {
+
+/// As git, GitHub and GitLab write it.
+std::vector<std::string> reverted_hashes(std::string_view message) {
+  std::vector<std::string> hashes;
+  for (const std::string_view phrase : {"This reverts commit ", "This reverts merge commit "}) {
+    for (auto at = message.find(phrase); at != std::string_view::npos; at = message.find(phrase, at + 1)) {
+      const std::string_view rest = message.substr(at + phrase.size());
+      if (const auto hash = rest.substr(0, rest.find_first_not_of("0123456789abcdef")); hash.size() >= 7) {
+        hashes.emplace_back(hash);
+      }
+    }
+  }
+  return hashes;
+}
+
+}  // namespace
+
+std::vector<std::string> GitAncestry::parents(const std::string& commit) const {
+  return repository().graph({commit}).parents(commit);
+}
+
+std::vector<std::string> GitAncestry::first_parent_line(const std::string& base, const std::string& tip) const {
+  return repository().graph({base, tip}).first_parent_line(base, tip);
+}
+
+std::optional<std::string> GitAncestry::merge_base(const std::string& one, const std::string& other) const {
+  return repository().graph({one, other}).merge_base(one, other);
+}
+
+search::CommitKeys GitAncestry::facts(const std::string& commit) const {
+  const Subject subject = experiment_.subject(target_, {commit});
+  return {.skipped = subject.build.plan.skip.has_value(),
+          .content = subject.build.content_key,
+          .plan = subject.measurement.key,
+          .workload = subject.build.plan.workload};
+}
+
+std::vector<std::string> GitAncestry::reverts(const std::string& commit) const {
+  // A revert often arrives inside a merged branch.
+  const auto of_commit = parents(commit);
+  const auto brought =
+      of_commit.size() > 1 ? repository().graph({commit}).all_commits(of_commit.front(), commit) : std::vector{commit};
+  std::vector<std::string> reverted;
+  for (const std::string& one : brought) {
+    for (const std::string& hash : reverted_hashes(repository().info(one).message)) {
+      if (auto resolved = repository().try_resolve(hash)) {
+        reverted.push_back(std::move(*resolved));
+      }
+    }
+  }
+  return reverted;
+}
+
+}  // namespace cubisect::investigate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/experiment/experiment.hpp"
+#include "harness/investigate/hints.hpp"
+#include "harness/search/ancestry.hpp"
+
+namespace cubisect::investigate {
+
+/// The repository as a search sees it, for one benchmark and variant.
+class GitAncestry : public search::Ancestry {
+ public:
+  GitAncestry(Experiment& experiment, flags::Target target, const Hints& hints)
+      : experiment_(experiment), target_(std::move(target)), hints_(hints) {}
+
+  [[nodiscard]] std::vector<std::string> parents(const std::string& commit) const override;
+  [[nodiscard]] std::vector<std::string> first_parent_line(const std::string& base,
+                                                           const std::string& tip) const override;
+  [[nodiscard]] std::optional<std::string> merge_base(const std::string& one, const std::string& other) const override;
+  [[nodiscard]] search::CommitKeys facts(const std::string& commit) const override;
+  [[nodiscard]] std::vector<std::string> reverts(const std::string& commit) const override;
+  [[nodiscard]] std::vector<double> hints(const std::string& metric,
+                                          const std::vector<std::string>& commits) const override {
+    return hints_.weights(metric, commits);
+  }
+
+ private:
+  [[nodiscard]] const git::Repository& repository() const { return experiment_.project().repository(); }
+
+  Experiment& experiment_;
+  flags::Target target_;
+  const Hints& hints_;
+};
+
+}  // namespace cubisect::investigate

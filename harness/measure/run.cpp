@@ -1,0 +1,268 @@
+#include "harness/measure/run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "harness/base/error.hpp"
+#include "harness/base/secrets.hpp"
+#include "harness/gpu/card_watch.hpp"
+#include "harness/measure/printed.hpp"
+#include "harness/measure/profilers.hpp"
+#include "harness/measure/reports.hpp"
+#include "harness/process/installation.hpp"
+#include "harness/process/step_spec.hpp"
+#include "probes/timers/format.hpp"
+#include "probes/timers/metrics.hpp"
+#include "probes/trace/interpret.hpp"
+
+namespace cubisect::measure {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Empty at first and afterwards: the trace of a long run is large. One that had to be made is removed again.
+class TraceFolder {
+ public:
+  explicit TraceFolder(fs::path path) : path_(std::move(path)) {
+    std::error_code error;
+    made_ = fs::create_directories(path_, error);
+    if (!error) {
+      make_empty(error);
+    }
+    if (error) {
+      throw site_error(fmt::format("cannot make the folder {}: {}", path_.string(), error.message()),
+                       "free some space there, or choose another --work-dir");
+    }
+  }
+  TraceFolder(const TraceFolder&) = delete;
+  TraceFolder& operator=(const TraceFolder&) = delete;
+  ~TraceFolder() {
+    std::error_code ignored;
+    if (made_) {
+      fs::remove_all(path_, ignored);
+    } else {
+      make_empty(ignored);
+    }
+  }
+
+ private:
+  void make_empty(std::error_code& error) const {
+    for (fs::directory_iterator entry(path_, error); !error && entry != fs::directory_iterator();) {
+      if (fs::remove_all(entry->path(), error); !error) {
+        entry.increment(error);
+      }
+    }
+  }
+
+  fs::path path_;
+  bool made_ = false;
+};
+
+RunSetting completed(RunSetting setting) {
+  setting.trace_dir = fs::absolute(setting.trace_dir);
+  setting.places.trace_dir = setting.trace_dir;
+  setting.places.probe = setting.probe;
+  return setting;
+}
+
+process::LogNeeds log_needs(const flags::Benchmark& benchmark) {
+  process::LogNeeds needs{.texts = benchmark.checks.must_appear};
+  std::ranges::copy(benchmark.checks.must_not_appear, std::back_inserter(needs.texts));
+  std::ranges::transform(benchmark.metrics, std::back_inserter(needs.regexes), &flags::OutputMetric::regex);
+  if (!benchmark.workload.empty()) {
+    needs.regexes.push_back(benchmark.workload);
+  }
+  needs.whole = std::ranges::any_of(benchmark.readers, [](const flags::Report& one) { return one.file.empty(); });
+  return needs;
+}
+
+/// One run from start to end. Its functions throw Error where the run is invalid.
+class Execution {
+ public:
+  Execution(const flags::Benchmark& benchmark, const RunSetting& setting)
+      : setting_(completed(setting)), benchmark_(flags::fill(benchmark, setting_.places)), folder_(setting_.trace_dir) {
+    if (!setting_.log.empty()) {
+      std::error_code left_to_the_run;
+      fs::create_directories(setting_.log.parent_path(), left_to_the_run);
+      fs::remove(setting_.log, left_to_the_run);
+    }
+  }
+
+  Run measure() {
+    const Reports reports(benchmark_, setting_.places);
+    Run run{.started = std::time(nullptr)};
+    if (benchmark_.profiler == flags::Profiler::cupti) {
+      const auto traces = run_probed(collect_words(benchmark_));
+      run.profile = interpret(traces);
+      run.card = watch_->judge(gpu::CardWatch::Use{probes::cards_used(traces), traces.size()});
+    } else {
+      run.profile = benchmark_.profiler == flags::Profiler::ncu ? run_under_ncu() : run_bare();
+      run.card = watch_->judge(std::nullopt);
+    }
+    const auto record = [&](const char* path, long amount, const char* unit) {
+      run.profile.metrics[path] = {static_cast<double>(amount), unit, probes::Better::lower};
+    };
+    record("process/wall", outcome_->wall.count(), probes::unit::nanoseconds);
+    record("process/cpu", outcome_->cpu.count(), probes::unit::nanoseconds);
+    record("process/max_rss", outcome_->max_rss_bytes, probes::unit::bytes);
+    read_printed(benchmark_, setting_.log, run);
+    const auto timers = probes::read_timer_records(setting_.trace_dir);
+    probes::add_timers(timers, run.profile);
+    run.workload += probes::timer_workload(timers);
+    reports.read(setting_.log, run);
+    run.workload = without_secrets(run.workload);
+    if (outcome_->log_shortened) {
+      run.profile.warnings.emplace_back(
+          "the program prints so much that its log keeps only its start, its end and the lines that metrics and "
+          "checks need; host times include the printing");
+    }
+    return run;
+  }
+
+  probes::Metrics count() {
+    const Reports unread(benchmark_, setting_.places);
+    probes::Metrics metrics = probes::interpret_counters(run_probed("counters"), kernel_options(benchmark_).groups);
+    if (metrics.empty()) {
+      throw Error("launched no kernel that the counters could see", "launch the kernels outside CUDA graphs");
+    }
+    return metrics;
+  }
+
+  [[nodiscard]] Failure failure(const Error& error) const {
+    const bool started = !outcome_ || outcome_->ending != process::Ending::not_started;
+    return {.stage = "run",
+            .message = error.problem,
+            .log_tail = process::log_tail(setting_.log),
+            .remedy = error.remedy,
+            .kind = started ? FailureKind::run : FailureKind::launch};
+  }
+
+ private:
+  [[nodiscard]] process::ProcessSpec request(const flags::Arguments& prefix = {}) const {
+    const flags::Step& step = benchmark_.step;
+    process::ProcessSpec request = process::step_spec(step, setting_.environment, setting_.log, prefix);
+    request.log_needs = log_needs(benchmark_);
+    request.environment[probes::timer_format::folder_variable] = setting_.trace_dir;
+    if (setting_.inherit_input) {
+      request.input = step.stdin_file;
+    }
+    return request;
+  }
+
+  void execute(const process::ProcessSpec& request) {
+    const auto visible = request.environment.find("CUDA_VISIBLE_DEVICES");
+    watch_.emplace(visible == request.environment.end() ? std::nullopt : std::optional(visible->second));
+    outcome_ = process::run(request);
+    watch_->stop();
+  }
+
+  void require_success() const {
+    if (outcome_->succeeded()) {
+      return;
+    }
+    const char* remedy = outcome_->ending == process::Ending::timed_out     ? "raise its timeout, or give it less work"
+                         : outcome_->ending == process::Ending::not_started ? "check the command and its paths"
+                                                                            : "see what it printed";
+    throw Error(outcome_->description, remedy);
+  }
+
+  probes::Profile run_bare() {
+    execute(request());
+    require_success();
+    return {};
+  }
+
+  probes::Profile run_under_ncu() {
+    const fs::path report = setting_.trace_dir / "ncu.csv";
+    execute(request(ncu_prefix(benchmark_, report)));
+    const bool starts_with_ncu = benchmark_.step.wrapper.empty() && benchmark_.ncu.wrapper.empty();
+    if (outcome_->ending == process::Ending::not_started && starts_with_ncu && fs::exists(benchmark_.step.cwd)) {
+      throw site_error(outcome_->description, "put Nsight Compute on the PATH, or use the profiler \"cupti\"");
+    }
+    if (outcome_->ending == process::Ending::exited) {
+      check_ncu_report(report);
+    }
+    require_success();
+    return read_ncu_report(benchmark_, report);
+  }
+
+  std::vector<probes::TraceFile> run_probed(const std::string& collect) {
+    process::ProcessSpec probed = request();
+    refuse_other_tools(benchmark_.step);
+    inject_probe(setting_, collect, probed.environment);
+    execute(probed);
+    std::vector<probes::TraceFile> traces;
+    try {
+      traces = probes::scan_traces(setting_.trace_dir);
+    } catch (const Error& error) {
+      // A crash says more than the trace that it cut short.
+      if (error.kind != ErrorKind::site) {
+        require_success();
+      }
+      throw;
+    }
+    // A wrapper may run the program on another machine.
+    const bool ran_here = benchmark_.step.wrapper.empty() && outcome_->ending != process::Ending::not_started;
+    if (traces.empty() && ran_here && !watch_->found_a_card()) {
+      throw site_error(
+          fmt::format("{}cannot be traced: no NVIDIA driver or GPU is in sight",
+                      outcome_->succeeded() ? "" : outcome_->description + ", and "),
+          "run it where `nvidia-smi` lists a GPU; for a program that needs none, use the profiler \"none\"");
+    }
+    require_success();
+    if (traces.empty()) {
+      throw Error("never loaded the probe: it did not start CUDA, or a wrapper dropped CUDA_INJECTION64_PATH",
+                  "for a CPU program use the profiler \"none\"; sudo and containers must pass that variable and "
+                  "CUBISECT_TRACE_DIR on; nsys and ncu replace it, and cannot run beside the probe");
+    }
+    return traces;
+  }
+
+  [[nodiscard]] probes::Profile interpret(const std::vector<probes::TraceFile>& traces) const {
+    probes::TraceOptions options{.kernels = kernel_options(benchmark_),
+                                 .nvtx = benchmark_.collect.nvtx || !benchmark_.nvtx_range.empty(),
+                                 .nvtx_range = benchmark_.nvtx_range};
+    std::ofstream timeline;
+    if (!setting_.timeline.empty()) {
+      timeline.open(setting_.timeline);
+      options.timeline = &timeline;
+    }
+    probes::Profile profile = probes::interpret_traces(traces, options);
+    if (options.timeline != nullptr && !timeline.flush()) {
+      throw site_error("cannot write the timeline " + setting_.timeline.string(), "choose a place with room for it");
+    }
+    return profile;
+  }
+
+  RunSetting setting_;
+  flags::Benchmark benchmark_;
+  TraceFolder folder_;
+  std::optional<gpu::CardWatch> watch_;
+  std::optional<process::Outcome> outcome_;
+};
+
+}  // namespace
+
+RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& setting, Pass pass) {
+  Execution execution(benchmark, setting);
+  Run counted{.pass = pass, .started = std::time(nullptr)};
+  try {
+    if (pass == Pass::timed) {
+      return execution.measure();
+    }
+    counted.profile.metrics = execution.count();
+  } catch (const Error& error) {
+    if (pass == Pass::timed && error.kind == ErrorKind::site) {
+      throw site_error(fmt::format("{}: {}", benchmark.step.name, error.problem), error.remedy);
+    }
+    if (pass == Pass::timed) {
+      return execution.failure(error);
+    }
+    counted.profile.warnings = {fmt::format("no achieved occupancy: {} {}", benchmark.step.name, error.what())};
+  }
+  return counted;
+}
+
+}  // namespace cubisect::measure

@@ -1,0 +1,1 @@
+cubisect_library(model cubisect_flags cubisect_device)

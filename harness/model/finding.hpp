@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "harness/model/commit.hpp"
+#include "harness/model/series.hpp"
+
+namespace cubisect {
+
+enum class State {
+  suspected,
+  confirmed,
+  accepted,
+  fixed,
+  flags,
+  environment,
+  wrong,      ///< The commit fails a check that the one before it passed.
+  dismissed,  ///< A pair found nothing there. It is kept, with what was suspected, so as not to be measured again.
+};
+
+/// In the order of State.
+inline constexpr std::array state_names{"suspected", "confirmed",   "accepted", "fixed",
+                                        "flags",     "environment", "wrong",    "dismissed"};
+
+[[nodiscard]] inline std::string name_of(State state) { return state_names.at(static_cast<std::size_t>(state)); }
+
+struct MovedMetric {
+  std::string metric;
+  double ratio = 1;  ///< New over old.
+  double low = 1;    ///< With `high`, its interval; both finite.
+  double high = 1;
+
+  bool operator==(const MovedMetric&) const = default;
+};
+
+/// A change in a series, and what is known of it. One commit has one, however many metrics it moves.
+struct Finding {
+  std::string id;  ///< Empty for one that has not been read from the database.
+  Series series;
+  Commit commit;
+  std::string base;  ///< The hash of the commit that it was measured against.
+  State state = State::suspected;
+  std::string note;
+  UnixTime found = 0;                ///< The first time stays.
+  bool reported = false;             ///< Whether a nightly job has raised it.
+  std::vector<MovedMetric> metrics;  ///< Once it is listed, the one that says most comes first.
+  bool worse = false;                ///< In that metric. Set when it is listed.
+
+  /// A slowdown that is neither explained, accepted nor fixed.
+  [[nodiscard]] bool is_regression() const { return worse && (state == State::suspected || state == State::confirmed); }
+  /// Whether other commits lie between the two that were compared, so that any of them may be the cause.
+  [[nodiscard]] bool spans_commits() const { return !commit.parents.empty() && commit.parents.front() != base; }
+  bool operator==(const Finding&) const = default;
+};
+
+}  // namespace cubisect

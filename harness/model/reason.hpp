@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace cubisect {
+
+enum class ReasonKind {
+  launches,
+  registers,
+  spills,
+  shared_memory,
+  occupancy,
+  limiter,
+  achieved_occupancy,
+  grid,
+  block,
+  machine_code,
+  same_machine_code,
+  kernels,
+  idle_time,
+  calls,
+  same_calls,
+  items,
+  self_time,
+  inner_timers,
+  flags,
+  submodule
+};
+
+/// In the order of ReasonKind.
+inline constexpr std::array reason_names{
+    "launches",   "registers", "spills",       "shared_memory",     "occupancy", "limiter",   "achieved_occupancy",
+    "grid",       "block",     "machine_code", "same_machine_code", "kernels",   "idle_time", "calls",
+    "same_calls", "items",     "self_time",    "inner_timers",      "flags",     "submodule"};
+
+[[nodiscard]] inline std::string name_of(ReasonKind kind) { return reason_names.at(static_cast<std::size_t>(kind)); }
+
+using ReasonValue = std::variant<double, std::string>;
+
+/// Something that differs between two sides, or that tellingly does not.
+struct Reason {
+  ReasonKind kind = ReasonKind::launches;
+  ReasonValue before;
+  ReasonValue after;
+  std::string unit;    ///< Of numbers.
+  std::string remark;  ///< For people only.
+
+  bool operator==(const Reason&) const = default;
+};
+
+}  // namespace cubisect

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <compare>
+#include <map>
+#include <string>
+
+#include "harness/base/digest.hpp"
+
+namespace cubisect {
+
+/// What to build and run: a commit's files, under some commit's Plan.
+struct Side {
+  std::string commit;
+  std::string plan_commit = commit;
+  std::map<std::string, std::string> settings;  ///< On top of `--set`.
+
+  /// Whether it is the commit as it stands, so that what it shows may be said of the commit.
+  [[nodiscard]] bool is_plain() const { return plan_commit == commit && settings.empty(); }
+
+  [[nodiscard]] std::string key() const {
+    std::string key = plan_commit == commit ? commit : commit + "+" + plan_commit;
+    for (const auto& [name, value] : settings) {
+      key += "+" + digest(joined_key({name, value}));  // A value may be secret.
+    }
+    return key;
+  }
+  auto operator<=>(const Side&) const = default;
+};
+
+/// One of a comparison's two sides. A job with one side calls it the head.
+enum class Turn { base, head };
+
+}  // namespace cubisect

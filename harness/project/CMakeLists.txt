@@ -1,0 +1,1 @@
+cubisect_library(project cubisect_git cubisect_model cubisect_process cubisect_readers)

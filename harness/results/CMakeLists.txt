@@ -1,0 +1,1 @@
+cubisect_library(results cubisect_db cubisect_measure cubisect_project cubisect_search)

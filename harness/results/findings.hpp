@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "db/findings.hpp"
+#include "harness/results/stored.hpp"
+#include "harness/search/creep.hpp"
+
+namespace cubisect::results {
+
+struct ChangeOptions {
+  Criteria criteria;
+  std::string baseline;  ///< The revision that slow creep is judged against; empty for the last tag.
+};
+
+/// The steps in the selected series, with what checks and users have said of them: by series, then oldest first.
+[[nodiscard]] std::vector<Finding> list_changes(const Project& project, const db::Store& store,
+                                                const Selection& selection, const ChangeOptions& options);
+
+/// Silences the listed change with this id, or the only one whose id starts like it, and returns it.
+Finding accept_finding(const Project& project, const Selection& selection, const ChangeOptions& options,
+                       const std::string& id, const std::string& note);
+
+/// One series as it stands in the database.
+struct StoredSeries {
+  /// Criteria that name no metric watch the benchmark's own. With `commits`, only their results are read.
+  StoredSeries(const Project& project, const db::Store& store, const Series& series, const Criteria& criteria,
+               const std::vector<std::string>* commits = nullptr);
+
+  /// Since the baseline revision or, if that is empty, the last tag.
+  [[nodiscard]] std::optional<search::Creep> creep(const Project& project, const std::string& baseline) const;
+  /// The entries that are worth telling.
+  [[nodiscard]] std::vector<Finding> listed() const;
+
+  search::Timeline timeline;
+  std::vector<Finding> stored;
+  std::vector<search::PlacedFinding> entries;
+};
+
+/// Stores the steps that are only suspected, so that their ids stay when more commits are measured around them.
+void keep_ids(db::Store& store, const StoredSeries& stored);
+/// The same for the steps near the commits of a sweep, at a cost that does not grow with the series.
+void keep_ids_near(const Project& project, db::Store& store, const Series& series,
+                   const std::vector<std::string>& swept, const Criteria& criteria);
+
+}  // namespace cubisect::results

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "db/merge.hpp"
+#include "flags/recipe.hpp"
+#include "harness/project/project.hpp"
+
+namespace cubisect::results {
+
+/// The one format whose files can hold many commits.
+inline constexpr const char* traccc_csv_format = "traccc-csv";
+
+struct ImportRequest {
+  std::string format;
+  std::string file;
+  std::string revision;        ///< May be empty for a file that names its commits.
+  flags::Benchmark benchmark;  ///< Gives the series its name, and says how kernels are grouped and cut into events.
+  flags::Variant variant;      ///< Goes before what the file says of a run's own.
+};
+
+struct ImportedRuns {
+  std::size_t all = 0;
+  std::size_t added = 0;
+};
+
+struct Imported {
+  std::map<Series, ImportedRuns> series;  ///< Never empty.
+  std::string commit;                     ///< The last, where the file has several.
+  std::size_t commits = 1;
+  std::vector<std::string> warnings;
+  std::vector<std::string> failed_checks;
+  ImportedRuns total;
+};
+
+/// Fills in the benchmark and variant: the recipe's that --benchmark names, or its only one. Otherwise the benchmark
+/// is just a name, by default the format's.
+[[nodiscard]] ImportRequest import_request(const Project& project, const std::string& format, const std::string& file,
+                                           const std::string& revision);
+
+/// Reads the whole file before it stores anything. Runs that the commit already has are not stored again, so a
+/// log that has grown can be imported once more.
+[[nodiscard]] Imported import_file(const Project& project, const ImportRequest& request);
+
+/// Adds the results of another cubisect database.
+[[nodiscard]] db::Merged import_database(const Project& project, const std::string& file);
+
+}  // namespace cubisect::results

@@ -1,0 +1,32 @@
+#include "harness/search/condition.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace cubisect::search {
+
+void put_urgent_first(std::vector<Finding>& findings) {
+  std::ranges::reverse(findings);
+  std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
+    return std::tuple(finding.is_regression(), finding.is_regression() && finding.state == State::confirmed,
+                      finding.commit.date);
+  });
+}
+
+bool has_open_fault(const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings,
+                             [](const Finding& one) { return one.is_regression() || one.state == State::wrong; });
+}
+
+Condition condition_of(const Overview& overview) {
+  const auto& all = overview.series;
+  if (all.empty() || overview.regressions() > 0) {
+    return all.empty() ? Condition::empty : Condition::regression;
+  }
+  if (std::ranges::any_of(all, [](const auto& series) { return !series.newest.last_run.failed_checks.empty(); })) {
+    return Condition::wrong;
+  }
+  return std::ranges::any_of(all, &SeriesOverview::failed_tip) ? Condition::failed : Condition::ok;
+}
+
+}  // namespace cubisect::search

@@ -1,0 +1,154 @@
+#include "harness/search/replay.hpp"
+
+#include <algorithm>
+
+#include "harness/search/judge.hpp"
+
+namespace cubisect::search {
+
+Answer Replay::ask(Request request) {
+  if (wanted_) {
+    return {};
+  }
+  request.criteria.max_runs = options_.criteria.max_runs;
+  request.seed = options_.seed;
+  request.round = rounds_[{request.base, request.head}]++;
+  if (failed_.contains(request.base) || failed_.contains(request.head)) {
+    return {Answer::Status::failed};
+  }
+  if (const auto found = evidence_.results.find(request.key()); found != evidence_.results.end()) {
+    return take(found->second);
+  }
+  outlook_.request = std::move(request);
+  wanted_ = std::move(outlook_);
+  return {};
+}
+
+Answer Replay::take(const Comparison& comparison) {
+  const Request& request = comparison.request;
+  if (comparison.failure) {
+    const Side& side = comparison.side(comparison.failure->side);
+    failed_.insert(side);
+    if (side.is_plain()) {
+      failures_[side.commit] = comparison.failure->message;
+    }
+    return {Answer::Status::failed};
+  }
+  // A base is the older side, so the first of each workload says what that workload's results should be.
+  if (!comparison.base.checks.empty() && reference_for(request.base, comparison.base) == nullptr) {
+    require_checked_metrics(comparison.base, comparison.head);
+    references_.emplace_back(request.base.commit, &comparison.base);
+  }
+  check(request.head, comparison.head);
+  check(request.base, comparison.base);
+  if (failed_.contains(request.base) || failed_.contains(request.head)) {
+    return {Answer::Status::failed};
+  }
+  if (comparison.workload_change && comparison.workload_change->rules.empty()) {
+    return {Answer::Status::workload_differs};
+  }
+  answered_.push_back(&comparison);
+  return {Answer::Status::measured, &comparison};
+}
+
+const Observed* Replay::reference_for(const Side& side, const Observed& observed) {
+  for (const auto& [commit, reference] : references_) {
+    if (same_workload(*reference, observed) && lines_.descends(side.commit, commit)) {
+      return reference;
+    }
+  }
+  return nullptr;
+}
+
+/// A commit that was wrong for a while may be fast by doing less, so the search steps around it. But it cannot step
+/// around its own start; and where BAD is wrong too, that would hide everything.
+void Replay::check(const Side& side, const Observed& observed) {
+  auto wrong = wrong_results(observed, reference_for(side, observed));
+  if (wrong.empty()) {
+    return;
+  }
+  if (side.is_plain()) {
+    wrong_[side.commit] = std::move(wrong);
+  }
+  if (side != line_.side(0) && !wrong_.contains(line_.candidates.back().commit)) {
+    failed_.insert(side);
+  }
+}
+
+Answer Replay::confirm(const Side& base, const Side& head, const FollowedMetric& target,
+                       const std::optional<Estimate>& suspected) {
+  for (const auto* earlier : answered_) {
+    if (earlier->request.goal == Goal::confirm && earlier->request.base == base && earlier->request.head == head) {
+      const auto* result = earlier->find(target.metric);
+      if (result != nullptr && result->threshold == target.threshold && result->verdict != Change::undecided) {
+        return {Answer::Status::measured, earlier};
+      }
+    }
+  }
+  auto fresh = request(base, head, target, Goal::confirm);
+  fresh.suspected = suspected;
+  return ask(std::move(fresh));
+}
+
+Request Replay::request(const Side& base, const Side& head, const FollowedMetric& target, Goal goal) const {
+  return {.base = base,
+          .head = head,
+          .criteria = {{target.metric}, target.threshold},
+          .min_pairs = pairs_for_verdict,
+          .goal = goal,
+          .noise = noise(target.metric)};
+}
+
+const Summary& Replay::summary_of(const std::vector<const Comparison*>& comparisons, const std::string& metric) const {
+  const auto [entry, is_new] = evidence_.summaries.try_emplace({comparisons.back(), metric});
+  if (is_new) {
+    std::vector<double> changes;
+    for (const auto* comparison : comparisons) {
+      std::ranges::copy(comparison->find(metric)->changes, std::back_inserter(changes));
+    }
+    entry->second = stats::summarise(changes);
+  }
+  return entry->second;
+}
+
+std::map<Side, Summary> Replay::changes_from(const Side& base, const std::string& metric) const {
+  std::map<Side, std::vector<const Comparison*>> by_head;
+  for (const auto* comparison : answered_) {
+    const auto* result = comparison->find(metric);
+    if (comparison->request.goal != Goal::confirm && comparison->request.base == base && result != nullptr &&
+        !result->changes.empty()) {
+      by_head[comparison->request.head].push_back(comparison);
+    }
+  }
+  std::map<Side, Summary> summaries;
+  for (const auto& [head, comparisons] : by_head) {
+    summaries.emplace(head, summary_of(comparisons, metric));
+  }
+  return summaries;
+}
+
+Noise Replay::noise(const std::string& metric) const {
+  Noise noise;
+  for (const auto* comparison : answered_) {
+    if (const auto* result = comparison->find(metric)) {
+      noise = stats::pooled(noise, result->summary.noise);
+    }
+  }
+  return noise;
+}
+
+bool Replay::measurable(const Line& line, Position position) const {
+  return !line.candidates[position].facts.skipped && (failed_.empty() || !failed_.contains(line.side(position)));
+}
+
+Change Replay::sought() const { return options_.improvements ? Change::faster : Change::slower; }
+
+Change verdict_on(const Answer& answer, const std::string& metric) {
+  if (answer.result == nullptr || answer.result->runs == 0) {
+    return Change::undecided;
+  }
+  const auto* result = answer.result->find(metric);
+  return result != nullptr ? result->verdict : Change::removed;
+}
+
+}  // namespace cubisect::search

@@ -1,0 +1,25 @@
+#include "harness/search/result.hpp"
+
+#include <array>
+
+namespace cubisect::search {
+
+std::string name_of(BisectVerdict verdict) {
+  return std::array{"undecided", "range", "found", "no_change"}.at(static_cast<std::size_t>(verdict));
+}
+
+std::string name_of(Cause cause) {
+  return std::array{"code", "flags", "both", "unknown"}.at(static_cast<std::size_t>(cause));
+}
+
+std::string name_of(Why why) { return std::array{"hidden", "slope", "unfinished"}.at(static_cast<std::size_t>(why)); }
+
+BisectVerdict BisectionReport::verdict() const {
+  BisectVerdict weakest = BisectVerdict::no_change;
+  for (const SeriesBisection& one : series) {
+    weakest = std::min(weakest, one.result.verdict);
+  }
+  return weakest;
+}
+
+}  // namespace cubisect::search

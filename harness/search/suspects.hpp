@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "harness/model/comparison.hpp"
+#include "harness/search/listing.hpp"
+
+// What a check of some swept commits must look at.
+namespace cubisect::search {
+
+/// What the stored runs of a timeline's commit show.
+using Observe = std::function<Observed(std::size_t commit)>;
+
+/// Each step, jump and blind spot among the swept commits, the slowdowns first. Steps and blind spots are also looked
+/// for so many commits before them. `observe` is empty for a benchmark that prints no workload.
+[[nodiscard]] std::vector<Finding> suspects(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
+                                            const CommitSpan& swept, std::size_t look_back, const Observe& observe);
+
+/// The confirmed slowdowns whose commit is yet to be looked for.
+[[nodiscard]] std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries);
+
+struct WrongCommits {
+  std::vector<Finding> changed;  ///< Those that are newly wrong or fixed.
+  /// A wrong commit may be fast by doing less, so its mend must be compared with the last commit that was right.
+  std::vector<Finding> mends;
+};
+
+/// The swept commits that fail a check which the one before them passed, and those that mend such a one.
+[[nodiscard]] WrongCommits wrong_commits(const Timeline& timeline, std::vector<Finding> stored, const CommitSpan& swept,
+                                         const Observe& observe);
+
+}  // namespace cubisect::search

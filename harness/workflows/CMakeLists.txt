@@ -1,1 +1,0 @@
-cubisect_library(workflows cubisect_changes cubisect_db cubisect_flags cubisect_git cubisect_measure cubisect_report cubisect_search)
