@@ -5,6 +5,7 @@ option(CUBISECT_CUDA "Build the CUPTI probe; without it cubisect reads results a
 option(CUBISECT_TESTS "Build the tests and benchmarks" ON)
 option(CUBISECT_WERROR "Treat warnings as errors" OFF)
 option(CUBISECT_PRECOMPILE "Precompile the common headers, for a faster clean build" OFF)
+option(CUBISECT_UNITY "With CUBISECT_PRECOMPILE, also compile each library as one file" ON)
 set(CUBISECT_SHARED_DATA "" CACHE PATH "Public sample files; tests that need them are skipped without it")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

@@ -1,5 +1,6 @@
 # Most of a small file's compile time goes into the same standard, fmt and test headers, so they are parsed once.
-# Off by default: clang-tidy cannot read g++'s precompiled headers, and ccache needs telling to cache their users.
+# Much of the rest goes into the same templates, so with CUBISECT_UNITY each library is compiled as one file.
+# Off by default: ccache needs telling to cache their users, and an edit then compiles its whole library again.
 
 # Makes a target whose only product is the given headers, precompiled.
 function(cubisect_precompiled_headers target)
@@ -29,6 +30,7 @@ function(cubisect_reuse_headers folder)
     get_target_property(position_independent ${target} POSITION_INDEPENDENT_CODE)
     if(headers AND NOT position_independent)
       target_precompile_headers(${target} REUSE_FROM ${headers})
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ${CUBISECT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
       cubisect_skip_special_sources(${target})
       # Where a target's flags do not suit them, the compiler reads the headers themselves.
       target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
@@ -50,6 +52,7 @@ if(CUBISECT_TESTS)
   cubisect_precompiled_headers(test_headers ${common_headers} <gmock/gmock.h> <gtest/gtest.h> <rapidcheck.h>)
   target_link_libraries(test_headers PRIVATE GTest::gmock_main rapidcheck)
   target_compile_options(test_headers PRIVATE -O0)
+  set_target_properties(cubisect_fuzz nightly_simulation search_simulation PROPERTIES CUBISECT_HEADERS library_headers)
 endif()
 
 cubisect_reuse_headers("${PROJECT_SOURCE_DIR}")

@@ -1,15 +1,15 @@
-option(CUBISECT_SANITIZE "Build with AddressSanitizer and UBSan, which write to sanitizer-reports/" OFF)
+option(CUBISECT_SANITIZE "With clang, build with AddressSanitizer and UBSan, which write to sanitizer-reports/" OFF)
 if(NOT CUBISECT_SANITIZE)
   return()
 endif()
 
 # What is loaded into other people's programs turns this off again, with -fno-sanitize=all.
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-add_compile_options(${sanitizers} -Og -g1 -fno-omit-frame-pointer)
+add_compile_options(${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
+# The same libraries then serve the fuzzers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fsanitize=fuzzer-no-link>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-# g++'s shared UBSan ignores log_path beside its shared AddressSanitizer, which in turn refuses any LD_PRELOAD.
-add_link_options(${sanitizers} "$<$<LINK_LANG_AND_ID:C,GNU>:-static-libasan;-static-libubsan>"
-  "$<$<LINK_LANG_AND_ID:CXX,GNU>:-static-libasan;-static-libubsan>")
+add_link_options(${sanitizers})
 
 # Tests clear the environment, swallow standard error and expect failures. So each program knows by itself to leave
 # its report in a file.
@@ -25,6 +25,8 @@ const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 ]])
 add_library(sanitizer_defaults OBJECT "${PROJECT_BINARY_DIR}/sanitizer_defaults.c")
 set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+# A fuzzer reports to its own log.
+set(is_program "$<AND:${is_program},$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,cubisect_fuzz>>>")
 target_sources(cubisect_options INTERFACE "$<${is_program}:$<TARGET_OBJECTS:sanitizer_defaults>>")
 
 # Commits the fault that its argument names, to show that a report would be seen.

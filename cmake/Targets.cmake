@@ -22,7 +22,9 @@ target_compile_options(cubisect_options INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wconversion;-Wno-sign-conversion;-Wno-missing-field-initializers>"
   "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${CUBISECT_WERROR}>>:-Werror>"
   # g++ 12 sees overlapping copies in std::string's operator+ where there are none (GCC bug 105651).
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
+  # It would take each file of a library that is compiled as one for a header.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>")
 # Some dependencies ask for it, and precompiled headers serve only the targets that agree on it.
 target_compile_options(cubisect_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-pthread>)
 

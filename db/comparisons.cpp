@@ -6,12 +6,22 @@ namespace cubisect::db {
 
 Search begin_search(Store& store, const std::string& key, UnixTime now) {
   Connection& connection = store.for_writing();
+  // Whoever runs a search holds its lock, which ends with the process, however that ends.
+  const auto claim = [&](const Search& search) {
+    return store.try_lock(static_cast<std::uint32_t>(std::stoul(digest(search.id).substr(0, 8), nullptr, 16)));
+  };
   Transaction transaction(connection, Transaction::Intent::write);
-  if (Rows row = connection.rows("SELECT uid, started FROM searches WHERE key = ? AND finished IS NULL", {key});
-      row.next()) {
-    return {.id = row.text(), .started = row.integer(), .resumed = true};
+  for (Rows row = connection.rows(
+           "SELECT uid, started FROM searches WHERE key = ? AND finished IS NULL ORDER BY started DESC", {key});
+       row.next();) {
+    if (Search open{.id = row.text(), .started = row.integer(), .resumed = true}; claim(open)) {
+      return open;
+    }
   }
-  Search search{.id = random_uid(connection), .started = now};
+  Search search{.started = now};
+  while (search.id.empty() || !claim(search)) {
+    search.id = random_uid(connection);
+  }
   connection.run("INSERT INTO searches VALUES (?, ?, ?, NULL)", {search.id, key, now});
   transaction.commit();
   return search;

@@ -16,7 +16,7 @@ struct Search {
   bool resumed = false;
 };
 
-/// Takes up the unfinished search with this key, or else starts one.
+/// Takes up an unfinished search with this key that no other Store is running, or else starts one.
 [[nodiscard]] Search begin_search(Store& store, const std::string& key, UnixTime now);
 void finish_search(Store& store, const std::string& id, UnixTime now);
 

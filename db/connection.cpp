@@ -9,6 +9,7 @@
 #include <bit>
 #include <utility>
 
+#include <SQLiteCpp/Backup.h>
 #include "harness/base/error.hpp"
 
 namespace cubisect::db {
@@ -113,7 +114,7 @@ Connection::Connection(std::filesystem::path path, OpenMode mode) : path_(std::m
   // Counting its memory has SQLite take a lock for each allocation.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   // An absolute path cannot be taken for ":memory:" or a URI.
-  const std::string name = mode == OpenMode::memory ? ":memory:" : std::filesystem::absolute(path_).string();
+  const std::string name = mode == OpenMode::temporary ? "" : std::filesystem::absolute(path_).string();
   const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == OpenMode::existing ? 0 : SQLITE_OPEN_CREATE);
   try {
     database_ = std::make_unique<SQLite::Database>(name, flags, busy_timeout_ms);
@@ -194,6 +195,20 @@ std::int64_t Connection::remembered_id(std::string_view table, Parameters values
   }
   return remembered_ids_[std::move(key)] = id;
 }
+
+std::unique_ptr<Connection> Connection::temporary_copy() {
+  auto copy = std::make_unique<Connection>(path_, OpenMode::temporary);
+  try {
+    if (const int code = SQLite::Backup(*copy->database_, *database_).executeStep(); code != SQLITE_DONE) {
+      raise(path_, sqlite3_errstr(code), code);
+    }
+  } catch (const SQLite::Exception& error) {
+    raise(path_, error.what(), error.getErrorCode());
+  }
+  return copy;
+}
+
+bool Connection::is_temporary() const { return database_->getFilename().empty(); }
 
 void Connection::script(const std::string& sql) {
   if (database_->tryExec(sql) != SQLITE_OK) {

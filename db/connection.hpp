@@ -69,7 +69,7 @@ class Rows {
 
 class Connection {
  public:
-  enum class OpenMode { existing, create, memory };
+  enum class OpenMode { existing, create, temporary };
 
   /// Opens for writing where the file allows it, since even a reader may have to roll back a killed writer's journal.
   Connection(std::filesystem::path path, OpenMode mode);
@@ -90,6 +90,10 @@ class Connection {
                    std::string_view end = "");
   /// Asks `find` only once for a row that is never changed or deleted, unless a transaction is rolled back.
   std::int64_t remembered_id(std::string_view table, Parameters values, const std::function<std::int64_t()>& find);
+  /// The same rows, in a file that goes with its connection.
+  [[nodiscard]] std::unique_ptr<Connection> temporary_copy();
+  [[nodiscard]] bool is_temporary() const;
+
   /// Several statements.
   void script(const std::string& sql);
 

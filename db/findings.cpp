@@ -1,59 +1,101 @@
 #include "db/findings.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "db/lines.hpp"
 #include "db/tables.hpp"
-#include "harness/base/digest.hpp"
 #include "harness/base/secrets.hpp"
 
 namespace cubisect::db {
 namespace {
-
-constexpr std::size_t id_digits = 8;
-
-std::string unused_id(Connection& connection, const Finding& change) {
-  std::string id = finding_id(change.series, change.commit.hash);
-  while (connection.integer("SELECT 1 FROM change_log WHERE uid = ?", {id})) {
-    id = long_digest(joined_key({id})).substr(0, id_digits);
-  }
-  return id;
-}
 
 std::optional<std::string> id_at(Connection& connection, Id series, Id commit) {
   Rows row = connection.rows("SELECT uid FROM change_log WHERE series_id = ? AND commit_id = ?", {series, commit});
   return row.next() ? std::optional(row.text()) : std::nullopt;
 }
 
-void remove_unless_accepted(Connection& connection, const std::string& id) {
-  connection.run("DELETE FROM change_log WHERE uid = ? AND state != 'accepted'", {id});
+/// Whether the finding with this id belongs to the main line, which this commit does not.
+bool would_leave_main(const Store& store, const std::string& id, const std::string& commit) {
+  Rows row = store.for_reading().rows(
+      "SELECT sha FROM change_log JOIN known_commits c ON c.id = commit_id WHERE uid = ?", {id});
+  return row.next() && is_shared_with_main(store, row.text()) && !is_shared_with_main(store, commit);
+}
+
+/// Whole numbers are integers, so that SQL prints 15 and not 15.0.
+Parameter stored_value(const ReasonValue& value) {
+  const auto* number = std::get_if<double>(&value);
+  if (number == nullptr) {
+    return std::get<std::string>(value);
+  }
+  const auto whole = static_cast<std::int64_t>(*number);
+  return static_cast<double>(whole) == *number ? Parameter(whole) : Parameter(*number);
+}
+
+/// Takes two columns: whether it is text, and the value.
+ReasonValue take_value(Rows& row) { return row.boolean() ? ReasonValue(row.text()) : ReasonValue(row.real()); }
+
+void save_evidence(Connection& connection, const std::string& id, const Finding& finding) {
+  connection.run("DELETE FROM change_metrics WHERE change_uid = ?", {id});
+  connection.run("DELETE FROM change_reasons WHERE change_uid = ?", {id});
+  for (int ordinal = 0; const MovedMetric& moved : finding.metrics) {
+    connection.run("INSERT INTO change_metrics VALUES (?, ?, ?, ?, ?, ?)",
+                   {id, ordinal++, moved.metric, moved.ratio, moved.low, moved.high});
+  }
+  for (int ordinal = 0; const Reason& reason : finding.reasons) {
+    connection.run("INSERT INTO change_reasons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   {id, ordinal++, name_of(reason.kind), stored_value(reason.before), stored_value(reason.after),
+                    reason.unit, reason.remark, reason.metric, reason.commit});
+  }
+}
+
+void load_evidence(Connection& connection, Finding& finding) {
+  Rows moved = connection.rows(
+      "SELECT metric, ratio, low, high FROM change_metrics WHERE change_uid = ? ORDER BY ordinal", {finding.id});
+  while (moved.next()) {
+    finding.metrics.push_back({moved.text(), moved.real(), moved.real(), moved.real()});
+  }
+  Rows row = connection.rows(R"(
+    SELECT kind, typeof(old_value) = 'text', old_value, typeof(new_value) = 'text', new_value, unit, remark, metric, sha
+    FROM change_reasons WHERE change_uid = ? ORDER BY ordinal)",
+                             {finding.id});
+  while (row.next()) {
+    finding.reasons.push_back({named<ReasonKind>(reason_names, row.text()), take_value(row), take_value(row),
+                               row.text(), row.text(), row.text(), row.text()});
+  }
 }
 
 }  // namespace
 
-std::string finding_id(const Series& series, const std::string& commit) {
-  return long_digest(series.key() + joined_key({commit})).substr(0, id_digits);
-}
-
-std::string save_finding(Store& store, const Finding& change) {
+std::string save_finding(Store& store, const Finding& finding) {
   Connection& connection = store.for_writing();
   Transaction transaction(connection, Transaction::Intent::write);
-  const Id series = store_series(connection, change.series);
-  const Id commit = store_commit(connection, change.commit);
-  std::string id =
-      id_at(connection, series, commit).value_or(change.id.empty() ? unused_id(connection, change) : change.id);
-  if (id != change.id) {
-    remove_unless_accepted(connection, change.id);
+  const Id series = store_series(connection, finding.series);
+  const Id commit = store_commit(connection, finding.commit);
+  const std::string former = would_leave_main(store, finding.id, finding.commit.hash) ? "" : finding.id;
+  const auto is_taken = [&](const std::string& id) {
+    return connection.integer("SELECT 1 FROM change_log WHERE uid = ?", {id}).has_value();
+  };
+  const std::optional<std::string> there = id_at(connection, series, commit);
+  std::string id = there.value_or(former.empty() ? new_id(finding, is_taken) : former);
+  const bool stays_open = finding.state == State::fixed && is_shared_with_main(store, finding.commit.hash);
+  if (stays_open && there) {
+    return id;
+  }
+  if (id != former) {
+    connection.run("DELETE FROM change_log WHERE uid = ? AND state != 'accepted'", {former});
   }
   connection.run(
       R"(
-    INSERT INTO change_log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-    ON CONFLICT (uid) DO UPDATE SET commit_id = ?3, base_sha = ?4, reported = reported OR ?8,
+    INSERT INTO change_log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+    ON CONFLICT (uid) DO UPDATE SET commit_id = ?3, base_sha = ?4, by_hand = ?8, watch = ?9, threshold = ?10,
       state = iif(state = 'accepted', state, ?5), note = iif(state = 'accepted', note, ?6))",
-      {id, series, commit, change.base, name_of(change.state), without_secrets(change.note), change.found,
-       change.reported});
-  connection.run("DELETE FROM change_metrics WHERE change_uid = ?", {id});
-  int ordinal = 0;
-  for (const MovedMetric& moved : change.metrics) {
-    connection.run("INSERT INTO change_metrics VALUES (?, ?, ?, ?, ?, ?)",
-                   {id, ordinal++, moved.metric, moved.ratio, moved.low, moved.high});
+      {id, series, commit, finding.base, name_of(stays_open ? State::confirmed : finding.state),
+       without_secrets(finding.note), finding.found, finding.by_hand,
+       fmt::to_string(fmt::join(finding.criteria.watch, "\n")), finding.criteria.threshold});
+  save_evidence(connection, id, finding);
+  if (finding.raised) {
+    mark_raised(store, id);
   }
   transaction.commit();
   return id;
@@ -64,41 +106,38 @@ bool accept_finding(Store& store, const std::string& id, const std::string& note
                                                    {without_secrets(note), id}) > 0;
 }
 
+void mark_raised(Store& store, const std::string& id) {
+  store.for_writing().run("INSERT OR IGNORE INTO raised_changes SELECT uid, ? FROM change_log WHERE uid = ?",
+                          {store_line(store), id});
+}
+
 std::vector<Finding> read_findings(const Store& store) {
   Connection& connection = store.for_reading();
-  std::vector<Finding> changes;
+  std::vector<Finding> findings;
+  // What the main line's nights have raised is old news on the branches that start from it.
   Rows row = connection.rows(R"(
-    SELECT uid, benchmark, variant, profiler, machine, config, sha, parents, time, subject, tags,
-           base_sha, state, note, found, reported
+    SELECT uid, benchmark, variant, profiler, machine, config, c.sha, parents, time, subject, tags,
+           base_sha, state, note, found,
+           EXISTS (SELECT 1 FROM raised_changes WHERE change_uid = uid AND (line_id = ?1 OR line_id IN main_line)),
+           by_hand, watch, threshold
     FROM change_log JOIN series s ON s.id = series_id JOIN known_commits c ON c.id = commit_id
-    LEFT JOIN branch USING (sha)
-    ORDER BY position NULLS LAST, time, c.id, s.id)");
+    LEFT JOIN line_commits b ON b.line_id = ?1 AND b.sha = c.sha
+    ORDER BY position NULLS LAST, time, c.id, s.id)",
+                             {find_line(store)});
   while (row.next()) {
-    Finding& change =
-        changes.emplace_back(Finding{row.text(), take_series(row), take_commit(row), row.text(),
-                                     named<State>(state_names, row.text()), row.text(), row.integer(), row.boolean()});
-    Rows moved = connection.rows(
-        "SELECT metric, ratio, low, high FROM change_metrics WHERE change_uid = ? ORDER BY ordinal", {change.id});
-    while (moved.next()) {
-      change.metrics.push_back({moved.text(), moved.real(), moved.real(), moved.real()});
-    }
+    findings.push_back({row.text(),
+                        take_series(row),
+                        take_commit(row),
+                        row.text(),
+                        named<State>(state_names, row.text()),
+                        row.text(),
+                        row.integer(),
+                        row.boolean(),
+                        row.boolean(),
+                        {split(row.text(), '\n'), row.real()}});
+    load_evidence(connection, findings.back());
   }
-  return changes;
-}
-
-void set_last_sweep(Store& store, const Series& series, const LastSweep& sweep) {
-  Connection& connection = store.for_writing();
-  Transaction transaction(connection, Transaction::Intent::write);
-  connection.run("REPLACE INTO last_sweeps VALUES (?, ?, ?)",
-                 {store_series(connection, series), sweep.tip, sweep.time});
-  transaction.commit();
-}
-
-std::optional<LastSweep> find_last_sweep(const Store& store, const Series& series) {
-  Connection& connection = store.for_reading();
-  Rows row =
-      connection.rows("SELECT tip_sha, time FROM last_sweeps WHERE series_id = ?", {find_series(connection, series)});
-  return row.next() ? std::optional(LastSweep{row.text(), row.integer()}) : std::nullopt;
+  return findings;
 }
 
 }  // namespace cubisect::db

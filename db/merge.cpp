@@ -5,6 +5,7 @@
 #include "db/commits.hpp"
 #include "db/comparisons.hpp"
 #include "db/findings.hpp"
+#include "db/lines.hpp"
 #include "db/measurements.hpp"
 #include "db/runs.hpp"
 
@@ -24,7 +25,7 @@ class Merger {
       ours_.run("INSERT OR IGNORE INTO facts VALUES (?, ?)", {row.text(), row.text()});
     }
     merge_commits();
-    merge_branch();
+    merge_lines();
     merge_comparisons();
     merge_measurements();
     merge_points();
@@ -46,17 +47,31 @@ class Merger {
     }
   }
 
-  void merge_branch() {
-    std::vector<std::string> line;
-    for (Rows row = theirs_.rows("SELECT sha FROM branch ORDER BY position"); row.next();) {
-      line.push_back(row.text());
+  void merge_lines() {
+    const std::optional<std::string> followed = store_.branch();
+    for (Rows row = theirs_.rows("SELECT id, branch, swept, trunk FROM lines ORDER BY id"); row.next();) {
+      std::vector<std::string> commits;
+      for (Rows commit =
+               theirs_.rows("SELECT sha FROM line_commits WHERE line_id = ? ORDER BY position", {row.integer()});
+           commit.next();) {
+        commits.push_back(commit.text());
+      }
+      merge_line(row.text(), commits, row);
     }
-    std::string tip;
-    if (Rows row = ours_.rows("SELECT sha FROM branch ORDER BY position DESC LIMIT 1"); row.next()) {
-      tip = row.text();
-    }
-    if (tip.empty() || std::ranges::find(line, tip) != line.end()) {
-      set_branch(store_, line);
+    store_.follow(followed);
+  }
+
+  /// Takes the columns swept and trunk.
+  void merge_line(const std::string& branch, const std::vector<std::string>& commits, Rows& row) {
+    const LineEnd end = row.boolean() ? LineEnd::anywhere : LineEnd::offered;
+    const bool is_trunk = row.boolean();
+    const std::vector<StoredLine> lines = read_lines(store_);
+    // A line without a name stands for the main one, on either side.
+    const bool is_main = !lines.empty() && (branch.empty() || (is_trunk && lines.front().branch.empty()));
+    const auto own = is_main ? lines.begin() : std::ranges::find(lines, branch, &StoredLine::branch);
+    if (own == lines.end() || own->tip.empty() || std::ranges::count(commits, own->tip) > 0) {
+      store_.follow(own == lines.end() ? branch : own->branch);
+      set_line(store_, commits, end, is_trunk);
     }
   }
 
@@ -168,10 +183,10 @@ class Merger {
     }
   }
 
-  /// Our own judgement of a change stands, unless the other has accepted it.
+  /// Our own judgement of a change stands, unless the other has accepted it. A mere suspicion gives way.
   void merge_changes() {
     const std::vector<Finding> known = read_findings(store_);
-    for (const Finding& change : read_findings(other_)) {
+    for (Finding change : read_findings(other_)) {
       const auto same = std::ranges::find_if(known, [&](const Finding& own) {
         return own.id == change.id || (own.series == change.series && own.commit.hash == change.commit.hash);
       });
@@ -179,6 +194,9 @@ class Merger {
         save_finding(store_, change);
       } else if (change.state == State::accepted && same->state != State::accepted) {
         (void)accept_finding(store_, same->id, change.note);
+      } else if (same->state == State::suspected && change.state != State::suspected) {
+        change.id = same->id;
+        save_finding(store_, change);
       }
     }
   }

@@ -12,8 +12,8 @@ struct Merged {
 };
 
 /// Adds what `other` holds and `store` lacks, all or nothing; a second time adds nothing. Where both have measured a
-/// commit, equal measurements pool and the newer of two others is shown. The other's branch is taken only where it
-/// continues ours. Open searches and the last sweep stay with their own database.
+/// commit, equal measurements pool and the newer of two others is shown. A line of the other's is taken where it
+/// is new or continues ours. Open searches and the last sweep stay with their own database.
 Merged merge(Store& store, const Store& other);
 
 }  // namespace cubisect::db

@@ -16,7 +16,7 @@ constexpr const char* select_points = R"(
   JOIN known_commits c ON c.id = p.commit_id
   JOIN environment_hashes e ON e.id = p.environment_id
   JOIN measurements m ON m.id = p.measurement_id
-  LEFT JOIN branch b ON b.sha = c.sha
+  LEFT JOIN line_commits b ON b.line_id = ? AND b.sha = c.sha
   WHERE p.series_id = ? )";
 
 void append_points(Connection& connection, const std::string& condition, Parameters parameters,
@@ -46,10 +46,11 @@ void sort_points(std::vector<Point>& points) {
   }
 }
 
-std::vector<Point> points_of(Connection& connection, std::optional<Id> series, std::span<const std::string> commits) {
+std::vector<Point> points_of(const Store& store, std::optional<Id> series, std::span<const std::string> commits) {
+  const std::optional<Id> line = find_line(store);
   std::vector<Point> points;
   for (const std::string& commit : commits) {
-    append_points(connection, "AND c.sha = ?", {series, commit}, points);
+    append_points(store.for_reading(), "AND c.sha = ?", {line, series, commit}, points);
   }
   sort_points(points);
   return points;
@@ -151,7 +152,7 @@ History read_history(const Store& store, const Series& series, const MetricFilte
   const std::optional<Id> series_id = find_series(connection, series);
   std::vector<Point> points;
   points.reserve(connection.integer("SELECT count(*) FROM points WHERE series_id = ?", {series_id}).value());
-  append_points(connection, "ORDER BY p.commit_id", {series_id}, points);
+  append_points(connection, "ORDER BY p.commit_id", {find_line(store), series_id}, points);
   sort_points(points);
   return history_at(connection, series, std::move(points), wanted);
 }
@@ -160,16 +161,18 @@ History read_history_of(const Store& store, const Series& series, std::span<cons
                         const MetricFilter& wanted) {
   Connection& connection = store.for_reading();
   const Transaction transaction(connection, Transaction::Intent::read);
-  return history_at(connection, series, points_of(connection, find_series(connection, series), commits), wanted);
+  return history_at(connection, series, points_of(store, find_series(connection, series), commits), wanted);
 }
 
 std::vector<std::string> measured_around(const Store& store, const Series& series, std::span<const std::string> commits,
                                          int margin) {
   Connection& connection = store.for_reading();
   const Transaction transaction(connection, Transaction::Intent::read);
+  const std::optional<Id> line = find_line(store);
   std::set<std::int64_t> positions;
   for (const std::string& commit : commits) {
-    if (const auto position = connection.integer("SELECT position FROM branch WHERE sha = ?", {commit})) {
+    if (const auto position =
+            connection.integer("SELECT position FROM line_commits WHERE line_id = ? AND sha = ?", {line, commit})) {
       positions.insert(*position);
     }
   }
@@ -179,13 +182,13 @@ std::vector<std::string> measured_around(const Store& store, const Series& serie
   }
   Rows row = connection.rows(R"(
     WITH measured AS NOT MATERIALIZED (
-      SELECT position, sha FROM branch CROSS JOIN known_commits c USING (sha)
-      WHERE EXISTS (SELECT 1 FROM points WHERE series_id = ?1 AND commit_id = c.id))
+      SELECT position, sha FROM line_commits CROSS JOIN known_commits c USING (sha)
+      WHERE line_id = ?5 AND EXISTS (SELECT 1 FROM points WHERE series_id = ?1 AND commit_id = c.id))
     SELECT sha FROM (SELECT * FROM (SELECT * FROM measured WHERE position < ?2 ORDER BY position DESC LIMIT ?4)
            UNION ALL SELECT * FROM measured WHERE position BETWEEN ?2 AND ?3
            UNION ALL SELECT * FROM (SELECT * FROM measured WHERE position > ?3 ORDER BY position LIMIT ?4))
     ORDER BY position)",
-                             {find_series(connection, series), *positions.begin(), *positions.rbegin(), margin});
+                             {find_series(connection, series), *positions.begin(), *positions.rbegin(), margin, line});
   while (row.next()) {
     found.push_back(row.text());
   }
@@ -198,7 +201,7 @@ std::vector<StoredResult> commit_results(const Store& store, const std::string& 
   std::vector<StoredResult> results;
   for (const Series& series : all_series(store)) {
     const Id series_id = find_series(connection, series).value();
-    for (const Point& point : points_of(connection, series_id, {&commit, 1})) {
+    for (const Point& point : points_of(store, series_id, {&commit, 1})) {
       const auto last_run = connection.integer("SELECT max(id) FROM run_log WHERE measurement_id = ? AND NOT counters",
                                                {point.measurement});
       results.push_back({series, point, load_environment(connection, point.environment),
@@ -223,9 +226,9 @@ std::vector<FailedCommit> read_failures(const Store& store, const std::optional<
     FROM failure_log f
     JOIN series s ON s.id = series_id
     JOIN known_commits c ON c.id = commit_id
-    LEFT JOIN branch b ON b.sha = c.sha
+    LEFT JOIN line_commits b ON b.line_id = ?2 AND b.sha = c.sha
     WHERE shown AND (?1 IS NULL OR c.sha = ?1) ORDER BY f.id)",
-                                      {commit});
+                                      {commit, find_line(store)});
   while (row.next()) {
     failures.push_back({take_series(row), take_commit(row), row.optional_integer(), take_failure(row)});
   }

@@ -1,7 +1,6 @@
 #include "db/schema.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
 #include <fstream>
@@ -64,6 +63,11 @@ bool holds_database(const fs::path& path) {
   return true;
 }
 
+bool is_outdated(Connection& connection) {
+  const std::int64_t version = checked_version(connection, std::ssize(migration_texts));
+  return version > 0 && version < std::ssize(migration_texts);
+}
+
 void migrate(Connection& connection, std::span<const char* const> steps) {
   const std::int64_t newest = std::ssize(steps);
   if (checked_version(connection, newest) == newest) {
@@ -72,10 +76,10 @@ void migrate(Connection& connection, std::span<const char* const> steps) {
   Transaction transaction(connection, Transaction::Intent::write);
   // Another process may have migrated while we waited for the lock.
   const std::int64_t version = checked_version(connection, newest);
-  if (version > 0 && version < newest) {
+  if (version > 0 && version < newest && !connection.is_temporary()) {
     // VACUUM cannot run inside a transaction. Our lock keeps writers out while a second connection reads.
     Connection reader(connection.path(), Connection::OpenMode::existing);
-    copy_database(reader, fmt::format("{}.v{}.bak", connection.path().string(), version));
+    copy_database(reader, fmt::format("{}.v{}.bak", connection.path().string(), version), "partial");
   }
   for (const char* step : steps.subspan(version)) {
     connection.script(step);
@@ -84,9 +88,10 @@ void migrate(Connection& connection, std::span<const char* const> steps) {
   transaction.commit();
 }
 
-void copy_database(Connection& connection, const fs::path& target) {
-  const fs::path partial = fmt::format("{}.{}.partial", fs::absolute(target).string(), getpid());
+void copy_database(Connection& connection, const fs::path& target, const std::string& suffix) {
+  const fs::path partial = fmt::format("{}.{}", fs::absolute(target).string(), suffix);
   std::error_code error;
+  fs::remove(partial.string() + "-journal", error);
   fs::remove(partial, error);
   try {
     connection.run("VACUUM INTO ?", {partial.string()});

@@ -15,10 +15,12 @@ namespace cubisect::db {
 /// SQLite may write to a database just to open it.
 [[nodiscard]] bool holds_database(const std::filesystem::path& path);
 
+[[nodiscard]] bool is_outdated(Connection& connection);
+
 /// Applies what the database lacks, all or nothing, after copying it to `PATH.vN.bak`. Refuses a newer one.
 void migrate(Connection& connection, std::span<const char* const> steps = migrations());
 
-/// Writes a compact copy, which replaces `target` only once it is complete.
-void copy_database(Connection& connection, const std::filesystem::path& target);
+/// Writes a compact copy, which is `TARGET.SUFFIX` until it is complete and replaces `target`.
+void copy_database(Connection& connection, const std::filesystem::path& target, const std::string& suffix);
 
 }  // namespace cubisect::db

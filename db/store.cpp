@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include <fcntl.h>
 #include "db/connection.hpp"
 #include "db/schema.hpp"
 #include "harness/base/error.hpp"
@@ -53,6 +54,11 @@ bool has_journal_mode(Connection& connection, std::string_view mode) {
 
 std::unique_ptr<Connection> connect(const fs::path& path, Connection::OpenMode mode, Store::Access access) {
   auto connection = std::make_unique<Connection>(path, mode);
+  const bool may_change = access != Store::Access::inspect && ::access(path.c_str(), W_OK) == 0 &&
+                          ::access(fs::absolute(path).parent_path().c_str(), W_OK) == 0;
+  if (!may_change && is_outdated(*connection)) {
+    connection = connection->temporary_copy();
+  }
   migrate(*connection);
   // Making and deleting the journal for each transaction would double its cost, and is no safer.
   if (access == Store::Access::write && has_journal_mode(*connection, "delete")) {
@@ -97,7 +103,7 @@ Connection& Store::for_reading() const {
     return *file_;
   }
   if (!stand_in_) {
-    stand_in_ = connect(path_, Connection::OpenMode::memory, access_);
+    stand_in_ = connect(path_, Connection::OpenMode::temporary, access_);
   }
   return *stand_in_;
 }
@@ -111,6 +117,30 @@ Connection& Store::for_writing() {
     file_ = connect(path_, Connection::OpenMode::create, access_);
   }
   return *file_;
+}
+
+void Store::atomically(const std::function<void()>& work) {
+  Transaction transaction(for_writing(), Transaction::Intent::write);
+  work();
+  transaction.commit();
+}
+
+bool Store::try_lock(std::uint32_t number) {
+  if (!locks_) {
+    locks_.reset(std::fopen(for_writing().path().c_str(), "r+e"));
+  }
+  // Far beyond the bytes that SQLite locks. Unlike its kind of lock, this kind outlasts the closing of other
+  // descriptors.
+  struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t{1} << 40) + number, .l_len = 1};
+  if (locks_ && ::fcntl(fileno(locks_.get()), F_OFD_SETLK, &range) == 0) {
+    return true;
+  }
+  if (!locks_ || (errno != EAGAIN && errno != EACCES)) {
+    throw site_error(
+        fmt::format("database {} cannot be locked: {}", path_.string(), std::generic_category().message(errno)),
+        "if this file system has no working locks, give --db a local path");
+  }
+  return false;
 }
 
 void set_fact(Store& store, const std::string& name, const std::string& value) {
@@ -139,7 +169,7 @@ void write_snapshot(const Store& store, const fs::path& target) {
   }
   require_writable(target);
   create_folder_of(target);
-  copy_database(store.for_reading(), target);
+  copy_database(store.for_reading(), target, fmt::format("{}.partial", getpid()));
 }
 
 }  // namespace cubisect::db

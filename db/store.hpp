@@ -5,17 +5,25 @@
 #include <optional>
 #include <string>
 
+#include <cstdint>
+#include <cstdio>
+#include <functional>
 #include "harness/base/error.hpp"
 
 namespace cubisect::db {
 
 class Connection;
 
-/// Owns one database file. The work is done by free functions, a header for each job: commits, measurements,
-/// comparisons, results, changes and query. Each call is one transaction, and no lock outlives it. Not thread-safe.
+/// Owns one database file. The work is done by free functions, a header for each job: commits, lines, measurements,
+/// comparisons, results, findings and query. Each call is one transaction, and none of SQLite's locks outlives it. Not
+/// thread-safe.
 class Store {
  public:
-  enum class Access { read, write };
+  enum class Access {
+    inspect,  ///< Never changes the file, even if it is of an older release.
+    read,
+    write,
+  };
 
   /// Refuses, with nothing written, a file that is not ours, one from a newer release, and for `write` a place that
   /// cannot be written. A missing file reads as an empty database; the first write creates it, and its folder.
@@ -28,6 +36,16 @@ class Store {
   /// False until somebody has written.
   [[nodiscard]] bool exists() const;
 
+  /// Positions, last sweeps and findings are those of this branch's line, or without one those of the main line.
+  void follow(std::optional<std::string> branch) { branch_ = std::move(branch); }
+  [[nodiscard]] const std::optional<std::string>& branch() const { return branch_; }
+
+  /// Stores all that `work` writes, or none of it.
+  void atomically(const std::function<void()>& work);
+
+  /// Holds one of the file's numbered locks until this Store or its process ends. False if another has it.
+  [[nodiscard]] bool try_lock(std::uint32_t number);
+
   /// For this folder's own use: see db/connection.hpp.
   [[nodiscard]] Connection& for_reading() const;
   [[nodiscard]] Connection& for_writing();
@@ -35,8 +53,10 @@ class Store {
  private:
   std::filesystem::path path_;
   Access access_;
+  std::optional<std::string> branch_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> locks_{nullptr, std::fclose};
   mutable std::unique_ptr<Connection> file_;
-  mutable std::unique_ptr<Connection> stand_in_;  ///< Empty and in memory, while there is no file.
+  mutable std::unique_ptr<Connection> stand_in_;  ///< Empty, while there is no file.
 };
 
 /// Names of facts about the project as a whole.

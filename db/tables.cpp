@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <sstream>
 #include "db/results.hpp"
 #include "harness/base/digest.hpp"
 #include "harness/base/secrets.hpp"
@@ -12,20 +13,30 @@
 namespace cubisect::db {
 namespace {
 
-std::vector<std::string> words(const std::string& text) {
-  std::vector<std::string> result;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(' ', start), text.size());
-    result.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return result;
-}
-
 /// An environment that is stored without its secrets has this entry, so that it keeps its hash wherever it is copied.
 constexpr const char* whole_hash = "hash_with_secrets";
 
 }  // namespace
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) {
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+std::optional<Id> find_line(const Store& store) {
+  return store.branch() ? store.for_reading().integer("SELECT id FROM lines WHERE branch = ?", {store.branch()})
+                        : store.for_reading().integer("SELECT id FROM main_line");
+}
+
+Id store_line(Store& store) {
+  Connection& connection = store.for_writing();
+  const auto id = find_line(store);
+  return id ? *id : connection.insert("INSERT INTO lines (branch) VALUES (?)", {store.branch().value_or("")});
+}
 
 std::string environment_hash(const Environment& environment) {
   if (const auto known = environment.find(whole_hash); known != environment.end()) {
@@ -96,7 +107,9 @@ Environment load_environment(Connection& connection, const std::string& hash) {
 
 // The elements of a braced list are evaluated in order.
 Series take_series(Rows& row) { return {row.text(), row.text(), row.text(), row.text(), row.text()}; }
-Commit take_commit(Rows& row) { return {row.text(), words(row.text()), row.integer(), row.text(), words(row.text())}; }
+Commit take_commit(Rows& row) {
+  return {row.text(), split(row.text(), ' '), row.integer(), row.text(), split(row.text(), ' ')};
+}
 Failure take_failure(Rows& row) { return {row.text(), row.text(), row.text(), row.integer()}; }
 
 }  // namespace cubisect::db

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "db/connection.hpp"
+#include "db/store.hpp"
 #include "harness/model/run.hpp"
 
 // For this folder's own use: records to rows and back, inside the caller's transaction.
@@ -26,8 +27,15 @@ Id store_series(Connection& connection, const Series& series);
 Id store_commit(Connection& connection, const Commit& commit);
 Id store_environment(Connection& connection, const Environment& environment);
 
+/// The line that the store follows.
+Id store_line(Store& store);
+[[nodiscard]] std::optional<Id> find_line(const Store& store);
+
 [[nodiscard]] std::optional<Id> find_series(Connection& connection, const Series& series);
 [[nodiscard]] Environment load_environment(Connection& connection, const std::string& hash);
+
+/// The parts of a column that holds a list.
+[[nodiscard]] std::vector<std::string> split(const std::string& text, char separator);
 
 /// Takes the columns benchmark, variant, profiler, machine, config.
 [[nodiscard]] Series take_series(Rows& row);

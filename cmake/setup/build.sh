@@ -48,6 +48,25 @@ build_project() {
   [[ -n $cuda ]] || report_missing_cuda
 }
 
+# run_end_to_end BUILD_FOLDER PYTEST_ARGUMENT...: these tests mostly wait, so two run for each core.
+run_end_to_end() {
+  CUBISECT_BINARY=$1/bin/cubisect "$(python_with pytest,xdist)" -m pytest -q -n $((2 * jobs)) "$root/tests/e2e" "${@:2}"
+}
+
+# configure_with_clang FOLDER CMAKE_ARGUMENT...: with the pinned clang, and the tests.
+configure_with_clang() {
+  provide_build ON
+  conda_provide lint "$(rows lint)"
+  CXX=${deps:?}/lint/bin/clang++-22 CUBISECT_WERROR=OFF configure "$1" -DCUBISECT_TESTS=ON -DCUBISECT_PRECOMPILE=ON \
+    -DCMAKE_BUILD_TYPE=None "${@:2}"
+}
+
+# build_sanitized TARGET...: one build serves the sanitized tests and the fuzzers.
+build_sanitized() {
+  configure_with_clang "$build/sanitize" -DCUBISECT_SANITIZE=ON -DCMAKE_CXX_FLAGS=-w
+  cmake --build "$build/sanitize" --parallel "$jobs" --target "$@" >&2
+}
+
 # build_with_cuda_12 FOLDER: builds just what depends on CUDA's version, with conda-forge's toolkit.
 build_with_cuda_12() (
   provide build

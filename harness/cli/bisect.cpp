@@ -31,7 +31,8 @@ class BisectCommand : public Command {
 
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
-    const search::BisectionReport result = investigate::bisect(experiment, experiment.project().targets(), request_);
+    experiment.follow(bad_, request_.bad);
+    const search::BisectionReport result = investigate::bisect(experiment, request_);
     status.clear();
     print(report::render(result, common.format));
     return result.verdict() == search::BisectVerdict::undecided ? ExitStatus::undecided : ExitStatus::ok;

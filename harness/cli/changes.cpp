@@ -5,6 +5,7 @@
 #include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
+#include "harness/project/commit_choice.hpp"
 #include "harness/report/changes.hpp"
 #include "harness/search/condition.hpp"
 
@@ -25,6 +26,7 @@ class ChangesCommand : public Command {
              {"--note", "TEXT", "Why it is accepted", &note_},
              {"--check", "", "Exit with 1 if a slowdown is suspected or confirmed, or a result wrong", &check_},
              threshold_.option(),
+             since_option(since_),
              {"--baseline", "REV", "What slow creep is judged against (default: the last tag)", &options_.baseline}},
             selection_)};
   }
@@ -32,6 +34,7 @@ class ChangesCommand : public Command {
   ExitStatus run(const CommonOptions& common) override {
     const Project project(common.project);
     options_.criteria.threshold = threshold_.fraction();
+    options_.since = since_.empty() ? 0 : parse_date(since_);
     if (action_.empty() != id_.empty() || (action_.empty() && !note_.empty())) {
       throw Error("accepting a change takes the word accept and its id", "cubisect changes accept ID --note TEXT");
     }
@@ -41,7 +44,7 @@ class ChangesCommand : public Command {
       tell("stored in " + project.database_path().string());
       return ExitStatus::ok;
     }
-    const db::Store store = results::open_results(project);
+    const db::Store store = results::open_results(project, selection_.branch);
     const auto changes = results::list_changes(project, store, selection_, options_);
     if (results::select_series(project, store, selection_).empty()) {
       tell(results::explain_absence(project, store, selection_));
@@ -54,6 +57,7 @@ class ChangesCommand : public Command {
   std::string action_;
   std::string id_;
   std::string note_;
+  std::string since_;
   bool check_ = false;
   ThresholdFlag threshold_;
   results::ChangeOptions options_;

@@ -72,6 +72,7 @@ class CompareCommand : public Command {
   [[nodiscard]] ComparisonReport measured(const Project& project, const Request& request) const {
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
+    experiment.follow(head_.empty() ? base_ : head_, request.head.commit);
     ComparisonReport result = investigate::compare(experiment, request);
     status.clear();
     return result;

@@ -66,7 +66,7 @@ class Export : public Command {
   ExitStatus run(const CommonOptions& common) override {
     refuse_unused_options(common.project);
     const Project project(common.project);
-    const db::Store store = results::open_results(project);
+    const db::Store store = results::open_results(project, selection_.branch);
     if (std::error_code ignored; std::filesystem::equivalent(file_, store.path(), ignored)) {
       throw Error(file_ + " is the database itself", "choose another file");
     }

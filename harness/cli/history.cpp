@@ -11,13 +11,13 @@ class HistoryCommand : public Command {
  public:
   Usage usage() override {
     return {.name = "history",
-            .summary = "A metric over the swept branch, as a chart and a table",
+            .summary = "A metric over a branch, as a chart and a table",
             .examples = {"cubisect history gpu/time", "cubisect history --kernel find_tracks --last 20",
                          "cubisect history 'kernel/*/time'", "cubisect history output/rate --format csv"},
             .options = with_selection(
                 {{"METRIC", "", "A metric's path, or a glob for a line about each metric", &metric_},
                  {"--last", "N", "Only the last N results (default: all are drawn, and 60 listed)", &window_.last},
-                 {"--off-branch", "", "Also the commits that are not on the swept branch", &window_.off_branch}},
+                 {"--off-branch", "", "Also the commits that are not on the branch", &window_.off_branch}},
                 selection_)};
   }
 
@@ -32,7 +32,7 @@ class HistoryCommand : public Command {
       throw Error("--last 0 leaves nothing to show", "give 1 or more");
     }
     const Project project(common.project);
-    const db::Store store = results::open_results(project);
+    const db::Store store = results::open_results(project, selection_.branch);
     const auto histories = results::read_histories(project, store, selection_, window_);
     print(report::render(histories, window_.last.value_or(default_rows), common.format));
     if (histories.empty()) {

@@ -12,7 +12,7 @@ kernel_results(KEY, kernel, launches, time_ns, occupancy, achieved_occupancy, re
 samples(KEY, run_id, metric, value, ...)
 failures(KEY, stage, message, log_tail, ...)
 commits(commit_sha, position, date, subject, on_branch, ...)
-and runs, kernel_instances, environments, build_steps, changes and device_results)";
+and runs, kernel_instances, environments, build_steps, changes, reasons, branch_commits and device_results)";
 
 class Query : public Command {
  public:

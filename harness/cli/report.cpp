@@ -8,6 +8,8 @@
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
 #include "harness/process/files.hpp"
+#include "harness/project/branches.hpp"
+#include "harness/project/commit_choice.hpp"
 #include "harness/report/html/page.hpp"
 #include "harness/results/overview.hpp"
 
@@ -74,6 +76,7 @@ class ReportCommand : public Command {
                 {format,
                  {"-o,--output", "FILE", "Where to write: .html, .md, .xml (JUnit), .json, .csv or .txt", &file_},
                  threshold_.option(),
+                 since_option(since_),
                  {"--baseline", "REV", "What slow creep is judged against (default: the last tag)", &baseline_},
                  {"--last", "N", "Draw only the last N measured commits", &last_}},
                 selection_)};
@@ -81,11 +84,14 @@ class ReportCommand : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     require_at_least(1, "--last", last_);
-    const results::ChangeOptions options{.criteria = {.threshold = threshold_.fraction()}, .baseline = baseline_};
+    const results::ChangeOptions options{.criteria = {.threshold = threshold_.fraction()},
+                                         .baseline = baseline_,
+                                         .since = since_.empty() ? 0 : parse_date(since_)};
     const Project project(common.project);
     const fs::path target = file_.empty() ? fs::path() : checked_target(file_, project.database_path());
     const Form& form = chosen_form(common.format);
-    const db::Store store(project.database_path(), db::Store::Access::read);
+    db::Store store(project.database_path(), db::Store::Access::read);
+    follow_branch(project, store, selection_.branch);
     const Overview overview = results::read_overview(project, store, selection_, options, last_);
     if (file_.empty()) {
       print(form.render(overview));
@@ -119,6 +125,7 @@ class ReportCommand : public Command {
   std::string format_;
   std::string file_;
   std::string baseline_;
+  std::string since_;
   std::optional<int> last_;
   ThresholdFlag threshold_;
   results::Selection selection_;

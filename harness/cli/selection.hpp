@@ -14,8 +14,14 @@ namespace cubisect::cli {
                   {"--kernel", "NAME", "Short for --metric kernel/NAME/time", &selection.kernels},
                   {"--config", "HASH|all", "Results of another recipe or --set (default: the present recipe's)",
                    &selection.config},
+                  {"--branch", "NAME", "The swept branch to read (default: the one checked out, or else the main one)",
+                   &selection.branch},
                   {"--profiler", "NAME", "Only results from cupti, ncu, none or import:FORMAT", &selection.profiler}});
   return options;
+}
+
+[[nodiscard]] inline Option since_option(std::string& date) {
+  return {"--since", "DATE", "Only commits from this date on: 2026-03-01, \"2 weeks ago\"", &date};
 }
 
 }  // namespace cubisect::cli

@@ -17,7 +17,7 @@ class Show : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     const Project project(common.project);
-    const db::Store store = results::open_results(project);
+    const db::Store store = results::open_results(project, selection_.branch);
     const CommitResults shown = results::read_commit(project, store, selection_, revision_);
     print(report::render(shown, common.format));
     if (shown.results.empty() && shown.failures.empty()) {

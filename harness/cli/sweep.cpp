@@ -1,5 +1,6 @@
 #include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
+#include "harness/cli/selection.hpp"
 #include "harness/cli/status_line.hpp"
 #include "harness/investigate/nightly.hpp"
 #include "harness/project/commit_choice.hpp"
@@ -19,7 +20,7 @@ class SweepCommand : public Command {
          "cubisect sweep --new --check --bisect --max-time 6h"},
         {{"RANGE", "", "A revision, or A..B for the first-parent commits after A up to B", &choice_.range},
          {"--runs", "N", "Runs for each commit (default: 3)", &sweep.runs},
-         {"--since", "DATE", "Only commits from this date on: 2026-03-01, \"2 weeks ago\"", &choice_.since},
+         since_option(choice_.since),
          {"--paths", "GLOB", "Only commits that touch these files; may repeat", &choice_.paths},
          {"--tags", "", "Only tagged commits", &choice_.tags},
          {"--every", "N", "Only every Nth commit, counted back from the newest", &choice_.every},
@@ -51,6 +52,7 @@ class SweepCommand : public Command {
 
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
+    experiment.follow(choice_.range, range.tip);
     request_.sweep.tip = range.tip;
     request_.sweep.commits = commits(experiment, range);
     if (check_device_ && !request_.sweep.dry_run) {

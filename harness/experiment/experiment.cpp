@@ -86,14 +86,11 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
   return subject;
 }
 
-void Experiment::follow_branch(const std::string& tip, db::LineEnd end) {
-  const git::Repository& repository = project_.repository();
-  std::vector<std::string> line = repository.graph({tip}).first_parent_line(std::nullopt, tip);
-  if (repository.is_worktree(tip)) {
-    line.pop_back();
-  }
-  db::set_branch(store(), line, end);
+void Experiment::follow(const std::string& revision, const std::string& commit) {
+  tip_ = follow_revision(project_, store_, revision, commit);
 }
+
+void Experiment::extend_line(db::LineEnd end) { cubisect::extend_line(project_, store(), tip_.value(), end); }
 
 Environment Experiment::environment(const Subject& subject) {
   return environment(subject, executor_->toolchain(subject.build.plan).text, executor_->machine().driver_version);

@@ -15,6 +15,7 @@
 #include "harness/measure/executor.hpp"
 #include "harness/measure/progress.hpp"
 #include "harness/model/comparison.hpp"
+#include "harness/project/branches.hpp"
 #include "harness/project/project.hpp"
 #include "harness/workspace/fingerprint.hpp"
 
@@ -62,8 +63,11 @@ class Experiment {
   [[nodiscard]] Series series(const flags::Target& target, flags::Settings settings = {});
   [[nodiscard]] Subject subject(const flags::Target& target, const Side& side);
 
-  /// Gives stored commits their positions along `tip`'s first-parent line.
-  void follow_branch(const std::string& tip, db::LineEnd end = db::LineEnd::anywhere);
+  /// Chooses the branch that the work is on, by what the user called its newest commit. Writes nothing.
+  void follow(const std::string& revision, const std::string& commit);
+  /// Gives stored commits their positions along that branch.
+  void extend_line(db::LineEnd end);
+
   /// Takes up the interrupted search that `kind` of command began between these ends, or else starts one.
   [[nodiscard]] db::Search begin_search(const std::string& kind, const Subject& base, const Subject& head);
 
@@ -120,6 +124,7 @@ class Experiment {
   db::Store store_;
   workspace::OutsideFiles outside_files_;
   std::unique_ptr<measure::Executor> executor_;
+  std::optional<BranchTip> tip_;
   bool store_announced_ = false;
   bool counters_refused_ = false;
   Effort effort_;

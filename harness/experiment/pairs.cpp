@@ -95,9 +95,6 @@ std::optional<Failure> known_failure(const db::Search& search, const db::Store& 
 }  // namespace
 
 db::Search Experiment::begin_search(const std::string& kind, const Subject& base, const Subject& head) {
-  if (!db::has_branch(store_)) {
-    follow_branch(head.side.commit);
-  }
   std::string key = kind;
   for (const Subject* end : {&base, &head}) {
     key += fmt::format("\n{} {}", end->side.commit, end->measurement.series.key());

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include <map>
 #include "flags/places.hpp"
 #include "harness/base/secrets.hpp"
 #include "probes/metric_path.hpp"
@@ -20,18 +21,11 @@ using probes::Profile;
 using Instances = std::vector<KernelInstance>;
 namespace unit = probes::unit;
 
-void add_if_changed(std::vector<Reason>& reasons, Reason reason) {
-  if (reason.before != reason.after) {
-    reasons.push_back(std::move(reason));
-  }
-}
-
 void add_metric(std::vector<Reason>& reasons, ReasonKind kind, const std::string& path, const Profile& before,
-                const Profile& after, double least_change = 0) {
+                const Profile& after) {
   const auto was = before.metrics.find(path);
   const auto is = after.metrics.find(path);
-  if (was != before.metrics.end() && is != after.metrics.end() &&
-      std::abs(is->second.value - was->second.value) > least_change) {
+  if (was != before.metrics.end() && is != after.metrics.end()) {
     reasons.push_back({kind, was->second.value, is->second.value, is->second.unit});
   }
 }
@@ -70,7 +64,7 @@ std::string shape(const probes::Dimensions& size) {
   return size[1] == 1 && size[2] == 1 ? std::to_string(size[0]) : fmt::format("{}", fmt::join(size, "x"));
 }
 
-std::vector<Reason> kernel_reasons(const std::string& kernel, const Profile& before, const Profile& after) {
+std::vector<Reason> kernel_figures(const std::string& kernel, const Profile& before, const Profile& after) {
   const Instances old_instances = instances_of(before, kernel);
   const Instances new_instances = instances_of(after, kernel);
   if (old_instances.empty() || new_instances.empty()) {
@@ -79,28 +73,25 @@ std::vector<Reason> kernel_reasons(const std::string& kernel, const Profile& bef
   const auto [was, is] = most_changed(old_instances, new_instances);
   std::vector<Reason> reasons;
   const auto add_number = [&](ReasonKind kind, double from, double to, const char* unit, std::string remark = "") {
-    add_if_changed(reasons, {kind, from, to, unit, std::move(remark)});
+    reasons.push_back({kind, from, to, unit, std::move(remark)});
   };
   add_metric(reasons, ReasonKind::launches, probes::kernel_metric(kernel, "launches"), before, after);
   add_number(ReasonKind::registers, was.registers, is.registers, unit::count);
   add_number(ReasonKind::spills, was.local_bytes, is.local_bytes, unit::bytes, "local memory of each thread");
   add_number(ReasonKind::shared_memory, was.shared_bytes, is.shared_bytes, unit::bytes);
-  // Weighting by time leaves noise in the occupancy of a kernel that is launched in several shapes.
-  if (was.occupancy && is.occupancy && std::abs(*is.occupancy - *was.occupancy) >= 1) {
+  if (was.occupancy && is.occupancy) {
     add_number(ReasonKind::occupancy, *was.occupancy, *is.occupancy, unit::percent, "limited by " + is.limiter);
   }
-  add_if_changed(reasons, {ReasonKind::limiter, was.limiter, is.limiter});
+  reasons.push_back({ReasonKind::limiter, was.limiter, is.limiter});
   add_metric(reasons, ReasonKind::achieved_occupancy, probes::kernel_metric(kernel, "achieved_occupancy"), before,
-             after, 1);
-  add_if_changed(reasons, {ReasonKind::grid, shape(was.grid), shape(is.grid)});
-  add_if_changed(reasons, {ReasonKind::block, shape(was.block), shape(is.block)});
+             after);
+  reasons.push_back({ReasonKind::grid, shape(was.grid), shape(is.grid)});
+  reasons.push_back({ReasonKind::block, shape(was.block), shape(is.block)});
 
   const std::string old_code = machine_code(old_instances);
   const std::string new_code = machine_code(new_instances);
   if (!old_code.empty() && !new_code.empty()) {
-    const bool same = old_code == new_code;
-    reasons.push_back({same ? ReasonKind::same_machine_code : ReasonKind::machine_code, old_code, new_code, "",
-                       same && reasons.empty() ? "so look at its inputs or its neighbours" : ""});
+    reasons.push_back({ReasonKind::machine_code, old_code, new_code});
   }
   return reasons;
 }
@@ -119,11 +110,11 @@ std::set<std::string> kernel_names(const Profile& profile) {
   return names;
 }
 
-std::vector<Reason> total_reasons(const std::string& metric, const Profile& before, const Profile& after) {
+std::vector<Reason> total_figures(const std::string& metric, const Profile& before, const Profile& after) {
   std::vector<Reason> reasons;
   add_metric(reasons, ReasonKind::launches, "gpu/launches", before, after);
-  add_if_changed(reasons, {ReasonKind::kernels, only_in(kernel_names(before), kernel_names(after)),
-                           only_in(kernel_names(after), kernel_names(before))});
+  reasons.push_back({ReasonKind::kernels, only_in(kernel_names(before), kernel_names(after)),
+                     only_in(kernel_names(after), kernel_names(before))});
   if (metric == "gpu/span" && before.metrics.contains("gpu/busy") && after.metrics.contains("gpu/busy")) {
     const auto idle = [](const Profile& run) {
       return run.metrics.at("gpu/span").value - run.metrics.at("gpu/busy").value;
@@ -144,14 +135,9 @@ std::set<std::string> inner_timers(const std::string& timer, const Profile& prof
   return names;
 }
 
-std::vector<Reason> timer_reasons(const std::string& timer, const Profile& before, const Profile& after) {
+std::vector<Reason> timer_figures(const std::string& timer, const Profile& before, const Profile& after) {
   std::vector<Reason> reasons;
-  const std::string calls = probes::timer_metric(timer, "calls");
-  add_metric(reasons, ReasonKind::calls, calls, before, after);
-  if (reasons.empty() && before.metrics.contains(calls) && after.metrics.contains(calls)) {
-    const double count = after.metrics.at(calls).value;
-    reasons.push_back({ReasonKind::same_calls, count, count, unit::count, "so the change is in what a call costs"});
-  }
+  add_metric(reasons, ReasonKind::calls, probes::timer_metric(timer, "calls"), before, after);
   add_metric(reasons, ReasonKind::items, probes::timer_metric(timer, "items"), before, after);
 
   const std::set<std::string> old_inner = inner_timers(timer, before);
@@ -159,43 +145,96 @@ std::vector<Reason> timer_reasons(const std::string& timer, const Profile& befor
   if (!old_inner.empty() || !new_inner.empty()) {
     add_metric(reasons, ReasonKind::self_time, probes::timer_metric(timer, "self_time"), before, after);
   }
-  add_if_changed(reasons, {ReasonKind::inner_timers, only_in(old_inner, new_inner), only_in(new_inner, old_inner)});
+  reasons.push_back({ReasonKind::inner_timers, only_in(old_inner, new_inner), only_in(new_inner, old_inner)});
   return reasons;
 }
 
-std::set<std::string> words_of(const flags::Plan& plan) {
-  std::set<std::string> words;
-  std::vector<flags::Step> steps = plan.build;
-  steps.push_back(plan.benchmark.step);
-  for (const flags::Step& step : steps) {
-    const flags::Step shown = flags::fill(step, {});
-    words.insert(shown.command.begin(), shown.command.end());
-    for (const auto& [name, value] : shown.env) {
-      words.insert(fmt::format("{}={}", name, value));
+/// All that may be a reason, as one pair of runs shows it, whether it differs or not.
+std::vector<Reason> figures_of(const std::string& metric, const Profile& before, const Profile& after) {
+  if (const auto kernel = probes::kernel_of(metric)) {
+    return kernel_figures(*kernel, before, after);
+  }
+  if (const auto timer = probes::timer_of(metric)) {
+    return timer_figures(*timer, before, after);
+  }
+  return metric.starts_with("gpu/") ? total_figures(metric, before, after) : std::vector<Reason>();
+}
+
+/// What one side's runs agree on.
+struct UsualValue {
+  ReasonValue value;   ///< The median, which is one of the runs' own values.
+  double scatter = 0;  ///< Of numbers: their median distance from it.
+  bool holds = true;   ///< Text must be that of most runs.
+};
+
+UsualValue usual_value(const std::vector<Reason>& pairs, ReasonValue Reason::* side) {
+  std::vector<ReasonValue> values;
+  std::ranges::transform(pairs, std::back_inserter(values), side);
+  std::ranges::sort(values);
+  const ReasonValue middle = values[values.size() / 2];
+  if (!std::holds_alternative<double>(middle)) {
+    return {middle, 0, 2 * std::ranges::count(values, middle) > std::ssize(values)};
+  }
+  std::vector<double> distances;
+  std::ranges::transform(values, std::back_inserter(distances), [&](const ReasonValue& value) {
+    return std::abs(std::get<double>(value) - std::get<double>(middle));
+  });
+  std::ranges::sort(distances);
+  return {middle, distances[distances.size() / 2]};
+}
+
+/// One kind of figure over all pairs. Nothing where it only scatters, or is the same and says nothing by that.
+std::optional<Reason> reason_in(const std::vector<Reason>& pairs) {
+  const UsualValue before = usual_value(pairs, &Reason::before);
+  const UsualValue after = usual_value(pairs, &Reason::after);
+  Reason reason = *std::ranges::find(pairs, after.value, &Reason::after);
+  reason.before = before.value;
+  if (!before.holds || !after.holds) {
+    return std::nullopt;
+  }
+  if (reason.before == reason.after) {
+    if (reason.kind == ReasonKind::calls) {
+      return Reason{ReasonKind::same_calls, reason.before, reason.after, unit::count,
+                    "so the change is in what a call costs"};
+    }
+    return reason.kind == ReasonKind::machine_code
+               ? std::optional(Reason{ReasonKind::same_machine_code, reason.before, reason.after})
+               : std::nullopt;
+  }
+  if (const auto* from = std::get_if<double>(&reason.before)) {
+    // Weighting by time leaves noise in the occupancy of a kernel that is launched in several shapes.
+    const double gap = std::abs(std::get<double>(reason.after) - *from);
+    const bool rises = reason.after > reason.before;
+    const auto agreeing = std::ranges::count_if(
+        pairs, [&](const Reason& pair) { return rises ? pair.after > pair.before : pair.after < pair.before; });
+    if (gap <= 2 * (before.scatter + after.scatter) || (reason.unit == unit::percent && gap < 1) ||
+        2 * agreeing <= std::ssize(pairs)) {
+      return std::nullopt;
     }
   }
-  for (const flags::Patch& patch : plan.patches) {
-    words.insert(patch.path);
-  }
-  return words;
+  return reason;
 }
 
 }  // namespace
 
-std::vector<Reason> run_reasons(const std::string& metric, const Profile& before, const Profile& after) {
-  if (const auto kernel = probes::kernel_of(metric)) {
-    return kernel_reasons(*kernel, before, after);
+std::vector<Reason> run_reasons(const std::string& metric, const std::vector<Profile>& before,
+                                const std::vector<Profile>& after) {
+  const std::size_t pairs = std::min(before.size(), after.size());
+  std::map<ReasonKind, std::vector<Reason>> by_kind;
+  for (std::size_t n = 0; n < pairs; ++n) {
+    for (Reason& figure : figures_of(metric, before[n], after[n])) {
+      by_kind[figure.kind].push_back(std::move(figure));
+    }
   }
-  if (const auto timer = probes::timer_of(metric)) {
-    return timer_reasons(*timer, before, after);
-  }
-  return metric.starts_with("gpu/") ? total_reasons(metric, before, after) : std::vector<Reason>();
-}
-
-std::vector<Reason> flag_reasons(const flags::Plan& before, const flags::Plan& after) {
   std::vector<Reason> reasons;
-  add_if_changed(reasons, {ReasonKind::flags, only_in(words_of(before), words_of(after)),
-                           only_in(words_of(after), words_of(before))});
+  for (const auto& [kind, figures] : by_kind) {
+    if (auto reason = 2 * figures.size() > pairs ? reason_in(figures) : std::nullopt) {
+      reasons.push_back(std::move(*reason));
+    }
+  }
+  if (reasons.size() == 1 && reasons.front().kind == ReasonKind::same_machine_code) {
+    reasons.front().remark = "so look at its inputs or its neighbours";
+  }
   return reasons;
 }
 

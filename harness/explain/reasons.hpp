@@ -9,11 +9,12 @@
 
 namespace cubisect::explain {
 
-/// What changed on the GPU or in the host's timers between two runs that bears on `metric`.
-[[nodiscard]] std::vector<Reason> run_reasons(const std::string& metric, const probes::Profile& before,
-                                              const probes::Profile& after);
+/// What changed on the GPU or in the host's timers that bears on `metric`. It holds for most runs of the two sides,
+/// which are given in the order of their pairs.
+[[nodiscard]] std::vector<Reason> run_reasons(const std::string& metric, const std::vector<probes::Profile>& before,
+                                              const std::vector<probes::Profile>& after);
 
-/// The arguments, variables of the environment and patches that only one of two Plans has.
+/// The arguments, variables of the environment and patches in which two Plans differ, step by step and in order.
 [[nodiscard]] std::vector<Reason> flag_reasons(const flags::Plan& before, const flags::Plan& after);
 
 }  // namespace cubisect::explain

@@ -288,20 +288,8 @@ std::vector<Tag> Repository::tags() const {
   return tags;
 }
 
-std::optional<std::string> Repository::current_branch() const {
-  git_reference* found = nullptr;
-  if (git_repository_head(&found, objects().handle()) < 0) {
-    return std::nullopt;
-  }
-  const Handle<git_reference> head(found, git_reference_free);
-  if (git_reference_is_branch(found) == 0) {
-    return std::nullopt;
-  }
-  return git_reference_shorthand(found);
-}
-
 std::optional<std::string> Repository::web_url() const {
-  const auto remote = objects().config("branch." + current_branch().value_or("HEAD") + ".remote");
+  const auto remote = objects().config("branch." + branch_named("HEAD").value_or("HEAD") + ".remote");
   const auto url = objects().config("remote." + remote.value_or("origin") + ".url");
   return url ? to_web_url(*url) : std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "harness/git/commit_graph.hpp"
 
 namespace cubisect::git {
@@ -89,8 +90,12 @@ class Repository {
   [[nodiscard]] CommitInfo info(const std::string& commit) const;
   /// Those that name commits, sorted by name.
   [[nodiscard]] std::vector<Tag> tags() const;
-  /// None when HEAD is detached.
-  [[nodiscard]] std::optional<std::string> current_branch() const;
+  /// The branch that a revision such as `HEAD`, `main` or `origin/main` is. One of `origin` goes by its local name.
+  [[nodiscard]] std::optional<std::string> branch_named(const std::string& revision) const;
+
+  /// The tips of the local and remote branches, by such names.
+  [[nodiscard]] std::multimap<std::string, std::string> branches() const;
+
   /// Such as `https://github.com/acts-project/traccc`, without credentials; none for a remote on disk.
   [[nodiscard]] std::optional<std::string> web_url() const;
 

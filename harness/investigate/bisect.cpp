@@ -9,8 +9,9 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/experiment/experiment.hpp"
-#include "harness/explain/reasons.hpp"
+#include "harness/investigate/evidence.hpp"
 #include "harness/investigate/git_ancestry.hpp"
+#include "harness/investigate/record.hpp"
 #include "harness/search/bisection.hpp"
 
 namespace cubisect::investigate {
@@ -64,6 +65,7 @@ class SeriesSearch {
     build_ahead({});
     search::SearchResult result = bisection.result();
     std::ranges::for_each(result.culprits, [this](search::Culprit& culprit) { add_reasons(culprit); });
+    std::ranges::for_each(result.reverted, [this](search::Reverted& reverted) { add_reasons(reverted.culprit); });
     return {series_, std::move(result), selection(experiment_, target_)};
   }
 
@@ -99,24 +101,11 @@ class SeriesSearch {
   }
 
   void add_reasons(search::Culprit& culprit) {
-    const git::Repository& repository = experiment_.project().repository();
     const Subject before = subject(culprit.confirmation.base);
     const Subject after = subject(culprit.confirmation.head);
-    std::map<Turn, probes::Profile> last;
-    for (Run& run : db::comparison_runs(experiment_.stored(), culprit.comparison)) {
-      last[run.pairing->side] = std::move(run.profile);
-    }
-    last[Turn::base].metrics.merge(experiment_.read_counters(before));
-    last[Turn::head].metrics.merge(experiment_.read_counters(after));
-    culprit.files = repository.changed_files(culprit.parent, culprit.commit);
-    culprit.reasons = explain::run_reasons(culprit.change.metric, last[Turn::base], last[Turn::head]);
-    std::ranges::move(explain::flag_reasons(before.build.plan, after.build.plan), std::back_inserter(culprit.reasons));
-    for (const git::SubmoduleBump& bump : repository.submodule_bumps(culprit.parent, culprit.commit)) {
-      culprit.reasons.push_back(
-          {ReasonKind::submodule, bump.before, bump.after, "",
-           fmt::format("{}git -C {} log {}..{}", bump.commits ? counted(*bump.commits, "commit") + ": " : "",
-                       shell_word(bump.path), short_hash(bump.before), short_hash(bump.after))});
-    }
+    culprit.files = experiment_.project().repository().changed_files(culprit.parent, culprit.commit);
+    culprit.reasons = gather_reasons(experiment_, before, after, culprit.comparison, culprit.change.metric,
+                                     read_counters(experiment_, before, after));
   }
 
   Experiment& experiment_;
@@ -154,12 +143,9 @@ void require_range(const git::Repository& repository, const BisectRequest& reque
   }
 }
 
-}  // namespace
-
-search::BisectionReport bisect(Experiment& experiment, const std::vector<flags::Target>& targets,
-                               const BisectRequest& request) {
+search::BisectionReport search_each(Experiment& experiment, const std::vector<flags::Target>& targets,
+                                    const BisectRequest& request, bool by_hand) {
   const git::Repository& repository = experiment.project().repository();
-  require_range(repository, request);
   search::BisectionReport report{.good = request.good, .bad = request.bad, .improvements = request.improvements};
   report.subjects[request.bad] = repository.info(request.bad).subject;
   // All stay open to the end, so that an interruption in a later series keeps the runs of the earlier ones too.
@@ -168,6 +154,9 @@ search::BisectionReport bisect(Experiment& experiment, const std::vector<flags::
     records.push_back(experiment.begin_search("bisect", experiment.subject(target, {request.good}),
                                               experiment.subject(target, {request.bad})));
     report.series.push_back(SeriesSearch(experiment, target, request, records.back()).run());
+    if (by_hand) {
+      record(experiment, target, report.series.back().result, request.bad);
+    }
     for (const std::string& commit : named_commits(report.series.back().result)) {
       report.subjects[commit] = repository.info(commit).subject;
     }
@@ -186,6 +175,21 @@ search::BisectionReport bisect(Experiment& experiment, const std::vector<flags::
   }
   report.effort = experiment.effort();
   return report;
+}
+
+}  // namespace
+
+search::BisectionReport bisect(Experiment& experiment, const flags::Target& target, const BisectRequest& request) {
+  return search_each(experiment, {target}, request, false);
+}
+
+search::BisectionReport bisect(Experiment& experiment, const BisectRequest& request) {
+  require_range(experiment.project().repository(), request);
+  const std::vector<flags::Target> targets = experiment.project().targets();
+  // A fault in the recipe shows here, before anything is written.
+  std::ignore = experiment.subject(targets.front(), {request.bad});
+  experiment.extend_line(db::LineEnd::offered);
+  return search_each(experiment, targets, request, true);
 }
 
 }  // namespace cubisect::investigate

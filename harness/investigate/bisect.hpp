@@ -16,8 +16,11 @@ struct BisectRequest {
   std::vector<std::string> hint_paths;
 };
 
-/// Searches each of the setups, one after another.
-[[nodiscard]] search::BisectionReport bisect(Experiment& experiment, const std::vector<flags::Target>& targets,
+/// Searches every selected benchmark and variant, one after another, and stores what it finds.
+[[nodiscard]] search::BisectionReport bisect(Experiment& experiment, const BisectRequest& request);
+
+/// Searches one, and leaves the findings to the caller.
+[[nodiscard]] search::BisectionReport bisect(Experiment& experiment, const flags::Target& target,
                                              const BisectRequest& request);
 
 }  // namespace cubisect::investigate

@@ -10,7 +10,10 @@
 #include "harness/base/text.hpp"
 #include "harness/experiment/experiment.hpp"
 #include "harness/explain/reasons.hpp"
+#include "harness/investigate/evidence.hpp"
+#include "harness/investigate/record.hpp"
 #include "harness/search/judge.hpp"
+#include "harness/search/lead.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -86,9 +89,10 @@ Comparison compare(Experiment& experiment, const Subject& base, const Subject& h
   for (const std::string& check : result.base.failed_checks) {
     experiment.progress().note("warning: the base gives a wrong result: " + check);
   }
-  if (!result.cut_short) {
-    const probes::Metrics base_counters = experiment.read_counters(base);
-    add_counters(result, base_counters, experiment.read_counters(head));
+  const CounterReadings counters = result.cut_short ? CounterReadings{} : read_counters(experiment, base, head);
+  add_counters(result, counters.base, counters.head);
+  if (const MetricResult* lead = search::lead_of(result)) {
+    result.reasons = gather_reasons(experiment, base, head, result.id, lead->metric, counters);
   }
   return result;
 }
@@ -105,8 +109,10 @@ ComparisonReport compare(Experiment& experiment, const Request& request) {
                           .head = request.head.commit,
                           .base_label = label(repository, request.base),
                           .head_label = label(repository, request.head)};
+  experiment.extend_line(db::LineEnd::offered);
   for (std::size_t n = 0; n < heads.size(); ++n) {
     report.series.push_back(compare(experiment, bases[n], heads[n], request));
+    record(experiment, heads[n].target, report.series.back());
   }
   experiment.store_failures();
   report.verdict = search::gravest(report.series);

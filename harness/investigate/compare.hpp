@@ -4,10 +4,10 @@
 
 namespace cubisect::investigate {
 
-/// Compares the request's sides in every selected benchmark and variant.
+/// Compares the request's sides in every selected benchmark and variant, and stores what that finds.
 [[nodiscard]] ComparisonReport compare(Experiment& experiment, const Request& request);
 
-/// Compares two subjects, by the request's criteria and least pairs.
+/// Compares two subjects, by the request's criteria and least pairs. Leaves the findings to the caller.
 [[nodiscard]] Comparison compare(Experiment& experiment, const Subject& base, const Subject& head, Request request);
 
 }  // namespace cubisect::investigate

@@ -94,11 +94,10 @@ void close_nightly(Experiment& experiment, const NightlyRequest& request, const 
   if (!request.only_new || request.sweep.dry_run) {
     return;
   }
-  std::vector<Finding> raised = report.wrong;
-  std::ranges::copy(report.regressions, std::back_inserter(raised));
-  for (Finding& change : raised) {
-    change.reported = true;
-    db::save_finding(experiment.store(), change);
+  for (const auto* raised : {&report.wrong, &report.regressions}) {
+    for (const Finding& finding : *raised) {
+      db::mark_raised(experiment.store(), finding.id);
+    }
   }
   if (!report.unfinished) {
     for (const flags::Target& target : experiment.project().targets()) {

@@ -4,6 +4,7 @@
 
 #include "harness/investigate/bisect.hpp"
 #include "harness/investigate/compare.hpp"
+#include "harness/investigate/record.hpp"
 #include "harness/results/findings.hpp"
 #include "harness/search/confirm.hpp"
 #include "harness/search/judge.hpp"
@@ -35,7 +36,7 @@ class SeriesCheck {
       examine(mends);
     }
     for (const Finding& slower :
-         request_.bisect ? search::unlocated(series_.timeline, series_.entries) : std::vector<Finding>()) {
+         request_.bisect ? search::unlocated(series_.timeline, series_.entries, swept()) : std::vector<Finding>()) {
       locate(slower);
     }
     examine(search::suspects(series_.timeline, series_.entries, swept(),
@@ -58,7 +59,7 @@ class SeriesCheck {
 
   void save(const std::vector<Finding>& findings) {
     for (const Finding& finding : findings) {
-      db::save_finding(experiment_.store(), finding);
+      record(experiment_, target_, finding);
     }
   }
 
@@ -82,7 +83,7 @@ class SeriesCheck {
       // Such a stretch is not stored as explained before it is searched.
       const bool must_search = request_.bisect && search::may_hide_slowdown(suspect, *ends);
       if (!must_search) {
-        settled.id = db::save_finding(experiment_.store(), settled);
+        settled.id = record(experiment_, target_, settled);
       }
       if (must_search || (request_.bisect && settled.state == State::confirmed && ends->outcome == Change::slower)) {
         locate(settled);
@@ -101,9 +102,10 @@ class SeriesCheck {
     series_ = read();
   }
 
-  void locate(const Finding& slower) {
+  void locate(Finding slower) {
+    slower.by_hand = false;
     const auto& found = report_.bisections.emplace_back(
-        bisect(experiment_, {target_}, {slower.base, slower.commit.hash, request_.criteria}));
+        bisect(experiment_, target_, {slower.base, slower.commit.hash, request_.criteria}));
     if (found.verdict() != search::BisectVerdict::undecided || !experiment_.deadline().passed()) {
       save(search::locate(slower, found.series.front().result,
                           [this](const std::string& hash) { return experiment_.project().commit_record(hash); }));

@@ -62,7 +62,7 @@ class Sweep {
       experiment_.progress().note("commits that have failed before are left out; --retry-failed tries them again");
     }
     if (!request_.dry_run) {
-      experiment_.follow_branch(request_.tip, request_.end);
+      experiment_.extend_line(request_.end);
       db::add_commits(experiment_.store(), records_);
       measure_all(work);
       experiment_.store_failures();

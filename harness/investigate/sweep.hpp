@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "db/commits.hpp"
+#include "db/lines.hpp"
 #include "harness/experiment/experiment.hpp"
 #include "harness/model/sweep.hpp"
 
@@ -11,7 +12,7 @@ namespace cubisect::investigate {
 
 struct SweepRequest {
   std::vector<std::string> commits;  ///< Oldest first.
-  std::string tip;                   ///< Its first-parent line becomes the swept branch.
+  std::string tip;                   ///< Of the branch that the experiment follows.
   db::LineEnd end = db::LineEnd::anywhere;
   int runs = 3;
   bool retry_failed = false;

@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "harness/model/commit.hpp"
+#include "harness/model/reason.hpp"
+#include "harness/model/request.hpp"
 #include "harness/model/series.hpp"
 
 namespace cubisect {
@@ -43,16 +46,32 @@ struct Finding {
   std::string base;  ///< The hash of the commit that it was measured against.
   State state = State::suspected;
   std::string note;
-  UnixTime found = 0;                ///< The first time stays.
-  bool reported = false;             ///< Whether a nightly job has raised it.
+  UnixTime found = 0;    ///< The first time stays.
+  bool raised = false;   ///< By a nightly job.
+  bool by_hand = false;  ///< From `compare` or `bisect`, and not from the check of a sweep.
+  /// What its pair was judged by; it says nothing of other metrics, or of smaller moves.
+  Criteria criteria{.threshold = 0};
   std::vector<MovedMetric> metrics;  ///< Once it is listed, the one that says most comes first.
-  bool worse = false;                ///< In that metric. Set when it is listed.
+  std::vector<Reason> reasons;
+  bool worse = false;  ///< In its first metric. Set when it is listed.
 
   /// A slowdown that is neither explained, accepted nor fixed.
   [[nodiscard]] bool is_regression() const { return worse && (state == State::suspected || state == State::confirmed); }
   /// Whether other commits lie between the two that were compared, so that any of them may be the cause.
   [[nodiscard]] bool spans_commits() const { return !commit.parents.empty() && commit.parents.front() != base; }
+  /// Whether a check or the user has spoken. A check that could not decide leaves a note.
+  [[nodiscard]] bool is_examined() const { return state != State::suspected || !note.empty(); }
+  /// Whether one of these moves the same way in it.
+  [[nodiscard]] bool moves_like(const std::vector<MovedMetric>& others) const;
+
   bool operator==(const Finding&) const = default;
 };
+
+/// The id that a new finding at this commit gets in any database, unless one that has moved on still has it.
+[[nodiscard]] std::string new_id(const Finding& finding, const std::function<bool(const std::string&)>& is_taken);
+
+/// The commits among those findings that count. One that slows several series is one commit.
+[[nodiscard]] std::size_t count_commits(const std::vector<Finding>& findings,
+                                        const std::function<bool(const Finding&)>& counts);
 
 }  // namespace cubisect

@@ -30,7 +30,7 @@ struct MetricInfo {
 /// A commit's newest measurement in one environment.
 struct Point {
   Commit commit;
-  std::optional<std::int64_t> position;  ///< None off the swept branch.
+  std::optional<std::int64_t> position;  ///< None off the line that is read.
   std::string environment;               ///< Its hash.
   std::string plan_key;
   std::string workload_key;
@@ -45,7 +45,7 @@ struct MetricHistory {
 
 struct History {
   Series series;
-  /// The swept branch by position, then other commits by date. A commit that was measured in several environments has
+  /// The line by position, then other commits by date. A commit that was measured in several environments has
   /// a point for each, the newest last.
   std::vector<Point> points;
   std::vector<MetricHistory> metrics;  ///< By path.

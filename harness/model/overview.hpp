@@ -38,8 +38,9 @@ struct Overview {
   std::string web_url;                 ///< As stored, so not to be trusted: see `commit_url`.
   std::vector<std::string> arguments;  ///< What the commands that it suggests need in order to mean its series.
   std::string config;                  ///< From --config.
+  std::string branch;                  ///< From --branch.
   std::vector<SeriesOverview> series;
-  /// Confirmed regressions, suspected ones, and then the rest; in each group the newest first.
+  /// Open regressions, the worst first, and then the rest, the newest first.
   std::vector<Finding> changes;
   Condition condition = Condition::empty;
   std::string absence;  ///< Why there are no series.

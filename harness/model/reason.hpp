@@ -47,6 +47,8 @@ struct Reason {
   ReasonValue after;
   std::string unit;    ///< Of numbers.
   std::string remark;  ///< For people only.
+  std::string metric;  ///< The one that it explains.
+  std::string commit;  ///< The newer side.
 
   bool operator==(const Reason&) const = default;
 };

@@ -32,6 +32,8 @@ std::optional<std::time_t> parse_time_ago(std::string text) {
   return std::time(nullptr) - count * found->second;
 }
 
+}  // namespace
+
 std::time_t parse_date(const std::string& text) {
   for (const char* format : {"%F", "%FT%R", "%F %R", "%FT%T", "%F %T", "%FT%T%z", "%F %T %z"}) {
     std::tm parts{};
@@ -46,8 +48,6 @@ std::time_t parse_date(const std::string& text) {
   throw Error(fmt::format("--since \"{}\" is not a date", text),
               "write it as 2026-03-01 or 2026-03-01T12:00 (both UTC), or as \"2 weeks ago\"");
 }
-
-}  // namespace
 
 void apply_filters(const git::Repository& repository, const CommitChoice& choice, std::vector<std::string>& commits) {
   if (!choice.since.empty()) {

@@ -7,6 +7,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/report/commands.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
@@ -38,23 +39,6 @@ std::string changes_of(const std::vector<MetricResult>& results) {
                     (result.ratio ? change(*result.ratio) : name_of(result.verdict)));
   }
   return some_of(texts);
-}
-
-std::vector<Cell> reason_row(const Reason& reason) {
-  std::string label = name_of(reason.kind == ReasonKind::same_calls ? ReasonKind::calls : reason.kind);
-  std::ranges::replace(label, '_', ' ');
-  if (reason.kind == ReasonKind::machine_code || reason.kind == ReasonKind::same_machine_code) {
-    return {"machine code", "", reason.before == reason.after ? "the same" : "changed", reason.remark};
-  }
-  if (reason.kind == ReasonKind::submodule) {
-    return {label, short_hash(std::get<std::string>(reason.before)), short_hash(std::get<std::string>(reason.after)),
-            reason.remark};
-  }
-  const auto cell = [&](const ReasonValue& value) {
-    const auto* number = std::get_if<double>(&value);
-    return number != nullptr ? quantity_cell(*number, reason.unit) : Cell(std::get<std::string>(value));
-  };
-  return {label, cell(reason.before), cell(reason.after), reason.remark};
 }
 
 /// Writes one series' verdict for people.
@@ -92,11 +76,7 @@ class Prose {
     Table table{{"", short_hash(culprit.parent), short_hash(culprit.commit), ""}};
     table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),
                           optional_cell(step.base, step.unit), optional_cell(step.head, step.unit), ""});
-    for (const Reason& reason : culprit.reasons) {
-      if (reason.kind != ReasonKind::limiter) {
-        table.rows.push_back(reason_row(reason));
-      }
-    }
+    std::ranges::move(reason_rows(culprit.reasons), std::back_inserter(table.rows));
     for (auto& row : table.rows) {
       row.front().text.insert(0, format_ == Format::table ? "  " : "");
     }

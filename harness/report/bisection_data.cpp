@@ -4,20 +4,13 @@
 
 #include "harness/report/bisection.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {
 namespace {
 
 Json json_commit(const std::optional<std::string>& commit) { return commit ? Json(*commit) : Json(); }
-
-Json json_value(const ReasonValue& value) {
-  if (const auto* number = std::get_if<double>(&value)) {
-    const auto whole = static_cast<std::int64_t>(*number);
-    return static_cast<double>(whole) == *number ? Json(whole) : Json(*number);
-  }
-  return std::get<std::string>(value);
-}
 
 Json json_results(const std::vector<MetricResult>& results) {
   Json list = Json::array();
@@ -34,11 +27,9 @@ Json json_culprit(const search::BisectionReport& report, const search::Culprit& 
              {"merge", json_commit(culprit.merge)},
              {"merge_is_guilty", culprit.merge_is_guilty}};
   entry.update(json_result(culprit.change));
-  entry.update({{"cause", search::name_of(culprit.cause)}, {"reasons", Json::array()}, {"files", culprit.files}});
-  for (const Reason& reason : culprit.reasons) {
-    entry["reasons"].push_back(
-        {{"kind", name_of(reason.kind)}, {"before", json_value(reason.before)}, {"after", json_value(reason.after)}});
-  }
+  entry.update({{"cause", search::name_of(culprit.cause)},
+                {"reasons", reasons_json(culprit.reasons)},
+                {"files", culprit.files}});
   entry["also"] = json_results(culprit.also);
   return entry;
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "harness/report/json.hpp"
+#include "harness/report/markup.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
@@ -12,12 +14,13 @@ namespace {
 
 Table csv_table(const std::vector<Finding>& changes) {
   Table table{{"id", "commit", "base", "subject", "state", "benchmark", "variant", "machine", "metric", "ratio", "low",
-               "high", "note"}};
+               "high", "note", "reasons"}};
   for (const Finding& change : changes) {
     for (const MovedMetric& moved : change.metrics) {
       table.rows.push_back({change.id, change.commit.hash, change.base, change.commit.subject, name_of(change.state),
                             change.series.benchmark, change.series.variant, change.series.machine, moved.metric,
-                            Cell("", moved.ratio), Cell("", moved.low), Cell("", moved.high), change.note});
+                            Cell("", moved.ratio), Cell("", moved.low), Cell("", moved.high), change.note,
+                            reasons_in_a_line(change.reasons)});
     }
   }
   return table;
@@ -26,16 +29,17 @@ Table csv_table(const std::vector<Finding>& changes) {
 }  // namespace
 
 Table changes_table(const std::vector<Finding>& changes) {
-  Table table{{"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "note"}};
+  Table table{{"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "note", "reasons"}};
   for (const Finding& found : changes) {
     const MovedMetric& moved = found.metrics.front();
-    table.rows.push_back(
-        {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(found.commit.hash),
-         name_of(found.state), found.series.label(),
-         metric_name(moved.metric) +
-             (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
-         moved.ratio == 1 ? Cell() : Cell(change(moved.ratio), moved.ratio),
-         moved.ratio == 1 ? "" : change(moved.low) + " to " + change(moved.high), found.commit.subject, found.note});
+    table.rows.push_back({found.id,
+                          (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(found.commit.hash),
+                          name_of(found.state), found.series.label(),
+                          metric_name(moved.metric) +
+                              (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
+                          moved.ratio == 1 ? Cell() : Cell(change(moved.ratio), moved.ratio),
+                          moved.ratio == 1 ? "" : change(moved.low) + " to " + change(moved.high), found.commit.subject,
+                          found.note, clipped(reasons_in_a_line(found.reasons))});
   }
   return without_empty_columns(std::move(table));
 }
@@ -54,7 +58,8 @@ Json changes_json(const std::vector<Finding>& changes) {
                                              {"state", name_of(change.state)},
                                              {"worse", change.worse},
                                              {"note", change.note},
-                                             {"metrics", metrics}}));
+                                             {"metrics", metrics},
+                                             {"reasons", reasons_json(change.reasons)}}));
   }
   return list;
 }

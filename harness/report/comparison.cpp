@@ -9,6 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
 
 namespace cubisect::report {
@@ -57,7 +58,7 @@ std::string json(const ComparisonReport& report, bool all) {
                 {"base", report.base},
                 {"head", report.head},
                 {"paired", report.is_paired()}};
-  for (const char* list : {"metrics", "moved", "benchmarks"}) {
+  for (const char* list : {"metrics", "moved", "reasons", "benchmarks"}) {
     document[list] = Json::array();
   }
   for (const Comparison& series : report.series) {
@@ -69,6 +70,10 @@ std::string json(const ComparisonReport& report, bool all) {
       } else if (moved(result)) {
         document["moved"].push_back(in_series(series.series, entry));
       }
+    }
+    for (Json reason : reasons_json(series.reasons)) {
+      reason["metric"] = series.reasons.front().metric;
+      document["reasons"].push_back(in_series(series.series, reason));
     }
     Json wrong = Json::array();
     for (const WrongResult& check : series.wrong) {
@@ -83,6 +88,7 @@ std::string json(const ComparisonReport& report, bool all) {
                                                                {"runs", series.runs},
                                                                {"disturbed_runs", series.disturbed_runs},
                                                                {"wrong", wrong},
+                                                               {"reasons", reasons_json(series.reasons)},
                                                                {"remarks", caveats(series)},
                                                                {"workload_change", or_null(workload_change(series))},
                                                                {"failure", or_null(series.why_failed())}}));
@@ -207,6 +213,13 @@ std::string section(const ComparisonReport& report, const Comparison& series, Fo
   std::string text = paragraph(headline(report, series), format);
   if (!table.rows.empty()) {
     text += (format == Format::table ? "\n" : "") + render(table, format) + "\n";
+  }
+  if (const auto rows = reason_rows(series.reasons); !rows.empty()) {
+    text += render(Table{{"why " + shortened(metric_name(series.reasons.front().metric)), report.base_label,
+                          report.head_label, ""},
+                         rows},
+                   format) +
+            "\n";
   }
   for (const std::string& remark : remarks(series)) {
     text += paragraph(remark, format);

@@ -8,6 +8,7 @@
 #include "harness/report/json.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
+#include "harness/search/condition.hpp"
 
 namespace cubisect::report {
 namespace {
@@ -32,7 +33,7 @@ std::string json(const search::NightlyReport& report) {
 
 std::string headline(const search::NightlyReport& report) {
   if (!report.regressions.empty()) {
-    return counted(report.regressions.size(), "new regression") + ".";
+    return counted(count_commits(report.regressions, &Finding::is_regression), "new regression") + ".";
   }
   if (report.undecided) {
     return "A slowdown is suspected, but could not be confirmed or dismissed.";
@@ -60,6 +61,7 @@ std::string render(const search::NightlyReport& report, Format format) {
     text += paragraph("The time ran out; the next sweep goes on from here.", format);
   }
   std::vector<Finding> changes = report.regressions;
+  search::put_urgent_first(changes);
   changes.insert(changes.end(), report.others.begin(), report.others.end());
   if (!changes.empty()) {
     text += "\n" + render(changes_table(changes), format);

@@ -22,8 +22,8 @@ MetricInfo info_of(const Overview& overview, const Finding& change, const std::s
 }
 
 std::string regressions_headline(const Overview& overview) {
-  const std::size_t open = overview.regressions();
-  const std::size_t confirmed = std::ranges::count_if(overview.changes, [](const Finding& listed) {
+  const std::size_t open = count_commits(overview.changes, &Finding::is_regression);
+  const std::size_t confirmed = count_commits(overview.changes, [](const Finding& listed) {
     return listed.is_regression() && listed.state == State::confirmed;
   });
   if (confirmed == 0) {
@@ -76,6 +76,11 @@ Conclusion conclude(const Overview& overview) {
   }
   if (const std::string wrong = first_fault(overview, wrong_result); !wrong.empty()) {
     faults.push_back({"The newest commit gives a wrong result", {wrong}});
+  } else if (const auto found = std::ranges::find(overview.changes, State::wrong, &Finding::state);
+             found != overview.changes.end()) {
+    faults.push_back(
+        {"A commit gives a wrong result",
+         {fmt::format("{}: {}: {}.", clipped(found->series.label()), describe(found->commit), clipped(found->note))}});
   }
   if (const std::string failed = first_fault(overview, failure_at_tip); !failed.empty()) {
     faults.push_back({"The newest commit could not be measured", {failed}});
@@ -144,6 +149,9 @@ std::string accept_command(const Overview& overview, const Finding& change) {
   std::vector<std::string> words{"changes", "accept", change.id, "--note", "WHY"};
   if (!overview.config.empty()) {
     words.insert(words.end(), {"--config", overview.config});
+  }
+  if (!overview.branch.empty()) {
+    words.insert(words.end(), {"--branch", overview.branch});
   }
   std::ranges::copy(overview.arguments, std::back_inserter(words));
   return command_line(words);

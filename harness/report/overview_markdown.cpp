@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/overview.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -82,6 +83,9 @@ std::string regression_item(const Overview& overview, const Finding& change) {
                                  markdown_text(describe(overview, change, change.metrics.front())), cause,
                                  markdown_text(name_of(change.state)), markdown_text(clipped(change.series.label())),
                                  markdown_text(change.id));
+  if (const std::string reasons = reasons_in_a_line(change.reasons); !reasons.empty()) {
+    text += fmt::format("  - {}\n", markdown_text(clipped(reasons, 300)));
+  }
   const std::size_t listed = std::min(change.metrics.size(), most_metrics_of_a_change);
   for (std::size_t index = 1; index < listed; ++index) {
     text += fmt::format("  - also {}\n", markdown_text(describe(overview, change, change.metrics[index])));

@@ -10,6 +10,7 @@
 #include "db/results.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
+#include "harness/project/branches.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::results {
@@ -19,12 +20,24 @@ namespace {
 constexpr int commits_near_a_sweep = 100;
 
 search::Timeline read_timeline(const Project& project, const db::Store& store, const Series& series, Criteria criteria,
-                               const std::vector<std::string>* commits) {
+                               const std::vector<std::string>* commits, const std::vector<Finding>& stored) {
+  std::set<std::string> found;
+  for (const Finding& finding : stored) {
+    std::ranges::transform(finding.metrics, std::inserter(found, found.end()), &MovedMetric::metric);
+  }
   criteria.watch = watched_globs(project, store, series, criteria.watch);
-  const auto wanted = [&](const MetricInfo& metric) { return stats::bears_on_verdict(metric.path, criteria.watch); };
+  const auto wanted = [&](const MetricInfo& metric) {
+    return stats::bears_on_verdict(metric.path, criteria.watch) || found.contains(metric.path);
+  };
   return {commits != nullptr ? db::read_history_of(store, series, *commits, wanted)
                              : db::read_history(store, series, wanted),
           criteria};
+}
+
+std::vector<Finding> findings_of(const db::Store& store, const Series& series) {
+  std::vector<Finding> findings = db::read_findings(store);
+  std::erase_if(findings, [&](const Finding& finding) { return finding.series != series; });
+  return findings;
 }
 
 /// The first measured commit at or after a revision.
@@ -79,10 +92,9 @@ std::optional<std::size_t> last_tag(const Project& project, const search::Timeli
 
 StoredSeries::StoredSeries(const Project& project, const db::Store& store, const Series& series,
                            const Criteria& criteria, const std::vector<std::string>* commits)
-    : timeline(read_timeline(project, store, series, criteria, commits)), stored(db::read_findings(store)) {
-  std::erase_if(stored, [&](const Finding& finding) { return finding.series != series; });
-  entries = search::list_findings(timeline, stored);
-}
+    : stored(findings_of(store, series)),
+      timeline(read_timeline(project, store, series, criteria, commits, stored)),
+      entries(search::list_findings(timeline, stored)) {}
 
 std::optional<search::Creep> StoredSeries::creep(const Project& project, const std::string& baseline) const {
   if (timeline.size() == 0) {
@@ -95,7 +107,13 @@ std::optional<search::Creep> StoredSeries::creep(const Project& project, const s
 std::vector<Finding> StoredSeries::listed() const {
   std::vector<Finding> list = search::worth_telling(timeline, entries);
   for (Finding& finding : list) {
-    finding.id = finding.id.empty() ? db::finding_id(finding.series, finding.commit.hash) : finding.id;
+    // A finding takes the row of one that was dismissed at its commit.
+    const auto is_taken = [&](const std::string& id) {
+      return std::ranges::any_of(stored, [&](const Finding& other) {
+        return other.id == id && (other.state != State::dismissed || other.commit.hash != finding.commit.hash);
+      });
+    };
+    finding.id = finding.id.empty() ? new_id(finding, is_taken) : finding.id;
   }
   return list;
 }
@@ -111,7 +129,8 @@ std::vector<Finding> list_changes(const Project& project, const db::Store& store
       stored.entries.push_back(std::move(creep->entry));
     }
     std::ranges::copy_if(stored.listed(), std::back_inserter(list), [&](const Finding& listed) {
-      return std::ranges::any_of(listed.metrics, [&](const auto& moved) { return selection.wants(moved.metric); });
+      return (listed.commit.date == 0 ? listed.found : listed.commit.date) >= options.since &&
+             std::ranges::any_of(listed.metrics, [&](const auto& moved) { return selection.wants(moved.metric); });
     });
   }
   return list;
@@ -119,13 +138,14 @@ std::vector<Finding> list_changes(const Project& project, const db::Store& store
 
 Finding accept_finding(const Project& project, const Selection& selection, const ChangeOptions& options,
                        const std::string& id, const std::string& note) {
-  std::vector<Finding> fitting = list_changes(project, open_results(project), selection, options);
+  std::vector<Finding> fitting = list_changes(project, open_results(project, selection.branch), selection, options);
   std::erase_if(fitting, [&](const Finding& listed) { return !listed.id.starts_with(id); });
   if (fitting.size() != 1 || id.empty()) {
     throw Error(fmt::format("{} has the id \"{}\"", fitting.empty() ? "no change" : "more than one change", id),
                 "take it from `cubisect changes`, and give both the same --threshold, --metric and --baseline");
   }
   db::Store store(project.database_path(), db::Store::Access::write);
+  follow_branch(project, store, selection.branch);
   Finding& finding = fitting.front();
   finding.state = State::accepted;
   finding.note = without_secrets(note);
@@ -135,23 +155,32 @@ Finding accept_finding(const Project& project, const Selection& selection, const
 }
 
 void keep_ids(db::Store& store, const StoredSeries& stored) {
-  for (const search::PlacedFinding& entry : stored.entries) {
-    if (!entry.examined && entry.finding.id.empty() && entry.finding.state == State::suspected) {
-      db::save_finding(store, entry.finding);
+  // Those that have moved go first, as a new one may have come to where they were.
+  for (const bool is_new : {false, true}) {
+    for (const search::PlacedFinding& entry : stored.entries) {
+      if (entry.unsaved && entry.finding.id.empty() == is_new &&
+          !db::is_shared_with_main(store, entry.finding.commit.hash)) {
+        db::save_finding(store, entry.finding);
+      }
     }
   }
 }
 
-void keep_ids_near(const Project& project, db::Store& store, const Series& series,
-                   const std::vector<std::string>& swept, const Criteria& criteria) {
+StoredSeries read_near(const Project& project, const db::Store& store, const Series& series,
+                       const std::vector<std::string>& commits, const Criteria& criteria) {
   // A step at the very edge of what is read has too few commits on one side to be placed, so more are read.
-  const auto read = db::measured_around(store, series, swept, commits_near_a_sweep * 3 / 2);
-  StoredSeries stored(project, store, series, criteria, &read);
-  const std::vector<std::string> near = db::measured_around(store, series, swept, commits_near_a_sweep);
+  const auto read = db::measured_around(store, series, commits, commits_near_a_sweep * 3 / 2);
+  StoredSeries stored(project, store, series, criteria, read.empty() ? nullptr : &read);
+  const std::vector<std::string> near = db::measured_around(store, series, commits, commits_near_a_sweep);
   std::erase_if(stored.entries, [&](const search::PlacedFinding& entry) {
-    return std::ranges::count(near, entry.finding.commit.hash) == 0;
+    return !read.empty() && std::ranges::count(near, entry.finding.commit.hash) == 0;
   });
-  keep_ids(store, stored);
+  return stored;
+}
+
+void keep_ids_near(const Project& project, db::Store& store, const Series& series,
+                   const std::vector<std::string>& commits, const Criteria& criteria) {
+  keep_ids(store, read_near(project, store, series, commits, criteria));
 }
 
 }  // namespace cubisect::results

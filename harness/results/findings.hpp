@@ -12,6 +12,7 @@ namespace cubisect::results {
 struct ChangeOptions {
   Criteria criteria;
   std::string baseline;  ///< The revision that slow creep is judged against; empty for the last tag.
+  UnixTime since = 0;    ///< Changes at older commits are left out.
 };
 
 /// The steps in the selected series, with what checks and users have said of them: by series, then oldest first.
@@ -33,15 +34,18 @@ struct StoredSeries {
   /// The entries that are worth telling.
   [[nodiscard]] std::vector<Finding> listed() const;
 
-  search::Timeline timeline;
   std::vector<Finding> stored;
+  search::Timeline timeline;
   std::vector<search::PlacedFinding> entries;
 };
 
+/// The part of a series around some commits, at a cost that does not grow with the series.
+[[nodiscard]] StoredSeries read_near(const Project& project, const db::Store& store, const Series& series,
+                                     const std::vector<std::string>& commits, const Criteria& criteria);
+
 /// Stores the steps that are only suspected, so that their ids stay when more commits are measured around them.
 void keep_ids(db::Store& store, const StoredSeries& stored);
-/// The same for the steps near the commits of a sweep, at a cost that does not grow with the series.
 void keep_ids_near(const Project& project, db::Store& store, const Series& series,
-                   const std::vector<std::string>& swept, const Criteria& criteria);
+                   const std::vector<std::string>& commits, const Criteria& criteria);
 
 }  // namespace cubisect::results

@@ -12,6 +12,8 @@
 #include "harness/base/digest.hpp"
 #include "harness/base/error.hpp"
 #include "harness/measure/profilers.hpp"
+#include "harness/project/branches.hpp"
+#include "harness/results/findings.hpp"
 #include "probes/readers/log.hpp"
 #include "probes/readers/traccc_csv.hpp"
 
@@ -190,13 +192,13 @@ class Batch {
   std::vector<std::pair<Measurement, Run>> wrong_;
 };
 
-/// Until a sweep says otherwise, imported commits are ordered along HEAD's line.
-void offer_branch(const Project& project, db::Store& store) {
-  if (db::has_branch(store) || !project.has_repository()) {
-    return;
-  }
-  if (const auto tip = project.repository().try_resolve("HEAD")) {
-    db::set_branch(store, project.repository().graph({*tip}).first_parent_line(std::nullopt, *tip));
+/// Imported commits are ordered along the line of the revision that was named, and of HEAD.
+void offer_lines(const Project& project, db::Store& store, const std::string& revision) {
+  for (const std::string& tip : {std::string("HEAD"), revision}) {
+    if (const auto commit =
+            project.has_repository() && !tip.empty() ? project.repository().try_resolve(tip) : std::nullopt) {
+      extend_line(project, store, follow_revision(project, store, tip, *commit), db::LineEnd::offered);
+    }
   }
 }
 
@@ -241,11 +243,21 @@ Imported import_file(const Project& project, const ImportRequest& request) {
                          [&](const CommitPart& part) { return commit_of(project, request, part); });
   db::Store store(project.database_path(), db::Store::Access::write);
   Batch batch(project, request, kernels);
-  for (std::size_t n = 0; n < parts.size(); ++n) {
-    batch.add(store, commits[n], std::move(parts[n]));
-  }
-  Imported result = batch.store(store);
-  offer_branch(project, store);
+  Imported result;
+  store.atomically([&] {
+    std::vector<std::string> hashes;
+    for (std::size_t n = 0; n < parts.size(); ++n) {
+      batch.add(store, commits[n], std::move(parts[n]));
+      hashes.push_back(commits[n].hash);
+    }
+    result = batch.store(store);
+    offer_lines(project, store, ignores_revision ? "" : request.revision);
+    for (const auto& [series, runs] : result.series) {
+      if (runs.added > 0) {
+        keep_ids_near(project, store, series, hashes, {});
+      }
+    }
+  });
   result.commits = commits.size();
   if (ignores_revision) {
     result.warnings.emplace_back("the file names its own commits, so --commit was not used");
@@ -254,7 +266,7 @@ Imported import_file(const Project& project, const ImportRequest& request) {
 }
 
 db::Merged import_database(const Project& project, const std::string& file) {
-  const db::Store other(file, db::Store::Access::read);
+  const db::Store other(file, db::Store::Access::inspect);
   if (!other.exists()) {
     throw Error("there is no database at " + file, "check the path");
   }

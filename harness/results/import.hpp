@@ -38,7 +38,7 @@ struct Imported {
 [[nodiscard]] ImportRequest import_request(const Project& project, const std::string& format, const std::string& file,
                                            const std::string& revision);
 
-/// Reads the whole file before it stores anything. Runs that the commit already has are not stored again, so a
+/// Stores all of the file or none of it. Runs that the commit already has are not stored again, so a
 /// log that has grown can be imported once more.
 [[nodiscard]] Imported import_file(const Project& project, const ImportRequest& request);
 

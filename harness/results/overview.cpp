@@ -79,7 +79,7 @@ Paths watched_among(const History& history, const MetricChoice& reading) {
 
 /// Each commit of the branch as it was first measured, since a check that measures an old commit again would make the
 /// line jump between two environments; but the newest result is always among them.
-std::vector<std::size_t> points_to_draw(const std::vector<Point>& points, std::optional<int> last) {
+std::vector<std::size_t> points_to_draw(const std::vector<Point>& points, std::optional<int> last, UnixTime since) {
   const auto off_branch = std::ranges::find_if(points, [](const Point& point) { return !point.position; });
   const std::size_t end = off_branch == points.begin() ? points.size() : off_branch - points.begin();
   std::vector<std::size_t> kept;
@@ -88,6 +88,11 @@ std::vector<std::size_t> points_to_draw(const std::vector<Point>& points, std::o
       kept.push_back(index);
     }
   }
+  // The commit before the first recent one stays, to show what that one changed.
+  const auto recent = std::ranges::find_if(kept, [&](std::size_t index) {
+    return (points[index].commit.date == 0 ? points[index].measured : points[index].commit.date) >= since;
+  });
+  kept.erase(kept.begin(), recent == kept.begin() ? recent : std::prev(recent));
   if (last && *last < std::ssize(kept)) {
     kept.erase(kept.begin(), kept.end() - *last);
   }
@@ -134,14 +139,14 @@ std::vector<FailedCommit> failures_of(const Series& series, const std::vector<Fa
 }
 
 SeriesOverview read_series(const db::Store& store, const Series& series, const MetricChoice& reading,
-                           std::optional<int> last) {
+                           std::optional<int> last, UnixTime since) {
   const std::size_t points = db::read_history(store, series, [](const MetricInfo&) { return false; }).points.size();
   const Paths figures = kernel_figures(reading.changed, reading.shown, points);
   SeriesOverview shown{db::read_history(store, series, [&](const MetricInfo& metric) {
     return reading.shown.contains(metric.path) || reading.candidates.contains(metric.path) ||
            figures.contains(metric.path);
   })};
-  keep_points(shown.history, points_to_draw(shown.history.points, last));
+  keep_points(shown.history, points_to_draw(shown.history.points, last, since));
   shown.shown = watched_among(shown.history, reading);
   shown.shown.insert(reading.shown.begin(), reading.shown.end());
   std::erase_if(shown.shown, [&](const std::string& path) { return shown.find(path) == nullptr; });
@@ -179,7 +184,8 @@ Overview read_overview(const Project& project, const db::Store& store, const Sel
   Overview overview{.name = db::find_fact(store, db::fact::name).value_or(store.path().stem().string()),
                     .web_url = db::find_fact(store, db::fact::web_url).value_or(""),
                     .arguments = project.arguments(),
-                    .config = selection.config};
+                    .config = selection.config,
+                    .branch = selection.branch};
   const std::vector<Series> selected = select_series(project, store, selection);
   if (!selected.empty()) {
     overview.changes = list_changes(project, store, selection, options);
@@ -197,9 +203,10 @@ Overview read_overview(const Project& project, const db::Store& store, const Sel
       }
     }
     reading.shown.insert(reading.changed.begin(), reading.changed.end());
-    SeriesOverview shown = read_series(store, series, reading, last);
+    SeriesOverview shown = read_series(store, series, reading, last, options.since);
     const auto& points = shown.history.points;
-    shown.failures = failures_of(series, failures, last && !points.empty() ? points.front().position.value_or(0) : 0);
+    shown.failures = failures_of(
+        series, failures, (last || options.since > 0) && !points.empty() ? points.front().position.value_or(0) : 0);
     std::set<std::string> regressions;
     for (const Finding& listed : overview.changes) {
       if (listed.series == series && listed.is_regression()) {

@@ -11,6 +11,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/suggest.hpp"
 #include "harness/base/text.hpp"
+#include "harness/project/branches.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::results {
@@ -168,12 +169,13 @@ bool Selection::wants(const std::string& path) const {
   return !names_metrics() || std::ranges::any_of(globs_of(*this), matches);
 }
 
-db::Store open_results(const Project& project) {
+db::Store open_results(const Project& project, const std::string& branch) {
   db::Store store(project.database_path(), db::Store::Access::read);
   if (!std::filesystem::exists(store.path())) {
     throw Error(fmt::format("there is no database at {}", store.path().string()),
                 "measure something first, as with `cubisect sweep HEAD`, or give the right file with --db");
   }
+  follow_branch(project, store, branch);
   return store;
 }
 

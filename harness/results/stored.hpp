@@ -15,6 +15,7 @@ struct Selection {
   /// Empty for the present recipe's, with all imports; `all`; or the start of a config's hash.
   std::string config;
   std::string profiler;
+  std::string branch;                ///< Empty for the one that is checked out, or else the main line.
   std::vector<std::string> metrics;  ///< Globs.
   std::vector<std::string> kernels;  ///< Each stands for the glob `kernel/NAME/time`.
 
@@ -34,7 +35,7 @@ struct Selection {
 void require_known_metrics(const db::Store& store, const std::vector<Series>& series, const Selection& selection);
 
 /// Opens the project's database for reading. A missing one is an Error, lest a mistyped path read as no results.
-[[nodiscard]] db::Store open_results(const Project& project);
+[[nodiscard]] db::Store open_results(const Project& project, const std::string& branch = "");
 
 /// Throws for a benchmark, variant, machine, profiler or config that none of the stored series has.
 [[nodiscard]] std::vector<Series> select_series(const Project& project, const db::Store& store,

@@ -47,6 +47,13 @@ SearchResult Bisection::result() {
   SearchResult result = survey_range(replay, lines_, line_);
   result.start = line_.candidates.front().commit;
   result.commits = static_cast<int>(line_.commits.size());
+  result.entry_merge = lines_.entry_merge(result.start, line_.commits.empty() ? result.start : line_.commits.back());
+  for (const Comparison* answer : replay.answered()) {
+    if (!result.ends && answer->request.base == line_.side(0) &&
+        answer->request.head == line_.side(line_.candidates.size() - 1)) {
+      result.ends = *answer;
+    }
+  }
   result.failures = replay.failures();
   result.wrong = replay.wrong();
   // A metric that vanished is missing from every later part, which needs no second mention.

@@ -1,6 +1,7 @@
 #include "harness/search/condition.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 namespace cubisect::search {
@@ -8,7 +9,8 @@ namespace cubisect::search {
 void put_urgent_first(std::vector<Finding>& findings) {
   std::ranges::reverse(findings);
   std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
-    return std::tuple(finding.is_regression(), finding.is_regression() && finding.state == State::confirmed,
+    return std::tuple(finding.is_regression(),
+                      finding.is_regression() ? std::abs(std::log(finding.metrics.front().ratio)) : 0,
                       finding.commit.date);
   });
 }
@@ -23,7 +25,8 @@ Condition condition_of(const Overview& overview) {
   if (all.empty() || overview.regressions() > 0) {
     return all.empty() ? Condition::empty : Condition::regression;
   }
-  if (std::ranges::any_of(all, [](const auto& series) { return !series.newest.last_run.failed_checks.empty(); })) {
+  if (std::ranges::any_of(all, [](const auto& series) { return !series.newest.last_run.failed_checks.empty(); }) ||
+      std::ranges::count(overview.changes, State::wrong, &Finding::state) > 0) {
     return Condition::wrong;
   }
   return std::ranges::any_of(all, &SeriesOverview::failed_tip) ? Condition::failed : Condition::ok;

@@ -23,11 +23,13 @@ std::vector<MovedMetric> moved_in(const std::vector<MetricResult>& results) {
   return metrics;
 }
 
+}  // namespace
+
 std::vector<Finding> findings_in(const SearchResult& result, const Finding& slower, const DescribeCommit& describe) {
   std::vector<Finding> parts;
   // A series has only the first-parent commits, so what lies inside a merged branch is filed under the merge.
   const auto add = [&](const std::string& first, const std::string& last, State state,
-                       const std::vector<MovedMetric>& metrics, const std::string& note) {
+                       const std::vector<MovedMetric>& metrics, const std::string& note) -> Finding& {
     auto part = std::ranges::find(parts, last, [](const Finding& known) { return known.commit.hash; });
     if (part == parts.end()) {
       part = parts.insert(parts.end(), {.series = slower.series,
@@ -36,24 +38,41 @@ std::vector<Finding> findings_in(const SearchResult& result, const Finding& slow
                                         .state = state,
                                         .note = note,
                                         .found = slower.found,
-                                        .reported = slower.reported});
+                                        .raised = slower.raised,
+                                        .by_hand = slower.by_hand,
+                                        .criteria = slower.criteria});
     }
     std::ranges::copy_if(metrics, std::back_inserter(part->metrics), [&](const MovedMetric& moved) {
       return std::ranges::count(part->metrics, moved.metric, &MovedMetric::metric) == 0;
     });
+    return *part;
   };
-  for (const Culprit& culprit : result.culprits) {
+  // The way from a merge base may reach a merge through its second parent. The line has no such step.
+  const auto is_side_entry = [&](const Hash& commit, const std::optional<Hash>& merge) {
+    return !merge && commit == result.entry_merge;
+  };
+  const auto add_culprit = [&](const Culprit& culprit, State state) {
+    if (is_side_entry(culprit.commit, culprit.merge)) {
+      return;
+    }
     std::vector<MetricResult> results = culprit.also;
     results.insert(results.begin(), culprit.change);
     // All were followed, though one comparison that watched just the first may have confirmed them.
     std::ranges::for_each(results, [](MetricResult& result) { result.watched = true; });
     const std::string commit = culprit.merge.value_or(culprit.commit);
-    add(commit, commit, culprit.cause == Cause::flags ? State::flags : State::confirmed, moved_in(results),
-        commit == culprit.commit
-            ? ""
-            : fmt::format("from {} \"{}\"", short_hash(culprit.commit), describe(culprit.commit).subject));
+    Finding& part = add(commit, commit, state, moved_in(results),
+                        commit == culprit.commit ? ""
+                                                 : fmt::format("from {} \"{}\"", short_hash(culprit.commit),
+                                                               describe(culprit.commit).subject));
+    std::ranges::copy(culprit.reasons, std::back_inserter(part.reasons));
+  };
+  for (const Culprit& culprit : result.culprits) {
+    add_culprit(culprit, culprit.cause == Cause::flags ? State::flags : State::confirmed);
   }
   for (const Range& range : result.ranges) {
+    if (is_side_entry(range.commits.front(), range.merge)) {
+      continue;
+    }
     const bool slope = range.why == Why::slope;
     add(range.merge.value_or(range.commits.front()), range.merge.value_or(range.commits.back()), State::confirmed,
         range.ratio ? std::vector{as_moved(range.metric, *range.ratio, range.interval)} : slower.metrics,
@@ -63,12 +82,17 @@ std::vector<Finding> findings_in(const SearchResult& result, const Finding& slow
     add(step.unmeasured.empty() ? step.commit : step.unmeasured.front(), step.commit, State::flags,
         moved_in(step.moved), "");
   }
+  for (const auto& [culprit, by] : result.reverted) {
+    // Inside one merge, a commit and its revert leave the line as it was.
+    if (!culprit.merge) {
+      add_culprit(culprit, culprit.change.verdict == Change::slower ? State::fixed : State::confirmed);
+    }
+  }
   return parts;
 }
 
-}  // namespace
-
 Finding settle(Finding suspect, const Comparison& ends) {
+  suspect.criteria = {ends.request.criteria.watch, ends.request.criteria.threshold};
   if (ends.failure) {
     suspect.note = "not checked: " + ends.why_failed();
   } else if (ends.workload_change) {
@@ -82,6 +106,7 @@ Finding settle(Finding suspect, const Comparison& ends) {
     const bool holds = ends.outcome != Change::same;
     suspect.state = holds ? State::confirmed : State::dismissed;
     suspect.metrics = holds ? moved_in(ends.metrics) : suspect.metrics;
+    suspect.reasons = holds ? ends.reasons : std::vector<Reason>();
     suspect.note.clear();
   }
   return suspect;
@@ -93,8 +118,8 @@ bool may_hide_slowdown(const Finding& suspect, const Comparison& ends) {
 
 std::vector<Finding> locate(const Finding& slower, const SearchResult& result, const DescribeCommit& describe) {
   std::vector<Finding> parts = findings_in(result, slower, describe);
-  if (parts.empty()) {
-    Finding& whole = parts.emplace_back(slower);
+  if (std::ranges::all_of(parts, [](const Finding& part) { return part.state == State::fixed; })) {
+    Finding& whole = *parts.insert(parts.begin(), slower);
     const bool nothing_there = result.verdict == BisectVerdict::no_change;
     whole.state = nothing_there ? State::dismissed : whole.state;
     whole.note = nothing_there ? "" : "its commit could not be found";

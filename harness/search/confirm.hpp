@@ -17,6 +17,10 @@ namespace cubisect::search {
 
 using DescribeCommit = std::function<Commit(const Hash&)>;
 
+/// The findings in a bisect's result. They take their series, their criteria and their time from `slower`.
+[[nodiscard]] std::vector<Finding> findings_in(const SearchResult& result, const Finding& slower,
+                                               const DescribeCommit& describe);
+
 /// What a bisect between its ends makes of a slowdown: one finding or more, the first with its id.
 [[nodiscard]] std::vector<Finding> locate(const Finding& slower, const SearchResult& result,
                                           const DescribeCommit& describe);

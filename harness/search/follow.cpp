@@ -8,6 +8,7 @@
 #include "harness/search/blame.hpp"
 #include "harness/search/combine.hpp"
 #include "harness/search/halving.hpp"
+#include "harness/search/lead.hpp"
 #include "harness/search/steps.hpp"
 #include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
@@ -16,42 +17,11 @@
 namespace cubisect::search {
 namespace {
 
-/// The first metric to find a commit gives the verdict its words. So kernels go first, as they are quiet and say the
-/// most, and totals last; among equals, the one that moved most.
-std::vector<const MetricResult*> metrics_to_follow(const Replay& replay, const Comparison& ends) {
-  std::vector<const MetricResult*> followed;
-  for (const auto& result : ends.metrics) {
-    if (result.watched && result.verdict == replay.sought()) {
-      followed.push_back(&result);
-    }
-  }
-  std::ranges::stable_sort(followed, {}, [](const MetricResult* result) {
-    return std::tuple(!result->metric.starts_with("kernel/"), stats::is_total(result->metric),
-                      result->metric == "gpu/span", result->unit, -std::abs(*result->head - *result->base));
-  });
-  return followed;
-}
-
-/// A slower timer slows all those around it. The one at fault is the innermost that holds over half of the most time
-/// that any gained. A kernel or a copy stays first, as the timer may only be waiting for it.
 void put_guilty_timer_first(Culprit& culprit) {
-  if (culprit.change.metric.starts_with("kernel/") || culprit.change.metric.starts_with("copy/")) {
-    return;
-  }
-  const auto gain = [](const MetricResult& result) {
-    const bool is_timer = probes::timer_of(result.metric) && result.unit == probes::unit::nanoseconds;
-    return is_timer ? std::abs(result.head.value_or(0) - result.base.value_or(0)) : 0;
-  };
-  double most = gain(culprit.change);
-  for (const MetricResult& result : culprit.also) {
-    most = std::max(most, gain(result));
-  }
-  const auto guilt = [&](const MetricResult& result) {
-    return std::pair(gain(result) > most / 2 ? std::ranges::count(result.metric, '/') : 0, gain(result));
-  };
-  const auto rival = std::ranges::max_element(culprit.also, {}, guilt);
-  if (rival != culprit.also.end() && guilt(*rival) > guilt(culprit.change)) {
-    std::swap(culprit.change, *rival);
+  std::vector<const MetricResult*> all{&culprit.change};
+  std::ranges::transform(culprit.also, std::back_inserter(all), [](const MetricResult& result) { return &result; });
+  if (const std::size_t lead = lead_among(all); lead > 0) {
+    std::swap(culprit.change, culprit.also[lead - 1]);
   }
 }
 
@@ -80,7 +50,7 @@ bool may_have_moved(const Replay& replay, const MetricResult& result) {
 Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, const Comparison& ends) {
   std::map<Position, SearchResult> by_position;
   SearchResult ranges;
-  for (const MetricResult* result : metrics_to_follow(replay, ends)) {
+  for (const MetricResult* result : most_telling_first(ends, replay.sought())) {
     const FollowedMetric target{result->metric, result->threshold};
     const Steps found = find_steps(replay, lines, stretch, target);
     if (found.other_workload) {

@@ -23,6 +23,16 @@ std::vector<Hash> Line::suspects(Position low, Position high) const {
   return suspects;
 }
 
+std::optional<Hash> Lines::entry_merge(const Hash& start, const Hash& tip) const {
+  const auto chain = history_.first_parent_line(start, tip);
+  const auto parents = chain.empty() ? std::vector{start} : history_.parents(chain.front());
+  if (!parents.empty() && parents.front() == start) {
+    return std::nullopt;
+  }
+  return *std::ranges::partition_point(chain,
+                                       [&](const Hash& commit) { return history_.merge_base(start, commit) != start; });
+}
+
 std::vector<Candidate> Lines::path(const Hash& start, const Hash& tip) const {
   if (start == tip) {
     return {};
@@ -31,9 +41,8 @@ std::vector<Candidate> Lines::path(const Hash& start, const Hash& tip) const {
   const auto chain = history_.first_parent_line(start, tip);
   auto joined = chain.begin();
   std::vector<Candidate> steps;
-  if (const auto parents = history_.parents(chain.front()); parents.empty() || parents.front() != start) {
-    // The first parents pass `start` by, so the way to it leads through the merge that brought it in.
-    joined = std::ranges::partition_point(chain, std::not_fn(descends));
+  if (const auto merge = entry_merge(start, tip)) {
+    joined = std::ranges::find(chain, *merge);
     const auto merged = history_.parents(*joined);
     steps = path(start, *std::ranges::find_if(merged, descends));
     for (auto& step : steps) {

@@ -75,6 +75,9 @@ class Lines {
   /// A weight for each candidate; empty where there is no hint.
   [[nodiscard]] const std::vector<double>& hints(const Line& line, const std::string& metric);
 
+  /// Where the first parents of `tip` pass `start` by, the merge among them that brought it in.
+  [[nodiscard]] std::optional<Hash> entry_merge(const Hash& start, const Hash& tip) const;
+
  private:
   [[nodiscard]] std::vector<Candidate> path(const Hash& start, const Hash& tip) const;
 

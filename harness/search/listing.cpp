@@ -11,62 +11,30 @@ namespace {
 
 using MovedMetrics = std::vector<MovedMetric>;
 
-/// What is left of the metrics' moves once those of some entries are taken out.
-MovedMetrics unexplained(MovedMetrics metrics, const std::vector<const PlacedFinding*>& entries, double threshold) {
-  for (MovedMetric& moved : metrics) {
-    for (const PlacedFinding* entry : entries) {
-      const double known = ratio_in(*entry, moved.metric);
-      moved = {moved.metric, moved.ratio / known, moved.low / known, moved.high / known};
-    }
-  }
-  std::erase_if(metrics, [&](const auto& moved) { return moved.low < 1 + threshold && moved.high > 1 - threshold; });
-  return metrics;
-}
+/// The detector sets aside up to so many values in a row as a spike.
+constexpr std::size_t widest_spike = 3;
 
-/// The last part of a stretch that no examined entry covers.
-std::optional<CommitSpan> last_uncovered(const CommitSpan& stretch, const std::vector<PlacedFinding>& entries) {
-  const auto covered = [&](std::size_t commit) {
-    return std::ranges::any_of(entries, [&](const PlacedFinding& entry) {
-      return entry.examined && entry.stretch.overlaps({commit - 1, commit});
-    });
-  };
-  std::size_t head = stretch.head;
-  while (head > stretch.base && covered(head)) {
-    --head;
-  }
-  std::size_t base = head;
-  while (base > stretch.base && !covered(base)) {
-    --base;
-  }
-  return base == head ? std::nullopt : std::optional(CommitSpan{base, head});
-}
-
-std::vector<CommitSpan> between_environments(const Timeline& timeline) {
-  std::vector<CommitSpan> bridges;
-  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
-    if (const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]}; !timeline.comparable_points(ends)) {
-      bridges.push_back(ends);
-    }
-  }
-  return bridges;
+bool is_of_the_code(const PlacedFinding& entry) {
+  const State is = entry.finding.state;
+  return is == State::suspected || is == State::confirmed || is == State::accepted || is == State::fixed;
 }
 
 class Lister {
  public:
-  Lister(const Timeline& timeline, const std::vector<Finding>& stored) : timeline_(timeline) {
-    for (const Finding& change : stored) {
-      const std::size_t head = timeline.index_of(change.commit.hash).value_or(0);
-      if (head > 0) {
-        // A check that could not decide leaves a note. A bare suspicion is stored only to keep its id.
-        const bool examined = change.state != State::suspected || !change.note.empty();
-        const std::size_t base = std::min(timeline.index_of(change.base).value_or(head), head - 1);
-        (examined ? entries_ : bare_).push_back({change, {base, head}, examined});
+  Lister(const Timeline& timeline, const std::vector<Finding>& stored) : timeline_(timeline), steps_(timeline.steps()) {
+    for (const Finding& finding : stored) {
+      if (auto entry = place(timeline, finding)) {
+        const auto is_finer = [&](const SeriesStep& step) {
+          return entry->stretch.holds({step.at - 1, step.at}) && !step.stretch.holds(entry->stretch);
+        };
+        const bool gives_way = !entry->examined && (!finding.is_examined() || std::ranges::any_of(steps_, is_finer));
+        (gives_way ? former_ : entries_).push_back(std::move(*entry));
       }
     }
   }
 
   std::vector<PlacedFinding> entries() && {
-    for (const SeriesStep& step : timeline_.steps()) {
+    for (const SeriesStep& step : steps_) {
       add(step);
     }
     for (const CommitSpan& bridge : between_environments(timeline_)) {
@@ -75,6 +43,11 @@ class Lister {
     for (std::size_t n = 1; n < timeline_.trusted().size(); ++n) {
       add_environment_step({timeline_.trusted()[n - 1], timeline_.trusted()[n]});
     }
+    keep_former();
+    for (std::size_t n = 0, count = entries_.size(); n < count; ++n) {
+      add_other_side_of_spike(PlacedFinding(entries_[n]));
+    }
+    hand_down_ids();
     std::ranges::stable_sort(entries_, {}, [](const PlacedFinding& entry) { return entry.stretch.head; });
     return std::move(entries_);
   }
@@ -89,17 +62,72 @@ class Lister {
         known.push_back(&entry);
       }
     }
-    const auto open = last_uncovered(step.stretch, entries_);
+    auto open = last_uncovered(step.stretch, entries_);
     MovedMetrics metrics = known.empty() ? step.metrics : unexplained(step.metrics, known, timeline_.threshold());
-    if (!open || metrics.empty()) {
-      return;
+    if (!open) {
+      open = step.stretch;
+      std::erase_if(metrics, [&](const MovedMetric& moved) {
+        return std::ranges::any_of(known, [&](const PlacedFinding* entry) { return speaks_for(*entry, moved); });
+      });
     }
     const auto boundary = timeline_.workload_boundary(*open);
     const std::size_t at = boundary.value_or(std::clamp(step.at, open->base + 1, open->head));
-    PlacedFinding entry =
-        new_entry(timeline_, {at - 1, at}, boundary ? State::flags : State::suspected, std::move(metrics));
+    PlacedFinding entry = new_entry(timeline_, boundary || step.placed ? CommitSpan{at - 1, at} : *open,
+                                    boundary ? State::flags : State::suspected, std::move(metrics));
     entry.stretch = boundary ? entry.stretch : *open;
     push(std::move(entry));
+  }
+
+  /// A pair that watched one kernel, or looked only for large changes, settles nothing else.
+  [[nodiscard]] bool speaks_for(const PlacedFinding& entry, const MovedMetric& moved) const {
+    const Finding& finding = entry.finding;
+    return finding.state == State::accepted || finding.state == State::flags || finding.state == State::wrong ||
+           (finding.state != State::dismissed && ratio_in(entry, moved.metric) != 1) ||
+           would_find(finding.criteria, moved, timeline_.threshold());
+  }
+
+  /// A suspicion stays for as long as its own commits show it, though later ones may make it look like a spike.
+  void keep_former() {
+    for (const PlacedFinding& former : former_) {
+      if (std::ranges::none_of(entries_,
+                               [&](const PlacedFinding& entry) { return entry.stretch.overlaps(former.stretch); })) {
+        MovedMetrics metrics = timeline_.shown_by(former.stretch, former.finding.metrics);
+        std::erase_if(metrics, [&](const MovedMetric& moved) { return !former.finding.moves_like({moved}); });
+        push(new_entry(timeline_, former.stretch, State::suspected, std::move(metrics)));
+      }
+    }
+  }
+
+  /// The detector sees neither side of a spike. Where one is listed, the other must be too, or the list would not add
+  /// up.
+  void add_other_side_of_spike(const PlacedFinding& entry) {
+    const Finding& finding = entry.finding;
+    const auto is_its_step = [&](const SeriesStep& step) {
+      return step.stretch.overlaps(entry.stretch) && finding.moves_like(step.metrics);
+    };
+    if (!is_of_the_code(entry) || std::ranges::any_of(steps_, is_its_step) ||
+        !finding.moves_like(timeline_.shown_by(entry.stretch, finding.metrics))) {
+      return;
+    }
+    const auto& trusted = timeline_.trusted();
+    const auto index = [&](std::size_t commit) -> std::size_t {
+      return std::ranges::lower_bound(trusted, commit) - trusted.begin();
+    };
+    for (std::size_t away = 1; away <= widest_spike; ++away) {
+      // One that would lie before the first commit wraps around.
+      for (const std::size_t n : {index(entry.stretch.head) + away, index(entry.stretch.base) + 1 - away}) {
+        if (n == 0 || n >= trusted.size()) {
+          continue;
+        }
+        const CommitSpan link{trusted[n - 1], trusted[n]};
+        MovedMetrics metrics = timeline_.shown_by(link, finding.metrics);
+        std::erase_if(metrics, [&](const MovedMetric& moved) { return finding.moves_like({moved}); });
+        if (!metrics.empty()) {
+          add({link.head, link, std::move(metrics)});
+          return;
+        }
+      }
+    }
   }
 
   void add_bridge(const CommitSpan& bridge) {
@@ -129,36 +157,55 @@ class Lister {
     }
   }
 
-  /// A commit has one change, and that keeps the id which it got while its place was less well known.
+  /// A commit has one finding. Metrics that a stored one passed over join it; if they turn a gain into a
+  /// slowdown, that is only suspected.
   void push(PlacedFinding entry) {
-    const auto in_its_place = [&](const PlacedFinding& other) {
+    const auto there = std::ranges::find_if(entries_, [&](const PlacedFinding& other) {
       return other.finding.commit.hash == entry.finding.commit.hash && other.finding.state != State::dismissed;
-    };
-    if (entry.finding.metrics.empty() || std::ranges::any_of(entries_, in_its_place)) {
-      return;
+    });
+    if (there == entries_.end() && !entry.finding.metrics.empty()) {
+      entry.unsaved = entry.finding.state == State::suspected;
+      entries_.push_back(std::move(entry));
+    } else if (there != entries_.end() && there->examined && entry.finding.state == State::suspected) {
+      const bool was_worse = timeline_.is_worse(there->finding);
+      std::ranges::copy_if(entry.finding.metrics, std::back_inserter(there->finding.metrics),
+                           [&](const MovedMetric& moved) { return !speaks_for(*there, moved); });
+      if (!was_worse && timeline_.is_worse(there->finding)) {
+        there->finding.state = State::suspected;
+        there->examined = false;
+      }
     }
-    auto earlier = std::ranges::find_if(bare_, in_its_place);
-    if (earlier == bare_.end()) {
-      earlier =
-          std::ranges::find_if(bare_, [&](const PlacedFinding& bare) { return bare.stretch.overlaps(entry.stretch); });
+  }
+
+  /// A finding keeps the id that it got while its place was less well known. The best match is served first.
+  void hand_down_ids() {
+    for (const auto& [same_commit, same_way] : {std::pair{true, true}, {false, true}, {true, false}}) {
+      for (PlacedFinding& entry : entries_) {
+        Finding& finding = entry.finding;
+        const auto fits = [&, same_commit = same_commit, same_way = same_way](const PlacedFinding& former) {
+          return (same_commit ? former.finding.commit.hash == finding.commit.hash
+                              : former.stretch.overlaps(entry.stretch)) &&
+                 (!same_way || former.finding.moves_like(finding.metrics));
+        };
+        if (const auto former = finding.id.empty() ? std::ranges::find_if(former_, fits) : former_.end();
+            former != former_.end()) {
+          const Finding& old = former->finding;
+          finding.id = old.id;
+          finding.found = old.found;
+          finding.raised = old.raised;
+          entry.unsaved = entry.unsaved && std::tie(finding.commit.hash, finding.base, finding.metrics) !=
+                                               std::tie(old.commit.hash, old.base, old.metrics);
+          former_.erase(former);
+        }
+      }
     }
-    if (earlier != bare_.end()) {
-      entry.finding.id = earlier->finding.id;
-      entry.finding.found = earlier->finding.found;
-      bare_.erase(earlier);
-    }
-    entries_.push_back(std::move(entry));
   }
 
   const Timeline& timeline_;
+  std::vector<SeriesStep> steps_;
   std::vector<PlacedFinding> entries_;
-  std::vector<PlacedFinding> bare_;
+  std::vector<PlacedFinding> former_;  ///< Stored, but listed only as the series now shows them.
 };
-
-bool is_of_the_code(const PlacedFinding& entry) {
-  const State is = entry.finding.state;
-  return is == State::suspected || is == State::confirmed || is == State::accepted;
-}
 
 bool is_taken_back(const Timeline& timeline, MovedMetric moved, std::span<const PlacedFinding> later) {
   for (const PlacedFinding& entry : later) {
@@ -172,64 +219,8 @@ bool is_taken_back(const Timeline& timeline, MovedMetric moved, std::span<const 
 
 }  // namespace
 
-double ratio_in(const PlacedFinding& entry, const std::string& metric) {
-  const auto found = std::ranges::find(entry.finding.metrics, metric, &MovedMetric::metric);
-  return found == entry.finding.metrics.end() ? 1 : found->ratio;
-}
-
-PlacedFinding new_entry(const Timeline& timeline, const CommitSpan& stretch, State state, MovedMetrics metrics) {
-  return {{.series = timeline.history().series,
-           .commit = timeline.point(stretch.head).commit,
-           .base = timeline.point(stretch.base).commit.hash,
-           .state = state,
-           .found = timeline.point(stretch.head).measured,
-           .metrics = std::move(metrics)},
-          stretch};
-}
-
 std::vector<PlacedFinding> list_findings(const Timeline& timeline, const std::vector<Finding>& stored) {
   return Lister(timeline, stored).entries();
-}
-
-std::vector<CommitSpan> blind_spots(const Timeline& timeline, const std::vector<PlacedFinding>& entries) {
-  if (timeline.size() == 0) {
-    return {};
-  }
-  std::vector<CommitSpan> candidates = between_environments(timeline);
-  const std::vector<std::size_t>& trusted = timeline.trusted();
-  for (std::size_t n = 1; n < trusted.size(); ++n) {
-    if (const CommitSpan ends{trusted[n - 1], trusted[n]}; timeline.has_gap(ends) && timeline.workload_boundary(ends)) {
-      candidates.push_back(ends);
-    }
-  }
-  candidates.push_back({0, trusted.empty() ? 0 : trusted.front()});
-  candidates.push_back({trusted.empty() ? 0 : trusted.back(), timeline.size() - 1});
-
-  std::vector<CommitSpan> spots;
-  for (const CommitSpan& candidate : candidates) {
-    if (const auto open = last_uncovered(candidate, entries)) {
-      spots.push_back(*open);
-    }
-  }
-  return spots;
-}
-
-std::vector<PlacedFinding> jumps(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
-                                 const CommitSpan& window) {
-  std::vector<PlacedFinding> found;
-  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
-    const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]};
-    if (!ends.overlaps(window) || timeline.workload_boundary(ends)) {
-      continue;
-    }
-    const auto points = timeline.comparable_points(ends);
-    if (const auto open = last_uncovered(ends, entries); points && open) {
-      if (MovedMetrics metrics = timeline.moved(points->first, points->second, 0.5); !metrics.empty()) {
-        found.push_back(new_entry(timeline, *open, State::suspected, std::move(metrics)));
-      }
-    }
-  }
-  return found;
 }
 
 std::vector<Finding> worth_telling(const Timeline& timeline, std::vector<PlacedFinding> entries) {
@@ -245,7 +236,8 @@ std::vector<Finding> worth_telling(const Timeline& timeline, std::vector<PlacedF
       finding.state = State::fixed;
     }
     std::ranges::sort(finding.metrics, {}, [&](const MovedMetric& moved) {
-      return std::tuple(!timeline.is_worse(moved), stats::is_total(moved.metric), -std::abs(std::log(moved.ratio)));
+      return std::tuple(!timeline.is_worse(moved), !would_find(finding.criteria, moved), stats::is_total(moved.metric),
+                        -std::abs(std::log(moved.ratio)));
     });
     finding.worse = !worse.empty();
     if (!finding.metrics.empty() && finding.state != State::dismissed) {

@@ -27,14 +27,17 @@ void NightlyReport::add(const Timeline& timeline, const std::vector<Finding>& li
     return index && (*index == 0 || *index + further_back > swept.base) && *index <= swept.head;
   };
   // Night after night each finding is raised once, but a check of a named range fails each time that it is run.
-  const auto is_raised = [&](const Finding& finding) { return only_new ? !finding.reported : is_recent(finding, 0); };
+  const auto is_raised = [&](const Finding& finding) { return only_new ? !finding.raised : is_recent(finding, 0); };
   std::ranges::copy_if(stored, std::back_inserter(wrong),
                        [&](const Finding& finding) { return finding.state == State::wrong && is_raised(finding); });
   for (const Finding& finding : listed) {
     const bool unsettled =
         finding.worse && finding.state == State::suspected && is_recent(finding, commits_to_look_back(only_new));
     undecided = undecided || unsettled;
-    if (finding.worse && finding.state == State::confirmed && is_raised(finding)) {
+    // Somebody may have looked into an old slowdown by hand, or into one that these criteria let pass.
+    const bool is_ours =
+        !finding.by_hand || (is_recent(finding, commits_to_look_back(only_new)) && timeline.breaches(finding));
+    if (finding.worse && finding.state == State::confirmed && is_ours && is_raised(finding)) {
       regressions.push_back(finding);
     } else if (unsettled || is_recent(finding, 0)) {
       others.push_back(finding);

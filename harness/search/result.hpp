@@ -83,8 +83,10 @@ struct Vanished {
 struct SearchResult {
   BisectVerdict verdict = BisectVerdict::undecided;  ///< The weakest of the parts.
   Hash start;                                        ///< GOOD, or its merge base with BAD where it is no ancestor.
-  int commits = 0;                                   ///< On the way from `start` to BAD, without the former.
-  std::vector<Culprit> culprits;                     ///< One for each commit, oldest first.
+  std::optional<Hash> entry_merge;  ///< The merge that brought `start` in, if it is not on the first-parent line.
+  std::optional<Comparison> ends;   ///< Of `start` and BAD, where they did the same work.
+  int commits = 0;                  ///< On the way from `start` to BAD, without the former.
+  std::vector<Culprit> culprits;    ///< One for each commit, oldest first.
   std::vector<Range> ranges;
   std::vector<WorkloadStep> workload_steps;
   std::vector<Reverted> reverted;

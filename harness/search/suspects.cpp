@@ -21,6 +21,51 @@ std::vector<WrongResult> new_faults(const CommitSpan& ends, const Observe& obser
   return faults;
 }
 
+/// Stretches whose ends cannot be compared by their stored medians, and that no entry covers: across two environments,
+/// across a workload boundary with unmeasured commits, and after the last undisturbed result.
+std::vector<CommitSpan> blind_spots(const Timeline& timeline, const std::vector<PlacedFinding>& entries) {
+  if (timeline.size() == 0) {
+    return {};
+  }
+  std::vector<CommitSpan> candidates = between_environments(timeline);
+  const std::vector<std::size_t>& trusted = timeline.trusted();
+  for (std::size_t n = 1; n < trusted.size(); ++n) {
+    if (const CommitSpan ends{trusted[n - 1], trusted[n]}; timeline.has_gap(ends) && timeline.workload_boundary(ends)) {
+      candidates.push_back(ends);
+    }
+  }
+  candidates.push_back({0, trusted.empty() ? 0 : trusted.front()});
+  candidates.push_back({trusted.empty() ? 0 : trusted.back(), timeline.size() - 1});
+
+  std::vector<CommitSpan> spots;
+  for (const CommitSpan& candidate : candidates) {
+    if (const auto open = last_uncovered(candidate, entries)) {
+      spots.push_back(*open);
+    }
+  }
+  return spots;
+}
+
+/// Neighbours in `window` that differ by half the threshold, either way, and that no entry covers. A machine that was
+/// slow the night before makes a step look smaller than it is, or like a spike; it cannot also hide its own recovery.
+std::vector<PlacedFinding> jumps(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
+                                 const CommitSpan& window) {
+  std::vector<PlacedFinding> found;
+  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
+    const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]};
+    if (!ends.overlaps(window) || timeline.workload_boundary(ends)) {
+      continue;
+    }
+    const auto points = timeline.comparable_points(ends);
+    if (const auto open = last_uncovered(ends, entries); points && open) {
+      if (auto metrics = timeline.moved(points->first, points->second, 0.5); !metrics.empty()) {
+        found.push_back(new_entry(timeline, *open, State::suspected, std::move(metrics)));
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::vector<Finding> suspects(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
@@ -32,6 +77,7 @@ std::vector<Finding> suspects(const Timeline& timeline, const std::vector<Placed
       // A comparison must span all the commits where the step may lie.
       found.push_back(new_entry(timeline, entry.stretch, State::suspected, entry.finding.metrics));
       found.back().finding.id = entry.finding.id;
+      found.back().finding.raised = entry.finding.raised;
     }
   }
   const auto add_unless_suspected = [&](PlacedFinding entry) {
@@ -59,12 +105,14 @@ std::vector<Finding> suspects(const Timeline& timeline, const std::vector<Placed
   return findings;
 }
 
-std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries) {
+std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
+                               const CommitSpan& swept) {
   std::vector<Finding> findings;
   for (const PlacedFinding& entry : entries) {
     const Finding& finding = entry.finding;
-    if (finding.state == State::confirmed && finding.note.empty() && timeline.has_gap(entry.stretch) &&
-        timeline.is_worse(finding)) {
+    if (finding.state == State::confirmed && finding.note.empty() && entry.examined &&
+        timeline.has_gap(entry.stretch) && timeline.is_worse(finding) &&
+        (!finding.by_hand || (entry.stretch.overlaps(swept) && timeline.breaches(finding)))) {
       findings.push_back(finding);
     }
   }

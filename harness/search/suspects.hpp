@@ -17,8 +17,9 @@ using Observe = std::function<Observed(std::size_t commit)>;
 [[nodiscard]] std::vector<Finding> suspects(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
                                             const CommitSpan& swept, std::size_t look_back, const Observe& observe);
 
-/// The confirmed slowdowns whose commit is yet to be looked for.
-[[nodiscard]] std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries);
+/// The confirmed slowdowns whose commit is yet to be looked for. Of those found by hand, only the swept ones.
+[[nodiscard]] std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
+                                             const CommitSpan& swept);
 
 struct WrongCommits {
   std::vector<Finding> changed;  ///< Those that are newly wrong or fixed.

@@ -5,6 +5,9 @@
 #include <map>
 #include <ranges>
 
+#include <array>
+#include <numbers>
+#include <utility>
 #include "harness/stats/change_points.hpp"
 #include "harness/stats/watch.hpp"
 
@@ -16,8 +19,46 @@ double run_noise(const RunSummary& summary) {
   return (summary.max - summary.min) / summary.median / 2 / std::sqrt(summary.runs);
 }
 
+const std::string& path_of(const MetricHistory& history) { return history.metric.path; }
+
 std::optional<double> value_of(const RunSummary& summary) {
   return summary.runs > 0 ? std::optional(summary.median) : std::nullopt;
+}
+
+/// Among fewer values, what passes for the series' noise may as well be steps.
+constexpr std::size_t fewest_for_levels = 16;
+
+/// How far two values may differ by chance, as a logarithm, where each has this standard deviation.
+double scatter(double noise) { return 3.5 * std::numbers::sqrt2 * noise; }
+
+/// What two values show of a move; nothing unless it reaches the threshold, and is clear of their noise.
+std::optional<stats::ChangePoint> own_move(double before, double after, double threshold, double noise) {
+  auto found = stats::find_change_points(std::array{before, after}, threshold, noise);
+  return found.empty() || std::abs(std::log(after / before)) <= scatter(noise) ? std::nullopt
+                                                                               : std::optional(found.front());
+}
+
+/// The detector gives the ratio of two levels, and sets spikes aside. A listed change must be what its own commits
+/// show, so where those disagree with the levels, the neighbours around the step speak for themselves. Where none of
+/// them does, the ends of its range may: that one has the index 0.
+std::vector<stats::ChangePoint> as_values_show(const stats::ChangePoint& step, const std::vector<double>& values,
+                                               double threshold, double noise) {
+  if (std::abs(std::log(values[step.index] / values[step.index - 1] / step.ratio)) <= scatter(noise) + 1e-9) {
+    return {step};
+  }
+  std::vector<stats::ChangePoint> steps;
+  const auto add = [&](std::size_t before, std::size_t after, std::size_t index) {
+    if (const auto move = own_move(values[before], values[after], threshold, noise)) {
+      steps.push_back({index, before + 1, after, move->ratio, move->interval});
+    }
+  };
+  for (std::size_t n = std::max<std::size_t>(step.earliest, 2) - 1; n <= step.latest + 1 && n < values.size(); ++n) {
+    add(n - 1, n, n);
+  }
+  if (steps.empty()) {
+    add(step.earliest - 1, step.latest, 0);
+  }
+  return steps;
 }
 
 /// The clearest steps come first, and each of the others joins one that lies where it may.
@@ -94,8 +135,7 @@ std::optional<std::size_t> Timeline::workload_boundary(const CommitSpan& stretch
 }
 
 bool Timeline::is_worse(const MovedMetric& moved) const {
-  const auto metric = std::ranges::find(history_.metrics, moved.metric,
-                                        [](const MetricHistory& one) -> auto& { return one.metric.path; });
+  const auto metric = std::ranges::find(history_.metrics, moved.metric, path_of);
   const bool higher_is_better = metric != history_.metrics.end() && metric->metric.better == probes::Better::higher;
   return higher_is_better ? moved.ratio < 1 : moved.ratio > 1;
 }
@@ -148,7 +188,19 @@ std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>
     if (values.size() < 2) {
       continue;
     }
-    for (const auto& found : stats::find_change_points(values, share * threshold(), stats::median(std::move(noises)))) {
+    const double own_noise = stats::median(std::move(noises));
+    std::vector<stats::ChangePoint> all;
+    std::optional<double> noise;
+    for (const auto& found : stats::find_change_points(values, share * threshold(), own_noise)) {
+      if (!noise) {
+        noise =
+            values.size() < fewest_for_levels ? own_noise : stats::series_noise(values, share * threshold(), own_noise);
+      }
+      std::ranges::move(as_values_show(found, values, share * threshold(), *noise), std::back_inserter(all));
+    }
+    for (stats::ChangePoint& found : all) {
+      const bool placed = found.index > 0;
+      found.index = placed ? found.index : found.latest;
       const std::pair around{places[found.index - 1]->point, places[found.index]->point};
       if (!known_thresholds.contains(around)) {
         known_thresholds[around] = thresholds(around.first, around.second);
@@ -156,7 +208,8 @@ std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>
       if (const auto least = known_thresholds[around][n]; least && std::abs(found.ratio - 1) >= share * *least) {
         steps.push_back({places[found.index]->first,
                          {places[found.earliest - 1]->last, places[found.latest]->first},
-                         {{metric.path, found.ratio, found.interval.low, found.interval.high}}});
+                         {{metric.path, found.ratio, found.interval.low, found.interval.high}},
+                         placed});
       }
     }
   }
@@ -193,6 +246,46 @@ std::vector<SeriesStep> Timeline::steps() const {
     add(start, line.end());
   }
   return joined(std::move(steps));
+}
+
+double Timeline::noise_of(const MetricHistory& metric) const {
+  const auto [known, is_new] = noises_.try_emplace(metric.metric.path);
+  if (is_new) {
+    std::vector<double> values;
+    std::vector<double> noises;
+    std::optional<std::int64_t> last;
+    for (const std::size_t commit : trusted_) {
+      const std::size_t point = trusted_points(commit).back();
+      const RunSummary& summary = metric.values[point];
+      if (summary.runs > 0 && summary.median > 0 &&
+          std::exchange(last, history_.points[point].measurement) != history_.points[point].measurement) {
+        values.push_back(summary.median);
+        noises.push_back(run_noise(summary));
+      }
+    }
+    known->second = values.empty() ? 0 : stats::series_noise(values, threshold(), stats::median(std::move(noises)));
+  }
+  return known->second;
+}
+
+std::vector<MovedMetric> Timeline::shown_by(const CommitSpan& ends, const std::vector<MovedMetric>& metrics) const {
+  const auto points = workload_boundary(ends) ? std::nullopt : comparable_points(ends);
+  std::vector<MovedMetric> shown = points ? moved(points->first, points->second) : std::vector<MovedMetric>();
+  std::erase_if(shown, [&](const MovedMetric& move) {
+    const auto history = std::ranges::find(history_.metrics, move.metric, path_of);
+    return std::ranges::count(metrics, move.metric, &MovedMetric::metric) == 0 ||
+           std::abs(std::log(move.ratio)) <= scatter(noise_of(*history));
+  });
+  return shown;
+}
+
+bool Timeline::breaches(const Finding& finding) const {
+  const std::size_t head = commits_[indexes_.at(finding.commit.hash)].newest;
+  const auto least = thresholds(head, head);
+  return std::ranges::any_of(finding.metrics, [&](const MovedMetric& moved) {
+    const std::size_t n = std::ranges::find(history_.metrics, moved.metric, path_of) - history_.metrics.begin();
+    return n < least.size() && least[n] && is_worse(moved) && std::abs(moved.ratio - 1) >= *least[n];
+  });
 }
 
 std::vector<MovedMetric> Timeline::moved(std::size_t before, std::size_t after, double share) const {

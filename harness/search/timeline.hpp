@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <map>
 #include "harness/model/finding.hpp"
 #include "harness/model/history.hpp"
 #include "harness/model/request.hpp"
@@ -16,6 +17,7 @@ struct CommitSpan {
   std::size_t base = 0;
   std::size_t head = 0;
 
+  [[nodiscard]] bool holds(const CommitSpan& other) const { return base <= other.base && other.head <= head; }
   [[nodiscard]] bool overlaps(const CommitSpan& other) const { return base < other.head && other.base < head; }
 };
 
@@ -24,6 +26,7 @@ struct SeriesStep {
   std::size_t at = 0;  ///< The likeliest commit.
   CommitSpan stretch;  ///< Where it may truly lie.
   std::vector<MovedMetric> metrics;
+  bool placed = true;  ///< Otherwise only the ends of the stretch show it, and no two neighbours.
 };
 
 /// One series' measured commits along the swept branch, by index. Disturbed results count for nothing here.
@@ -61,6 +64,13 @@ class Timeline {
   /// The watched metrics that differ between two points by this share of their threshold, and by more than their runs
   /// scatter.
   [[nodiscard]] std::vector<MovedMetric> moved(std::size_t before, std::size_t after, double share = 1) const;
+  /// Those of these metrics in which the two ends differ, by the threshold and by more than the series scatters.
+  [[nodiscard]] std::vector<MovedMetric> shown_by(const CommitSpan& ends,
+                                                  const std::vector<MovedMetric>& metrics) const;
+
+  /// Whether the finding moves a watched metric for the worse, and by its threshold.
+  [[nodiscard]] bool breaches(const Finding& finding) const;
+
   /// By metric: the threshold that it is judged by between two points, or nothing where it is not watched.
   [[nodiscard]] std::vector<std::optional<double>> thresholds(std::size_t before, std::size_t after) const;
 
@@ -76,12 +86,14 @@ class Timeline {
     std::size_t last = 0;
   };
 
+  [[nodiscard]] double noise_of(const MetricHistory& metric) const;
   [[nodiscard]] std::vector<SeriesStep> steps_of_each_metric(const std::vector<Shared>& line, double share = 1) const;
 
   History history_;
   Criteria criteria_;
   std::vector<CommitPoints> commits_;
   std::vector<std::size_t> trusted_;
+  mutable std::map<std::string, double> noises_;  ///< By metric.
   std::unordered_map<std::string, std::size_t> indexes_;
 };
 

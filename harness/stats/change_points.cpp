@@ -75,6 +75,10 @@ Noise noise_of(std::span<const double> logs, double run_noise) {
   return {std::max(own.variance, both.variance), both.freedom};
 }
 
+Noise noise_of(std::span<const double> logs, double threshold, double run_noise) {
+  return noise_of(logs, std::max(run_noise, logs.size() < fewest_to_tell ? threshold / 10 : 0));
+}
+
 /// Each value with the series' noise, or with that of its surroundings where they are clearly noisier.
 std::vector<SeriesValue> points_of(std::span<const double> logs, const Noise& noise) {
   constexpr std::size_t window = 32;
@@ -235,13 +239,16 @@ Interval ratio_interval(const Level& before, const Level& after, std::size_t cou
 
 double series_noise(std::span<const double> values) { return std::sqrt(noise_of(logarithms(values), 0).variance); }
 
+double series_noise(std::span<const double> values, double threshold, double run_noise) {
+  return std::sqrt(noise_of(logarithms(values), threshold, run_noise).variance);
+}
+
 std::vector<ChangePoint> find_change_points(std::span<const double> values, double threshold, double run_noise) {
   if (values.size() < 2) {
     return {};
   }
   const std::vector<double> logs = logarithms(values);
-  const double least_noise = logs.size() < fewest_to_tell ? threshold / 10 : 0;
-  const Noise noise = noise_of(logs, std::max(run_noise, least_noise));
+  const Noise noise = noise_of(logs, threshold, run_noise);
   const std::vector<SeriesValue> points = points_of(logs, noise);
   const double penalty = penalty_for(points.size(), noise);
   const Sifted sifted = without_spikes(points);

@@ -19,6 +19,9 @@ struct ChangePoint {
 /// The standard deviation of a positive series around its levels, as a fraction; 0 where it is too short to tell.
 [[nodiscard]] double series_noise(std::span<const double> values);
 
+/// The same, where a value's own runs and the threshold stand in for what a short series cannot tell.
+[[nodiscard]] double series_noise(std::span<const double> values, double threshold, double run_noise);
+
 /// The steps, up or down, of at least `threshold` (a fraction) in a positive series, oldest first. A lone spike is no
 /// step, but the last value alone can be one. `run_noise` is what a value's own runs say of its standard deviation, as
 /// a fraction: it serves where the series is too short to tell.

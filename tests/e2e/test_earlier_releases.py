@@ -88,3 +88,14 @@ def test_it_takes_new_results_and_then_has_the_schema_of_a_new_database(repo, cu
         assert each.json("sweep", "HEAD", "--benchmark", "bench", "--runs", 1)["runs"] == 1
     for statement in ("PRAGMA user_version", "SELECT name, sql FROM sqlite_master ORDER BY name"):
         assert cubisect.sql(statement) == other.sql(statement)
+
+
+def test_its_line_stays_mains_when_a_feature_is_swept_first(repo, cubisect, recorded):
+    before = cubisect.json("changes", "--branch", "main")
+    repo.git("checkout", "-q", "-b", "feature")
+    repo.write({"cost": 900})
+    repo.git("commit", "-qam", "Change")
+    cubisect("sweep", "--new", "--benchmark", "bench", "--runs", 1)
+    repo.git("checkout", "-q", "main")
+    assert cubisect.json("changes") == before
+    assert cubisect.json("sweep", "--new", "--check", "--runs", 2)["regressions"] == []

@@ -1,7 +1,9 @@
 """--executor slurm, against a real Slurm of our own."""
 
+import contextlib
 import os
 import signal
+import subprocess
 
 import pytest
 from fake_gpu import kernels_command, nvml_environment
@@ -115,7 +117,9 @@ def test_a_build_that_slurm_cuts_off_is_tried_again_from_clean(cluster, cubisect
             cluster("scancel", job)
         elif how == "node":
             cluster("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
-            cluster("scontrol", "update", f"nodename={node}", "state=resume")
+            # Slurm refuses this if the node has come back by itself.
+            with contextlib.suppress(subprocess.CalledProcessError):
+                cluster("scontrol", "update", f"nodename={node}", "state=resume")
         else:
             cluster("scontrol", "suspend", job)
             cluster("scontrol", "resume", job)

@@ -1,4 +1,4 @@
-# Only clang links this. run.sh builds it in a folder of its own, where the libraries are instrumented too.
+# Only clang links this. run.sh builds it beside the sanitized tests, where the libraries are instrumented too.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cubisect_fuzz EXCLUDE_FROM_ALL ${sources})

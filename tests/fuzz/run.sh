@@ -8,7 +8,7 @@ source "$root/cmake/setup/cuda.sh"
 source "$root/cmake/setup/build.sh"
 
 folder=$build/fuzz
-fuzzer=${CUBISECT_FUZZER:-$folder/tests/fuzz/cubisect_fuzz}
+fuzzer=${CUBISECT_FUZZER:-$build/sanitize/tests/fuzz/cubisect_fuzz}
 short_runs=10000
 
 usage() {
@@ -24,14 +24,9 @@ END
 
 build_fuzzer() {
   [[ -z ${CUBISECT_FUZZER:-} ]] || return 0
-  provide_build ON
   provide test
-  conda_provide lint "$(rows lint)"
   (cd "$root" && "$(python_with sqlite3)" -m tests.fuzz.samples "$folder/samples")
-  local sanitizers='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
-  CXX=$deps/lint/bin/clang++-22 CUBISECT_WERROR=OFF configure "$folder" -DCUBISECT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
-    "-DCMAKE_CXX_FLAGS=-O1 -gline-tables-only -fno-omit-frame-pointer $sanitizers"
-  cmake --build "$folder" --parallel "$jobs" --target cubisect_fuzz >&2
+  build_sanitized cubisect_fuzz
 }
 
 # seeds TARGET: the folders of its first inputs, which need not exist. They are read in place, and never written to.

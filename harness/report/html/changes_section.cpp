@@ -5,6 +5,7 @@
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -81,6 +82,9 @@ std::string account(const Overview& overview, const Finding& change) {
     note += " and " + counted(change.metrics.size() - most_metrics, "more metric");
   }
   text += fmt::format(R"(<p class="note">{} · change <code>{}</code></p>)", note, markup_text(change.id));
+  if (const std::string reasons = reasons_in_a_line(change.reasons); !reasons.empty()) {
+    text += fmt::format("<p>Why: {}</p>", markup_text(clipped(reasons, 300)));
+  }
   return change.note.empty() ? text : text + fmt::format("<blockquote>{}</blockquote>", words(change.note));
 }
 

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "db/commits.hpp"
+#include "db/lines.hpp"
 #include "db/measurements.hpp"
 #include "db/results.hpp"
 #include "probes/metric_path.hpp"
@@ -85,7 +86,7 @@ void fill(db::Store& store, int commits) {
       batch.clear();
     }
   }
-  db::set_branch(store, line);
+  db::set_line(store, line);
 }
 
 double milliseconds(const auto& work) {
@@ -119,7 +120,7 @@ void time_calls(db::Store& store, int commits) {
 
   std::vector<std::string> line(std::size_t{10} * commits);
   std::ranges::generate(line, [index = 0]() mutable { return hash_of(index++); });
-  print_median("grow the branch tenfold", {milliseconds([&] { db::set_branch(store, line); })});
+  print_median("grow the branch tenfold", {milliseconds([&] { db::set_line(store, line); })});
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "harness/investigate/nightly.hpp"
 #include "harness/process/process.hpp"
 #include "tests/benchmarks/nightly/site.hpp"
+#include "tests/unit/investigate/silence.hpp"
 
 namespace cubisect::nightly_simulation {
 namespace {
@@ -16,15 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int nights = 365;
-
-struct Silence : measure::Progress {
-  void note(const std::string& /*text*/) override {}
-  void stage(const std::string& /*text*/) override {}
-  void activity(const std::string& /*text*/) override {}
-  void expect(double /*builds*/, double /*runs*/) override {}
-  void built(double /*seconds*/) override {}
-  void ran(double /*seconds*/) override {}
-};
 
 struct Score {
   int planted = 0;
@@ -113,6 +105,7 @@ class Year {
     Silence silence;
     Experiment experiment(project_, {}, silence, std::make_unique<SiteExecutor>(site_));
     const std::string& tip = line_[tip_];
+    experiment.follow("main", tip);
     const investigate::NightlyRequest request{.sweep = {investigate::new_commits(experiment, tip, only_tip_), tip},
                                               .only_new = true,
                                               .check = true,

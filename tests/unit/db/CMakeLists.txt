@@ -1,1 +1,1 @@
-cubisect_unit_tests(db cubisect_db)
+cubisect_unit_tests(db cubisect_db SQLite::SQLite3)

@@ -1,5 +1,6 @@
 #include "db/commits.hpp"
 #include "db/findings.hpp"
+#include "db/lines.hpp"
 #include "tests/unit/db/fixture.hpp"
 
 namespace cubisect::db {
@@ -23,7 +24,7 @@ TEST_F(Manual, HasOnlyQueriesThatFindWhatTheyPromise) {
   measure("c", "v1.1", 120, 64);
   add_failure(store, at("b", "plan", "2"), {"compile", "exit status 1"});
   add_build(store, {.commit = {"a"}, .steps = {{"compile", 9}}});
-  set_branch(store, std::vector<std::string>{"a", "b", "c"});
+  set_line(store, std::vector<std::string>{"a", "b", "c"});
   save_finding(store, {.series = series, .commit = {"c"}, .state = State::confirmed, .metrics = {{"gpu/time", 1.2}}});
 
   const std::string page = bytes_of("../docs/sql.md");

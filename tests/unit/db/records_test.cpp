@@ -7,6 +7,7 @@
 #include "db/comparisons.hpp"
 #include "db/connection.hpp"
 #include "db/findings.hpp"
+#include "db/lines.hpp"
 #include "db/merge.hpp"
 #include "db/results.hpp"
 #include "tests/unit/db/fixture.hpp"
@@ -89,7 +90,7 @@ TEST_F(Runs, OfManyMetricsAreWholeAfterTheFirstWasRolledBack) {
 }
 
 TEST_F(Histories, OfSomeCommitsAndTheirMeasuredNeighbours) {
-  set_branch(store, line("abcdefghij"));
+  set_line(store, line("abcdefghij"));
   for (const std::string& hash : line("jxihfdca")) {
     add_run(store, at(hash), timed(hash[0]));
   }
@@ -247,7 +248,7 @@ TEST_F(StoreTest, KeepsAChangesIdAndItsAcceptance) {
   narrowed.id = id;
   narrowed.commit = {"c"};
   narrowed.state = State::confirmed;
-  narrowed.reported = true;
+  narrowed.raised = true;
   narrowed.metrics.pop_back();
   EXPECT_EQ(save_finding(store, narrowed), id);
   EXPECT_TRUE(read_findings(store) == std::vector{narrowed});
@@ -256,9 +257,9 @@ TEST_F(StoreTest, KeepsAChangesIdAndItsAcceptance) {
 
   EXPECT_FALSE(accept_finding(store, "unknown", ""));
   EXPECT_TRUE(accept_finding(store, id, "worth it"));
-  narrowed.reported = false;
+  narrowed.raised = false;
   save_finding(store, narrowed);
-  EXPECT_TRUE(read_findings(store).at(1).reported);
+  EXPECT_TRUE(read_findings(store).at(1).raised);
   EXPECT_EQ(ask("SELECT commit_sha, state, note FROM changes WHERE ratio = 1.2 ORDER BY 1"),
             "c accepted worth it, d suspected ");
 
@@ -285,7 +286,7 @@ TEST_F(StoreTest, MergesAnotherDatabaseOnce) {
   add_run(store, at("b", "newer"), run_at(9, 1));
   add_run(store, at("d"), run_at(9, 4));
   add_failure(store, at("c"), {.stage = "mended there", .time = 1});
-  set_branch(store, line("ab"));
+  set_line(store, line("ab"));
   save_finding(store, {.series = series, .commit = {"b"}, .state = State::confirmed, .metrics = {{"gpu/time"}}});
 
   Store other(folder / "other.db", Store::Access::write);
@@ -297,7 +298,7 @@ TEST_F(StoreTest, MergesAnotherDatabaseOnce) {
   add_failure(other, at("d"), {.stage = "mended here", .time = 5});
   add_failure(other, at("e"), {.stage = "compile", .time = 5});
   add_build(other, {.commit = {"e"}, .steps = {{"compile", 2}}});
-  set_branch(other, line("abcde"));
+  set_line(other, line("abcde"));
   save_finding(other, {.series = series, .commit = {"b"}, .state = State::accepted, .note = "known"});
   for (Store* each : {&store, &other}) {
     add_imports(*each, std::vector<Import>{{at("f"), "hash", "f.csv", 1, {timed(6).profile}}});
@@ -338,7 +339,7 @@ TEST_F(Branch, FollowsTheSweptLine) {
   for (const std::string& hash : line("abcdexyz")) {
     add_commits(store, std::vector<Commit>{{hash}});
   }
-  EXPECT_FALSE(has_branch(store));
+  EXPECT_TRUE(read_lines(store).empty());
   const struct {
     const char* what;
     const char* line;
@@ -353,11 +354,11 @@ TEST_F(Branch, FollowsTheSweptLine) {
       {"another root", "yz", LineEnd::anywhere, "y0, z1"},
   };
   for (const auto& step : steps) {
-    set_branch(store, line(step.line), step.end);
+    set_line(store, line(step.line), step.end);
     EXPECT_EQ(ask("SELECT commit_sha || position FROM commits WHERE on_branch ORDER BY position"), step.expected)
         << step.what;
   }
-  EXPECT_TRUE(has_branch(store));
+  EXPECT_EQ(read_lines(store).size(), 1);
   EXPECT_EQ(ask("SELECT position, on_branch FROM commits WHERE commit_sha = 'a'"), "NULL 0");
 }
 
@@ -378,7 +379,7 @@ TEST_F(Histories, AreInBranchOrderWhateverTheOrderOfMeasuring) {
     add_run(store, at(hashes[step * 7 % 26]), timed(step * 7 % 26));
   }
   add_run(store, at("c", "plan", "2"), {.profile = {.metrics = {{"gpu/time", {5, "ns"}}}}, .started = 1});
-  set_branch(store, hashes);
+  set_line(store, hashes);
 
   const History history = read_history(store, series, [](const MetricInfo& metric) { return metric.path[0] == 'k'; });
   ASSERT_EQ(history.metrics.size(), 1);

@@ -1,0 +1,41 @@
+#include "harness/investigate/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/base/text.hpp"
+#include "harness/explain/reasons.hpp"
+
+namespace cubisect::investigate {
+
+CounterReadings read_counters(Experiment& experiment, const Subject& base, const Subject& head) {
+  return {experiment.read_counters(base), experiment.read_counters(head)};
+}
+
+std::vector<Reason> gather_reasons(Experiment& experiment, const Subject& base, const Subject& head,
+                                   const std::string& comparison, const std::string& metric,
+                                   const CounterReadings& counters) {
+  std::map<Turn, std::vector<probes::Profile>> profiles;
+  for (Run& run : db::comparison_runs(experiment.stored(), comparison)) {
+    const probes::Metrics& more = run.pairing->side == Turn::base ? counters.base : counters.head;
+    run.profile.metrics.insert(more.begin(), more.end());
+    profiles[run.pairing->side].push_back(std::move(run.profile));
+  }
+  std::vector<Reason> reasons = explain::run_reasons(metric, profiles[Turn::base], profiles[Turn::head]);
+  std::ranges::move(explain::flag_reasons(base.build.plan, head.build.plan), std::back_inserter(reasons));
+  for (const git::SubmoduleBump& bump :
+       experiment.project().repository().submodule_bumps(base.side.commit, head.side.commit)) {
+    reasons.push_back(
+        {ReasonKind::submodule, bump.before, bump.after, "",
+         fmt::format("{}git -C {} log {}..{}", bump.commits ? counted(*bump.commits, "commit") + ": " : "",
+                     shell_word(bump.path), short_hash(bump.before), short_hash(bump.after))});
+  }
+  for (Reason& reason : reasons) {
+    reason.metric = metric;
+    reason.commit = head.side.commit;
+  }
+  return reasons;
+}
+
+}  // namespace cubisect::investigate

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/experiment/experiment.hpp"
+
+namespace cubisect::investigate {
+
+/// The figures of one run of each side under counters; empty where they are not wanted, or cannot be had.
+struct CounterReadings {
+  probes::Metrics base;
+  probes::Metrics head;
+};
+
+[[nodiscard]] CounterReadings read_counters(Experiment& experiment, const Subject& base, const Subject& head);
+
+/// Why `metric` differs between two sides: by all runs of the stored `comparison`, by their Plans and by their
+/// submodules.
+[[nodiscard]] std::vector<Reason> gather_reasons(Experiment& experiment, const Subject& base, const Subject& head,
+                                                 const std::string& comparison, const std::string& metric,
+                                                 const CounterReadings& counters);
+
+}  // namespace cubisect::investigate

@@ -1,0 +1,112 @@
+#include "harness/investigate/record.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "db/measurements.hpp"
+#include "harness/results/findings.hpp"
+#include "harness/search/by_hand.hpp"
+#include "harness/search/confirm.hpp"
+
+namespace cubisect::investigate {
+namespace {
+
+void adopt_results(Experiment& experiment, const flags::Target& target, const Finding& finding) {
+  for (const std::string& commit : {finding.base, finding.commit.hash}) {
+    if (const Subject subject = experiment.subject(target, {commit}); !subject.build.plan.skip) {
+      db::adopt_stored(experiment.store(), subject.measurement);
+    }
+  }
+}
+
+Finding found_by_hand(Experiment& experiment, const flags::Target& target) {
+  return {.series = experiment.series(target), .found = std::time(nullptr), .by_hand = true};
+}
+
+/// Where between two commits a difference may lie: those beside them that build and run the same are left out.
+std::optional<Finding> span_between(Experiment& experiment, const flags::Target& target, const Side& base,
+                                    const Side& head) {
+  const git::Repository& repository = experiment.project().repository();
+  if (!base.is_plain() || !head.is_plain() || repository.is_worktree(head.commit)) {
+    return std::nullopt;
+  }
+  const git::CommitGraph& graph = repository.graph({base.commit, head.commit});
+  std::vector<std::string> line = graph.first_parent_line(base.commit, head.commit);
+  if (const auto parents = line.empty() ? line : graph.parents(line.front());
+      parents.empty() || parents.front() != base.commit) {
+    return std::nullopt;
+  }
+  line.insert(line.begin(), base.commit);
+  const auto differs_from = [&](const Side& end) {
+    return [&, own = experiment.subject(target, end)](const std::string& commit) {
+      const Subject other = experiment.subject(target, {commit});
+      return other.build.content_key != own.build.content_key || other.measurement.key != own.measurement.key;
+    };
+  };
+  const auto first = std::ranges::find_if(line, differs_from(base));
+  const auto last = std::find_if(line.rbegin(), line.rend(), differs_from(head)).base();
+  if (first > last) {
+    return std::nullopt;
+  }
+  Finding span = found_by_hand(experiment, target);
+  span.base = *std::prev(first);
+  span.commit = experiment.project().commit_record(*last);
+  return span;
+}
+
+/// In one transaction, so that what is fitted in is fitted to what is there.
+void record_among_known(Experiment& experiment, const Series& series, const std::vector<std::string>& commits,
+                        const std::function<std::vector<Finding>(const results::StoredSeries&)>& find) {
+  experiment.store().atomically([&] {
+    const auto known = results::read_near(experiment.project(), experiment.stored(), series, commits, {});
+    for (const Finding& finding : search::fit_in(known.timeline, known.entries, find(known))) {
+      db::save_finding(experiment.store(), finding);
+    }
+    results::keep_ids_near(experiment.project(), experiment.store(), series, commits, {});
+  });
+}
+
+}  // namespace
+
+std::string record(Experiment& experiment, const flags::Target& target, const Finding& finding) {
+  adopt_results(experiment, target, finding);
+  return db::save_finding(experiment.store(), finding);
+}
+
+void record(Experiment& experiment, const flags::Target& target, const Comparison& ends) {
+  const auto span = span_between(experiment, target, ends.request.base, ends.request.head);
+  if (!span || ends.failure) {
+    return;
+  }
+  adopt_results(experiment, target, *span);
+  record_among_known(
+      experiment, span->series, {span->base, span->commit.hash}, [&](const results::StoredSeries& known) {
+        std::vector<Finding> found;
+        if (auto finding = search::finding_of(known.timeline, known.entries, known.stored, *span, ends)) {
+          std::ranges::for_each(finding->reasons, [&](Reason& reason) { reason.commit = finding->commit.hash; });
+          found.push_back(std::move(*finding));
+        }
+        return found;
+      });
+}
+
+void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
+            const std::string& bad) {
+  if (result.verdict == search::BisectVerdict::no_change && result.ends && result.ends->verdict == Verdict::same) {
+    record(experiment, target, *result.ends);
+  }
+  const Project& project = experiment.project();
+  std::vector<Finding> found = search::findings_in(
+      result, found_by_hand(experiment, target), [&](const std::string& hash) { return project.commit_record(hash); });
+  std::erase_if(found, [&](const Finding& finding) { return project.repository().is_worktree(finding.commit.hash); });
+  std::vector<std::string> commits{result.start, bad};
+  for (Finding& finding : found) {
+    // It followed only the metrics that differ between its ends.
+    std::ranges::transform(finding.metrics, std::back_inserter(finding.criteria.watch), &MovedMetric::metric);
+    adopt_results(experiment, target, finding);
+    commits.insert(commits.end(), {finding.base, finding.commit.hash});
+  }
+  record_among_known(experiment, experiment.series(target), commits, [&](const auto& /*known*/) { return found; });
+}
+
+}  // namespace cubisect::investigate

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "harness/experiment/experiment.hpp"
+#include "harness/model/finding.hpp"
+#include "harness/search/result.hpp"
+
+// Puts what a command has found on record.
+
+namespace cubisect::investigate {
+
+/// Returns its id. Under the recipe's `paths`, its two commits also get the results of the equal ones that were
+/// measured.
+std::string record(Experiment& experiment, const flags::Target& target, const Finding& finding);
+
+/// For a `compare` by hand. Only sides that are commits of one line, as they stand, say anything of that line.
+void record(Experiment& experiment, const flags::Target& target, const Comparison& ends);
+
+/// For a `bisect` by hand.
+void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
+            const std::string& bad);
+
+}  // namespace cubisect::investigate

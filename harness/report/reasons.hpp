@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "harness/model/reason.hpp"
+#include "harness/report/table.hpp"
+
+namespace cubisect::report {
+
+/// Rows of what, before, after and a remark.
+[[nodiscard]] std::vector<std::vector<Cell>> reason_rows(const std::vector<Reason>& reasons);
+
+/// "registers 96 to 168; machine code changed".
+[[nodiscard]] std::string reasons_in_a_line(const std::vector<Reason>& reasons);
+
+/// Each with `kind`, `before` and `after`.
+[[nodiscard]] nlohmann::ordered_json reasons_json(const std::vector<Reason>& reasons);
+
+}  // namespace cubisect::report

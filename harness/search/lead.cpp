@@ -1,0 +1,51 @@
+#include "harness/search/lead.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/stats/watch.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::search {
+
+std::vector<const MetricResult*> most_telling_first(const Comparison& comparison, Change way) {
+  std::vector<const MetricResult*> moved;
+  for (const auto& result : comparison.metrics) {
+    if (result.watched && result.verdict == way) {
+      moved.push_back(&result);
+    }
+  }
+  std::ranges::stable_sort(moved, {}, [](const MetricResult* result) {
+    return std::tuple(!result->metric.starts_with("kernel/"), stats::is_total(result->metric),
+                      result->metric == "gpu/span", result->unit, -std::abs(*result->head - *result->base));
+  });
+  return moved;
+}
+
+// A slower timer slows all those around it. The one at fault is the innermost that holds over half of the most time
+// that any gained. A kernel or a copy stays first, as the timer may only be waiting for it.
+std::size_t lead_among(const std::vector<const MetricResult*>& results) {
+  if (results.front()->metric.starts_with("kernel/") || results.front()->metric.starts_with("copy/")) {
+    return 0;
+  }
+  const auto gain = [](const MetricResult* result) {
+    const bool is_timer = probes::timer_of(result->metric) && result->unit == probes::unit::nanoseconds;
+    return is_timer ? std::abs(result->head.value_or(0) - result->base.value_or(0)) : 0;
+  };
+  const double most = gain(std::ranges::max(results, {}, gain));
+  const auto guilt = [&](const MetricResult* result) {
+    return std::pair(gain(result) > most / 2 ? std::ranges::count(result->metric, '/') : 0, gain(result));
+  };
+  return std::ranges::max_element(results, {}, guilt) - results.begin();
+}
+
+const MetricResult* lead_of(const Comparison& comparison) {
+  for (const Change way : {Change::slower, Change::faster}) {
+    if (const auto moved = most_telling_first(comparison, way); !moved.empty()) {
+      return moved[lead_among(moved)];
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace cubisect::search

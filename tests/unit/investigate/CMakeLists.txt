@@ -1,0 +1,1 @@
+cubisect_unit_tests(investigate cubisect_investigate)
