@@ -22,6 +22,25 @@ bool would_leave_main(const Store& store, const std::string& id, const std::stri
   return row.next() && is_shared_with_main(store, row.text()) && !is_shared_with_main(store, commit);
 }
 
+/// The id of a change across several commits of any line, of which this finding is the whole. Another branch's night or
+/// another database cannot see that one, and would list it twice.
+std::optional<std::string> located_by(Connection& connection, Id series, const Finding& finding) {
+  if (finding.metrics.empty() || finding.state == State::dismissed || !finding.is_examined()) {
+    return std::nullopt;
+  }
+  const MovedMetric& moved = finding.metrics.front();
+  Rows row = connection.rows(R"(
+    SELECT uid FROM change_log JOIN known_commits c ON c.id = commit_id JOIN change_metrics ON change_uid = uid
+    CROSS JOIN lines l
+    CROSS JOIN line_commits own ON own.line_id = l.id AND own.sha = ?2
+    CROSS JOIN line_commits head ON head.line_id = l.id AND head.sha = c.sha AND head.position > own.position
+    CROSS JOIN line_commits base ON base.line_id = l.id AND base.sha = base_sha AND base.position < own.position
+    WHERE series_id = ?1 AND state IN ('suspected', 'confirmed', 'accepted') AND metric = ?3
+      AND (ratio > 1) = (?4 > 1) AND abs(?4 - ratio) <= abs(ratio - 1) / 10)",
+                             {series, finding.commit.hash, moved.metric, moved.ratio});
+  return row.next() ? std::optional(row.text()) : std::nullopt;
+}
+
 /// Whole numbers are integers, so that SQL prints 15 and not 15.0.
 Parameter stored_value(const ReasonValue& value) {
   const auto* number = std::get_if<double>(&value);
@@ -72,11 +91,14 @@ std::string save_finding(Store& store, const Finding& finding) {
   Transaction transaction(connection, Transaction::Intent::write);
   const Id series = store_series(connection, finding.series);
   const Id commit = store_commit(connection, finding.commit);
-  const std::string former = would_leave_main(store, finding.id, finding.commit.hash) ? "" : finding.id;
+  std::string former = would_leave_main(store, finding.id, finding.commit.hash) ? "" : finding.id;
   const auto is_taken = [&](const std::string& id) {
     return connection.integer("SELECT 1 FROM change_log WHERE uid = ?", {id}).has_value();
   };
   const std::optional<std::string> there = id_at(connection, series, commit);
+  if (!there && (former.empty() || !is_taken(former))) {
+    former = located_by(connection, series, finding).value_or(former);
+  }
   std::string id = there.value_or(former.empty() ? new_id(finding, is_taken) : former);
   const bool stays_open = finding.state == State::fixed && is_shared_with_main(store, finding.commit.hash);
   if (stays_open && there) {
@@ -119,7 +141,7 @@ std::vector<Finding> read_findings(const Store& store) {
     SELECT uid, benchmark, variant, profiler, machine, config, c.sha, parents, time, subject, tags,
            base_sha, state, note, found,
            EXISTS (SELECT 1 FROM raised_changes WHERE change_uid = uid AND (line_id = ?1 OR line_id IN main_line)),
-           by_hand, watch, threshold
+           by_hand, watch, threshold, position
     FROM change_log JOIN series s ON s.id = series_id JOIN known_commits c ON c.id = commit_id
     LEFT JOIN line_commits b ON b.line_id = ?1 AND b.sha = c.sha
     ORDER BY position NULLS LAST, time, c.id, s.id)",
@@ -134,7 +156,10 @@ std::vector<Finding> read_findings(const Store& store) {
                         row.integer(),
                         row.boolean(),
                         row.boolean(),
-                        {split(row.text(), '\n'), row.real()}});
+                        {split(row.text(), '\n'), row.real()},
+                        {},
+                        {},
+                        row.optional_integer()});
     load_evidence(connection, findings.back());
   }
   return findings;

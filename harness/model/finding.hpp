@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <functional>
+#include <optional>
 #include "harness/model/commit.hpp"
 #include "harness/model/reason.hpp"
 #include "harness/model/request.hpp"
@@ -34,6 +35,7 @@ struct MovedMetric {
   double ratio = 1;  ///< New over old.
   double low = 1;    ///< With `high`, its interval; both finite.
   double high = 1;
+  bool taken_back = false;  ///< By later changes. Set when it is listed.
 
   bool operator==(const MovedMetric&) const = default;
 };
@@ -53,7 +55,8 @@ struct Finding {
   Criteria criteria{.threshold = 0};
   std::vector<MovedMetric> metrics;  ///< Once it is listed, the one that says most comes first.
   std::vector<Reason> reasons;
-  bool worse = false;  ///< In its first metric. Set when it is listed.
+  std::optional<std::int64_t> position;  ///< Of its commit, on the line that it was read for.
+  bool worse = false;                    ///< In its first metric. Set when it is listed.
 
   /// A slowdown that is neither explained, accepted nor fixed.
   [[nodiscard]] bool is_regression() const { return worse && (state == State::suspected || state == State::confirmed); }

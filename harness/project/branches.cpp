@@ -78,8 +78,18 @@ class KnownBranches {
   /// Whether the branch has gone on from this commit. Then nothing after it was pushed away.
   [[nodiscard]] bool is_behind(const BranchTip& tip) const {
     const auto [first, last] = tips_.equal_range(tip.branch);
+    if (const auto pushed = repository_.try_resolve("refs/remotes/origin/" + tip.branch);
+        pushed && leads_to(tip.commit, *pushed)) {
+      return pushed != tip.commit;
+    }
     return holds(tip.branch, tip.commit) &&
            std::none_of(first, last, [&](const auto& one) { return one.second == tip.commit; });
+  }
+
+  /// Whether this is the main line's branch, and has been moved away from the line's last commit.
+  [[nodiscard]] bool was_rewritten(const BranchTip& tip) const {
+    return !lines_.empty() && lines_.front().branch == tip.branch && holds(tip.branch, tip.commit) &&
+           repository_.try_resolve(lines_.front().tip) && !holds(tip.branch, lines_.front().tip);
   }
 
  private:
@@ -115,7 +125,9 @@ void extend_line(const Project& project, db::Store& store, const BranchTip& tip,
   const auto commits = project.repository().graph({tip.commit}).first_parent_line(std::nullopt, tip.commit);
   const KnownBranches known(project.repository(), store);
   const auto owner = known.owner_of_unnamed(tip);
-  end = end == db::LineEnd::tip && known.is_behind(tip) ? db::LineEnd::anywhere : end;
+  if (end == db::LineEnd::tip ? known.is_behind(tip) : known.was_rewritten(tip)) {
+    end = db::LineEnd::anywhere;
+  }
   store.atomically([&] {
     if (owner) {
       db::name_line(store, *owner, *owner == known.trunk());

@@ -22,7 +22,7 @@ std::map<std::string_view, const Finding*> regressions_by_metric(const Overview&
   for (const Finding& listed : overview.changes) {
     if (listed.is_regression() && listed.series == series) {
       for (const MovedMetric& moved : listed.metrics) {
-        if (is_worse(overview, listed, moved)) {
+        if (is_worse(overview, listed, moved) && !moved.taken_back) {
           regressions.emplace(moved.metric, &listed);
         }
       }

@@ -61,7 +61,8 @@ std::vector<TestCase> cases_of(const Overview& overview, const SeriesOverview& s
   }
   for (const Finding& change : overview.changes) {
     for (const MovedMetric& moved : change.metrics) {
-      if (change.is_regression() && change.series == series.history.series && is_worse(overview, change, moved)) {
+      if (change.is_regression() && change.series == series.history.series && is_worse(overview, change, moved) &&
+          !moved.taken_back) {
         const std::string message = fmt::format("{}: {}, from {}", name_of(change.state),
                                                 describe(overview, change, moved), describe_cause(change));
         TestCase& failed = by_metric[moved.metric];

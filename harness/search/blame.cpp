@@ -14,6 +14,7 @@ SearchResult blame_candidate(Replay& replay, Lines& lines, const Line& line, con
   const Candidate& candidate = line.candidates[step.high];
   const MetricResult& change = *step.confirmation->find(target.metric);
   BranchSurvey inside = survey_branches(replay, lines, candidate, {{target.metric}, target.threshold});
+  inside.findings.merge_steps[candidate.commit].push_back(change);
   if (!inside.findings.culprits.empty() || !inside.findings.ranges.empty()) {
     return std::move(inside.findings);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <cmath>
 #include "harness/search/confirm.hpp"
 
 namespace cubisect::search {
@@ -24,6 +25,14 @@ std::vector<const PlacedFinding*> finer_than(const Timeline& timeline, const std
     }
   }
   return finer;
+}
+
+/// In some metric. Whoever accepts a little creep has not accepted a leap that lies hidden in it.
+bool is_larger(const Finding& finding, const PlacedFinding& other) {
+  return std::ranges::any_of(finding.metrics, [&](const MovedMetric& moved) {
+    const double known = ratio_in(other, moved.metric);
+    return known != 1 && std::abs(std::log(moved.ratio)) > 1.5 * std::abs(std::log(known));
+  });
 }
 
 /// What is stored of the same two commits stays, as far as the new finding did not look at it.
@@ -112,6 +121,10 @@ std::vector<Finding> fit_in(const Timeline& timeline, const std::vector<PlacedFi
     if (known != entries.end()) {
       const Finding& old = known->finding;
       if (old.state == State::wrong) {
+        continue;
+      }
+      if (old.state == State::accepted && old.commit.hash != finding.commit.hash && is_larger(finding, *known)) {
+        fitted.push_back(finding);
         continue;
       }
       finding.id = taken.insert(old.id).second ? old.id : "";

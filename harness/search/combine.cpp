@@ -46,6 +46,9 @@ void absorb(SearchResult& whole, SearchResult part) {
       whole.ranges.push_back(std::move(range));
     }
   }
+  for (auto& [merge, steps] : part.merge_steps) {
+    add_new(whole.merge_steps[merge], steps, &MetricResult::metric);
+  }
   add_new(whole.workload_steps, part.workload_steps, &WorkloadStep::commit);
   add_new(whole.reverted, part.reverted, [](const Reverted& reverted) { return reverted.culprit.commit; });
   add_new(whole.kernels.added, part.kernels.added);

@@ -42,9 +42,24 @@ std::vector<Finding> findings_in(const SearchResult& result, const Finding& slow
                                         .by_hand = slower.by_hand,
                                         .criteria = slower.criteria});
     }
-    std::ranges::copy_if(metrics, std::back_inserter(part->metrics), [&](const MovedMetric& moved) {
-      return std::ranges::count(part->metrics, moved.metric, &MovedMetric::metric) == 0;
-    });
+    if (part->note != note && !note.empty()) {
+      part->note += (part->note.empty() ? "" : ", and ") + note;
+    }
+    for (const MovedMetric& moved : metrics) {
+      const auto known = std::ranges::find(part->metrics, moved.metric, &MovedMetric::metric);
+      if (known == part->metrics.end()) {
+        part->metrics.push_back(moved);
+      } else {
+        *known = {moved.metric, known->ratio * moved.ratio, known->low * moved.low, known->high * moved.high};
+      }
+    }
+    // A merge has the size that it shows against its first parent, whatever was found inside it.
+    if (const auto steps = result.merge_steps.find(last); steps != result.merge_steps.end() && first == last) {
+      for (MovedMetric& moved : part->metrics) {
+        const auto own = std::ranges::find(steps->second, moved.metric, &MetricResult::metric);
+        moved = own != steps->second.end() && own->ratio ? as_moved(moved.metric, *own->ratio, own->interval) : moved;
+      }
+    }
     return *part;
   };
   // The way from a merge base may reach a merge through its second parent. The line has no such step.

@@ -66,6 +66,7 @@ class Lister {
     MovedMetrics metrics = known.empty() ? step.metrics : unexplained(step.metrics, known, timeline_.threshold());
     if (!open) {
       open = step.stretch;
+      metrics = step.metrics;
       std::erase_if(metrics, [&](const MovedMetric& moved) {
         return std::ranges::any_of(known, [&](const PlacedFinding* entry) { return speaks_for(*entry, moved); });
       });
@@ -81,6 +82,11 @@ class Lister {
   /// A pair that watched one kernel, or looked only for large changes, settles nothing else.
   [[nodiscard]] bool speaks_for(const PlacedFinding& entry, const MovedMetric& moved) const {
     const Finding& finding = entry.finding;
+    // What many commits gain together says nothing of one among them that loses.
+    if (entry.stretch.head - entry.stretch.base > 1 && is_of_the_code(entry) && timeline_.is_worse(moved) &&
+        !finding.moves_like({moved})) {
+      return false;
+    }
     return finding.state == State::accepted || finding.state == State::flags || finding.state == State::wrong ||
            (finding.state != State::dismissed && ratio_in(entry, moved.metric) != 1) ||
            would_find(finding.criteria, moved, timeline_.threshold());
@@ -195,6 +201,12 @@ class Lister {
           finding.raised = old.raised;
           entry.unsaved = entry.unsaved && std::tie(finding.commit.hash, finding.base, finding.metrics) !=
                                                std::tie(old.commit.hash, old.base, old.metrics);
+          if (old.state == State::confirmed && finding.state == State::suspected &&
+              unexplained(old.metrics, {&entry}, timeline_.threshold() / 2).empty()) {
+            finding.state = State::confirmed;
+            finding.by_hand = true;
+            finding.criteria = old.criteria;
+          }
           former_.erase(former);
         }
       }
@@ -207,9 +219,10 @@ class Lister {
   std::vector<PlacedFinding> former_;  ///< Stored, but listed only as the series now shows them.
 };
 
-bool is_taken_back(const Timeline& timeline, MovedMetric moved, std::span<const PlacedFinding> later) {
+bool is_taken_back(const Timeline& timeline, const CommitSpan& own, MovedMetric moved,
+                   std::span<const PlacedFinding> later) {
   for (const PlacedFinding& entry : later) {
-    moved.ratio *= is_of_the_code(entry) ? ratio_in(entry, moved.metric) : 1;
+    moved.ratio *= is_of_the_code(entry) && !entry.stretch.holds(own) ? ratio_in(entry, moved.metric) : 1;
     if (!timeline.is_worse(moved) || std::abs(moved.ratio - 1) < timeline.threshold() / 2) {
       return true;
     }
@@ -226,20 +239,21 @@ std::vector<PlacedFinding> list_findings(const Timeline& timeline, const std::ve
 std::vector<Finding> worth_telling(const Timeline& timeline, std::vector<PlacedFinding> entries) {
   std::vector<Finding> list;
   for (std::size_t n = 0; n < entries.size(); ++n) {
-    MovedMetrics worse = entries[n].finding.metrics;
-    std::erase_if(worse, [&](const MovedMetric& moved) { return !timeline.is_worse(moved); });
-    const bool taken_back = !worse.empty() && std::ranges::all_of(worse, [&](const MovedMetric& moved) {
-      return is_taken_back(timeline, moved, std::span(entries).subspan(n + 1));
-    });
     Finding& finding = entries[n].finding;
+    bool taken_back = finding.worse = timeline.is_worse(finding);
+    for (MovedMetric& moved : finding.metrics) {
+      if (timeline.is_worse(moved)) {
+        moved.taken_back = is_taken_back(timeline, entries[n].stretch, moved, std::span(entries).subspan(n + 1));
+        taken_back = taken_back && moved.taken_back;
+      }
+    }
     if (taken_back && is_of_the_code(entries[n]) && finding.state != State::accepted) {
       finding.state = State::fixed;
     }
     std::ranges::sort(finding.metrics, {}, [&](const MovedMetric& moved) {
-      return std::tuple(!timeline.is_worse(moved), !would_find(finding.criteria, moved), stats::is_total(moved.metric),
-                        -std::abs(std::log(moved.ratio)));
+      return std::tuple(!timeline.is_worse(moved), moved.taken_back, !would_find(finding.criteria, moved),
+                        stats::is_total(moved.metric), -std::abs(std::log(moved.ratio)));
     });
-    finding.worse = !worse.empty();
     if (!finding.metrics.empty() && finding.state != State::dismissed) {
       list.push_back(std::move(finding));
     }

@@ -23,7 +23,7 @@ std::set<std::size_t> new_positions(std::size_t length, const std::vector<Series
 void NightlyReport::add(const Timeline& timeline, const std::vector<Finding>& listed,
                         const std::vector<Finding>& stored, const CommitSpan& swept, bool only_new) {
   const auto is_recent = [&](const Finding& finding, std::size_t further_back) {
-    const auto index = timeline.index_of(finding.commit.hash);
+    const auto index = timeline.index_of(finding);
     return index && (*index == 0 || *index + further_back > swept.base) && *index <= swept.head;
   };
   // Night after night each finding is raised once, but a check of a named range fails each time that it is run.

@@ -8,11 +8,12 @@
 namespace cubisect::search {
 
 std::optional<PlacedFinding> place(const Timeline& timeline, const Finding& finding) {
-  const std::size_t head = timeline.index_of(finding.commit.hash).value_or(0);
-  if (head == 0) {
+  const auto at = timeline.index_of(finding);
+  if (!at || (at == 0 && (!finding.is_examined() || finding.state == State::wrong))) {
     return std::nullopt;
   }
-  const std::size_t base = std::min(timeline.index_of(finding.base).value_or(head), head - 1);
+  const std::size_t head = *at;
+  const std::size_t base = std::min(timeline.index_of(finding.base).value_or(head), std::max<std::size_t>(head, 1) - 1);
   // What somebody saw between two distant commits must not keep a check from those in between.
   const bool coarse = finding.by_hand && finding.state == State::confirmed && finding.note.empty() && head - base > 1;
   return PlacedFinding{finding, {base, head}, finding.is_examined() && !coarse};

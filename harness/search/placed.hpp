@@ -16,7 +16,7 @@ struct PlacedFinding {
   bool unsaved = false;   ///< A suspicion that the database lacks, or has as it once was.
 };
 
-/// Nothing for a finding whose commit is not on the timeline, or is its first.
+/// Nothing for a finding whose commit is not on the timeline.
 [[nodiscard]] std::optional<PlacedFinding> place(const Timeline& timeline, const Finding& finding);
 
 /// An entry at the head of the stretch.

@@ -90,6 +90,7 @@ struct SearchResult {
   std::vector<Range> ranges;
   std::vector<WorkloadStep> workload_steps;
   std::vector<Reverted> reverted;
+  std::map<Hash, std::vector<MetricResult>> merge_steps;  ///< What each merge that was searched changes as a whole.
   KernelChanges kernels;
   std::vector<Vanished> vanished;
   std::vector<std::string> unmatched;    ///< Globs that fit no metric at either end; they make it undecided.

@@ -110,6 +110,15 @@ std::optional<std::size_t> Timeline::index_of(const std::string& hash) const {
   return found == indexes_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<std::size_t> Timeline::index_of(const Finding& finding) const {
+  if (const auto own = index_of(finding.commit.hash); own || !finding.position || !finding.is_examined()) {
+    return own;
+  }
+  const auto next = std::ranges::find_if(
+      commits_, [&](const CommitPoints& commit) { return history_.points[commit.newest].position > finding.position; });
+  return next == commits_.end() ? std::nullopt : std::optional<std::size_t>(next - commits_.begin());
+}
+
 std::optional<std::pair<std::size_t, std::size_t>> Timeline::comparable_points(const CommitSpan& ends) const {
   for (const std::size_t after : std::views::reverse(trusted_points(ends.head))) {
     for (const std::size_t before : trusted_points(ends.base)) {
@@ -280,7 +289,7 @@ std::vector<MovedMetric> Timeline::shown_by(const CommitSpan& ends, const std::v
 }
 
 bool Timeline::breaches(const Finding& finding) const {
-  const std::size_t head = commits_[indexes_.at(finding.commit.hash)].newest;
+  const std::size_t head = commits_[index_of(finding).value()].newest;
   const auto least = thresholds(head, head);
   return std::ranges::any_of(finding.metrics, [&](const MovedMetric& moved) {
     const std::size_t n = std::ranges::find(history_.metrics, moved.metric, path_of) - history_.metrics.begin();

@@ -41,6 +41,9 @@ class Timeline {
   [[nodiscard]] const Point& point(std::size_t commit) const { return history_.points[commits_[commit].newest]; }
   [[nodiscard]] std::optional<std::size_t> index_of(const std::string& hash) const;
 
+  /// For a finding whose own commit was never measured, that of the first one after it that was.
+  [[nodiscard]] std::optional<std::size_t> index_of(const Finding& finding) const;
+
   /// The commits that have an undisturbed result, and for each of them those points, the newest last.
   [[nodiscard]] const std::vector<std::size_t>& trusted() const { return trusted_; }
   [[nodiscard]] const std::vector<std::size_t>& trusted_points(std::size_t commit) const {

@@ -80,3 +80,29 @@ def test_a_merged_database_keeps_its_lines(cubisect, regressed, tmp_path):
 def test_a_branch_that_was_never_measured_is_an_error(cubisect, regressed):
     for name in ("feature", "mian"):
         assert f'no results of the branch "{name}"' in cubisect("report", "--branch", name, status=2).stderr
+
+
+def test_a_feature_that_locates_a_change_of_main_leaves_it_accepted(repo, cubisect):
+    first = repo.commit({"cost": 100})
+    repo.recipe(cost_recipe())
+    cubisect(*NIGHT)
+    commits = repo.line(4, {1: {"cost": 130}})
+    [change] = cubisect.json("sweep", "--new", "--tip", "--check", status=1)["regressions"]
+    cubisect("changes", "accept", change["id"])
+    repo.git("checkout", "-q", "-b", "feature", commits[2])
+    repo.commit()
+    assert cubisect.json("sweep", f"{first}..", "--check")["regressions"] == []
+    assert states(cubisect, "--branch", "main") == [(commits[1], "accepted")]
+
+
+def test_a_local_branch_that_lags_takes_nothing_off_the_line(repo, cubisect, regressed):
+    repo.git("update-ref", "refs/remotes/origin/main", regressed[3])
+    repo.git("reset", "-q", "--hard", regressed[1])
+    cubisect(*NIGHT)
+    assert states(cubisect) == [(regressed[3], "confirmed")]
+
+
+def test_a_bisect_follows_a_force_push(repo, cubisect, regressed):
+    repo.git("reset", "-q", "--hard", "feature")
+    cubisect("bisect", regressed[0], "main")
+    assert states(cubisect) == [(regressed[5], "confirmed")]

@@ -171,3 +171,59 @@ def test_a_killed_import_has_stored_all_or_nothing(repo, cubisect, tmp_path):
             os.sched_yield()
         process.send_signal(signal.SIGKILL)
     assert cubisect.sql("SELECT count(*) FROM runs") == [(500,)]
+
+
+def merged(repo, side_costs):
+    """A base at 100, a branch with these costs, and its merge."""
+    commits = repo.line(2, {0: {"cost": 100}})
+    repo.recipe(cost_recipe())
+    repo.git("checkout", "-q", "-b", "side")
+    commits += [repo.commit({"cost": cost, "serial": index}) for index, cost in enumerate(side_costs)]
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "--no-edit", "side")
+    return [*commits, repo.git("rev-parse", "HEAD")]
+
+
+def test_a_merge_with_two_culprits_has_its_own_size(repo, cubisect):
+    commits = merged(repo, [105, 200])
+    cubisect("bisect", commits[0], "main")
+    [change] = cubisect.json("changes")["changes"]
+    assert listed(cubisect, commits) == [(1, 4, "confirmed", 2)]
+    assert commits[2][:8] in change["note"] and commits[3][:8] in change["note"]
+
+
+def test_a_bisect_from_inside_a_merged_branch_is_listed(repo, cubisect):
+    commits = merged(repo, [100, 150, 150])
+    repo.line(4, {})
+    cubisect("bisect", commits[2], "main")
+    assert listed(cubisect, commits) == [(1, 5, "confirmed", 1.5)]
+
+
+def test_an_accepted_gain_hides_no_slowdown_inside_it(repo, cubisect):
+    commits = repo.line(5, {0: {"cost": 100}, 1: {"cost": 50}, 3: {"cost": 80}})
+    repo.recipe(cost_recipe())
+    cubisect("compare", commits[0], "main")
+    cubisect("changes", "accept", *ids(cubisect))
+    result = cubisect.json("sweep", "--last", 5, "--check", status=1)
+    assert [change["commit"] for change in result["regressions"]] == [commits[3]]
+
+
+def test_a_report_does_not_lead_with_a_metric_that_was_repaired(repo, cubisect):
+    repo.line(
+        4, {index: {"cost": cost} for index, cost in enumerate(["100 b 100", "200 b 110", "100 b 110", "100 b 165"])}
+    )
+    benchmark = cost_benchmark()
+    benchmark["metrics"].append({"name": "b", "regex": r"b (\S+)", "better": "lower"})
+    repo.recipe(cost_recipe(benchmarks=[benchmark]))
+    cubisect("sweep", "--last", 4, "--check", status=1)
+    assert cubisect.json("report")["details"][0].startswith("output/b 50.0% higher")
+    assert cubisect("report", "--format", "junit").stdout.count("<failure") == 1
+
+
+def test_another_databases_bisect_locates_our_change_under_our_id(repo, cubisect, tmp_path):
+    commits, _ = plant(repo, "plain", {0: {"cost": 100}, 5: {"cost": 150}})
+    cubisect("compare", commits[0], "main", status=1)
+    before = ids(cubisect)
+    cubisect("bisect", commits[0], "main", "--db", tmp_path / "other.db")
+    cubisect("import", "cubisect", tmp_path / "other.db")
+    assert (listed(cubisect, commits), ids(cubisect)) == ([(4, 5, "confirmed", 1.5)], before)
