@@ -111,7 +111,7 @@ def test_a_later_gain_takes_neither_the_slowdown_nor_its_id(repo, cubisect, sett
 def test_a_compare_dismisses_what_a_slow_machine_showed(repo, cubisect, tmp_path):
     commits = repo.line(3, {0: {"cost": 100}})
     repo.recipe(cost_recipe(benchmarks=[cost_benchmark(command=["cat", str(tmp_path / "machine")])]))
-    for commit, cost in zip(commits, (100, 100, 150)):
+    for commit, cost in zip(commits, (100, 100, 150), strict=True):
         (tmp_path / "machine").write_text(f"cost {cost}")
         cubisect("sweep", commit, "--runs", 9)
     cubisect("compare", commits[1], commits[2], "--threshold", 60)
