@@ -73,6 +73,24 @@ std::vector<PairRecord> find_comparisons(const Store& store, const Series& serie
   return found;
 }
 
+std::vector<double> paired_ratios(const Store& store, const Series& series, const std::string& metric,
+                                  UnixTime before) {
+  Connection& connection = store.for_reading();
+  Rows row = connection.rows(R"(
+    SELECT avg(iif(side = 'head', value, NULL)) / avg(iif(side = 'base', value, NULL)) AS ratio
+    FROM (SELECT id FROM comparisons WHERE series_id = ?1 AND finished AND base_sha != head_sha AND started <= ?3
+          ORDER BY id DESC LIMIT 30) c
+    CROSS JOIN run_log r ON comparison_id = c.id
+    CROSS JOIN run_values ON run_id = r.id AND metric_id = (SELECT id FROM metrics WHERE series_id = ?1 AND path = ?2)
+    GROUP BY c.id HAVING ratio > 0)",
+                             {find_series(connection, series), metric, before});
+  std::vector<double> ratios;
+  while (row.next()) {
+    ratios.push_back(row.real());
+  }
+  return ratios;
+}
+
 std::vector<Run> comparison_runs(const Store& store, const std::string& id) {
   return load_runs(
       store.for_reading(),

@@ -52,6 +52,10 @@ void finish_comparison(Store& store, const std::string& id);
 [[nodiscard]] std::vector<PairRecord> find_comparisons(const Store& store, const Series& series, const std::string& key,
                                                        const std::optional<std::string>& search = std::nullopt);
 
+/// For each of the series' latest comparisons of two commits, the head's mean of a metric over the base's.
+[[nodiscard]] std::vector<double> paired_ratios(const Store& store, const Series& series, const std::string& metric,
+                                                UnixTime before);
+
 /// In the order of their `Pairing`.
 [[nodiscard]] std::vector<Run> comparison_runs(const Store& store, const std::string& id);
 

@@ -109,12 +109,12 @@ std::string save_finding(Store& store, const Finding& finding) {
   }
   connection.run(
       R"(
-    INSERT INTO change_log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-    ON CONFLICT (uid) DO UPDATE SET commit_id = ?3, base_sha = ?4, by_hand = ?8, watch = ?9, threshold = ?10,
+    INSERT INTO change_log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+    ON CONFLICT (uid) DO UPDATE SET commit_id = ?3, base_sha = ?4, by_hand = ?8, watch = ?9, threshold = ?10, patch_id = ?11,
       state = iif(state = 'accepted', state, ?5), note = iif(state = 'accepted', note, ?6))",
       {id, series, commit, finding.base, name_of(stays_open ? State::confirmed : finding.state),
        without_secrets(finding.note), finding.found, finding.by_hand,
-       fmt::to_string(fmt::join(finding.criteria.watch, "\n")), finding.criteria.threshold});
+       fmt::to_string(fmt::join(finding.criteria.watch, "\n")), finding.criteria.threshold, finding.patch_id});
   save_evidence(connection, id, finding);
   if (finding.raised) {
     mark_raised(store, id);
@@ -141,7 +141,7 @@ std::vector<Finding> read_findings(const Store& store) {
     SELECT uid, benchmark, variant, profiler, machine, config, c.sha, parents, time, subject, tags,
            base_sha, state, note, found,
            EXISTS (SELECT 1 FROM raised_changes WHERE change_uid = uid AND (line_id = ?1 OR line_id IN main_line)),
-           by_hand, watch, threshold, position
+           by_hand, watch, threshold, position, patch_id
     FROM change_log JOIN series s ON s.id = series_id JOIN known_commits c ON c.id = commit_id
     LEFT JOIN line_commits b ON b.line_id = ?1 AND b.sha = c.sha
     ORDER BY position NULLS LAST, time, c.id, s.id)",
@@ -159,7 +159,8 @@ std::vector<Finding> read_findings(const Store& store) {
                         {split(row.text(), '\n'), row.real()},
                         {},
                         {},
-                        row.optional_integer()});
+                        row.optional_integer(),
+                        row.text()});
     load_evidence(connection, findings.back());
   }
   return findings;

@@ -21,6 +21,12 @@ bool line_holds(const Store& store, const std::string& branch, const std::string
       .has_value();
 }
 
+bool is_on_a_line(const Store& store, const std::string& commit) {
+  return store.for_reading()
+      .integer("SELECT 1 FROM lines CROSS JOIN line_commits ON line_id = id AND sha = ?", {commit})
+      .has_value();
+}
+
 bool is_shared_with_main(const Store& store, const std::string& commit) {
   return store.for_reading()
       .integer("SELECT 1 FROM line_commits WHERE line_id IN main_line AND line_id IS NOT ? AND sha = ?",
@@ -59,6 +65,10 @@ void set_line(Store& store, std::span<const std::string> commits, LineEnd end, b
   const bool ends_at_fork =
       fork == connection.integer("SELECT max(position) FROM line_commits WHERE line_id = ?", {line});
   if ((shared < commits.size() || end == LineEnd::tip) && (ends_at_fork || !keeps_all)) {
+    connection.run(R"(
+      UPDATE cleared_tips SET shared_sha = ?2
+      WHERE line_id = ?1 AND shared_sha IN (SELECT sha FROM line_commits WHERE line_id = ?1 AND (?3 IS NULL OR position > ?3)))",
+                   {line, fork ? commits[shared - 1] : "", fork});
     connection.run("DELETE FROM line_commits WHERE line_id = ?1 AND (?2 IS NULL OR position > ?2)", {line, fork});
     place(commits.subspan(shared), fork.value_or(-1) + 1);
   }
@@ -87,6 +97,23 @@ std::optional<LastSweep> find_last_sweep(const Store& store, const Series& serie
   Rows row = connection.rows("SELECT tip_sha, time FROM line_sweeps WHERE line_id = ? AND series_id = ?",
                              {find_line(store), find_series(connection, series)});
   return row.next() ? std::optional(LastSweep{row.text(), row.integer()}) : std::nullopt;
+}
+
+void set_cleared_tip(Store& store, const Series& series, const ClearedTip& tip) {
+  Connection& connection = store.for_writing();
+  Transaction transaction(connection, Transaction::Intent::write);
+  connection.run("REPLACE INTO cleared_tips VALUES (?, ?, ?, ?, ?)",
+                 {store_line(store), store_series(connection, series), tip.commit, tip.shared, tip.time});
+  transaction.commit();
+}
+
+std::optional<ClearedTip> find_cleared_tip(const Store& store, const Series& series) {
+  Connection& connection = store.for_reading();
+  Rows row = connection.rows(R"(
+    SELECT sha, shared_sha, time FROM cleared_tips JOIN series s ON s.id = series_id WHERE line_id = ? AND benchmark = ?
+    ORDER BY series_id IS ? DESC, variant = ? DESC, time DESC LIMIT 1)",
+                             {find_line(store), series.benchmark, find_series(connection, series), series.variant});
+  return row.next() ? std::optional(ClearedTip{row.text(), row.text(), row.integer()}) : std::nullopt;
 }
 
 }  // namespace cubisect::db

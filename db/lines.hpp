@@ -24,6 +24,8 @@ struct StoredLine {
 
 [[nodiscard]] bool line_holds(const Store& store, const std::string& branch, const std::string& commit);
 
+[[nodiscard]] bool is_on_a_line(const Store& store, const std::string& commit);
+
 /// Whether the store follows another line than the main one, which holds this commit too.
 [[nodiscard]] bool is_shared_with_main(const Store& store, const std::string& commit);
 
@@ -50,5 +52,16 @@ struct LastSweep {
 
 void set_last_sweep(Store& store, const Series& series, const LastSweep& sweep);
 [[nodiscard]] std::optional<LastSweep> find_last_sweep(const Store& store, const Series& series);
+
+/// The last tip whose night accounted for all before it, in one series and on the line that the store follows.
+struct ClearedTip {
+  std::string commit;
+  std::string shared = commit;  ///< Its newest ancestor that is still on the line; empty if a rewrite has left none.
+  UnixTime time = 0;
+};
+
+void set_cleared_tip(Store& store, const Series& series, const ClearedTip& tip);
+/// For a series that has none, that of the benchmark's other series which was cleared last.
+[[nodiscard]] std::optional<ClearedTip> find_cleared_tip(const Store& store, const Series& series);
 
 }  // namespace cubisect::db

@@ -149,6 +149,27 @@ int add_imports(Store& store, std::span<const Import> imports) {
   return added;
 }
 
+std::map<std::string, double> longest_build_steps(const Store& store) {
+  std::map<std::string, double> longest;
+  for (Rows row =
+           store.for_reading().rows("SELECT name, max(seconds) FROM build_log_steps WHERE succeeded GROUP BY name");
+       row.next();) {
+    const std::string name = row.text();
+    longest[name] = row.real();
+  }
+  return longest;
+}
+
+double longest_run(const Store& store, const Series& series) {
+  Connection& connection = store.for_reading();
+  Rows row = connection.rows(R"(
+    SELECT max(value) / 1e9 FROM (SELECT r.id FROM measurements m JOIN run_log r ON measurement_id = m.id
+                                  WHERE series_id = ?1 ORDER BY r.id DESC LIMIT 500)
+    CROSS JOIN run_values ON run_id = id AND metric_id = (SELECT id FROM metrics WHERE series_id = ?1 AND path = 'process/wall'))",
+                             {find_series(connection, series)});
+  return row.next() ? row.real() : 0;
+}
+
 void add_build(Store& store, const BuildRecord& build) {
   Connection& connection = store.for_writing();
   Transaction transaction(connection, Transaction::Intent::write);

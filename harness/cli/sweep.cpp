@@ -34,6 +34,7 @@ class SweepCommand : public Command {
           &request_.check},
          {"--bisect", "", "As --check, and find the commit of each regression", &request_.bisect},
          {"--check-device", "", "Measure the GPU for a second first, and exit with 3 if it is sick", &check_device_},
+         {"--cleared", "REV", "With --new: take this for the last tip that was cleared", &request_.cleared},
          {"--baseline", "REV", "What --check judges slow creep against (default: the last tag)", &request_.baseline}}};
     criteria_.add_to(usage);
     experiment_.add_to(usage);
@@ -48,6 +49,10 @@ class SweepCommand : public Command {
     if (!request_.baseline.empty()) {
       request_.baseline = project.repository().resolve(request_.baseline);
     }
+    if (!request_.cleared.empty() && !request_.only_new) {
+      throw Error("--cleared goes with --new", "add --new, or name the range as REV..HEAD");
+    }
+    request_.cleared = request_.cleared.empty() ? "" : project.repository().resolve(request_.cleared);
     git::RevisionRange range = chosen_range(project.repository());
 
     StatusLine status;
@@ -61,6 +66,11 @@ class SweepCommand : public Command {
     const search::NightlyReport result = investigate::run_nightly(experiment, request_);
     status.clear();
     print(request_.check ? report::render(result, common.format) : report::render(result.sweep, common.format));
+    for (const search::Clearance& tip : result.clearances) {
+      if (!tip.remark.empty() && (common.format == report::Format::json || common.format == report::Format::csv)) {
+        tell(tip.series.label() + ": " + tip.remark);
+      }
+    }
     investigate::close_nightly(experiment, request_, result);
 
     if (result.verdict() == search::NightlyVerdict::regression) {

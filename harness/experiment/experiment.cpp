@@ -82,6 +82,7 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
   subject.measurement.trial = side.plan_commit != side.commit || repository.is_worktree(side.commit);
   subject.side = side;
   subject.build.commit = side.commit;
+  subject.build.times = times_of(subject.measurement.series);
   subject.build.content_key = shares ? subject.measurement.content_key : side.commit;
   return subject;
 }
@@ -104,6 +105,16 @@ Environment Experiment::environment(const Subject& subject, const std::string& t
   }
   std::erase_if(environment, [](const auto& entry) { return entry.second.empty(); });
   return environment;
+}
+
+process::KnownTimes& Experiment::times_of(const Series& series) {
+  const auto [times, is_new] = times_.try_emplace(series);
+  if (is_new) {
+    const auto left = deadline_.seconds_left();
+    times->second = {db::longest_build_steps(store_), db::longest_run(store_, series),
+                     left ? static_cast<double>(std::time(nullptr)) + *left : 0};
+  }
+  return times->second;
 }
 
 void Experiment::note_once(const std::string& text) {

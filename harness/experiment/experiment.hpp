@@ -111,6 +111,7 @@ class Experiment {
   [[nodiscard]] Environment environment(const Subject& subject, const std::string& toolchain,
                                         const std::string& driver_version);
   [[nodiscard]] std::string store_check(const measure::CardCheck& check);
+  [[nodiscard]] process::KnownTimes& times_of(const Series& series);
   void note_once(const std::string& text);
   void succeeded(const Subject& subject, bool built);
   void failed(const Subject& subject, Failure& failure);
@@ -129,6 +130,7 @@ class Experiment {
   bool counters_refused_ = false;
   Effort effort_;
   std::map<std::tuple<std::string, flags::Variables, flags::Settings, flags::HoldingCases>, Planned> planned_;
+  std::map<Series, process::KnownTimes> times_;
   std::set<std::string> noted_;
   std::set<std::string> order_warned_;  ///< Benchmarks.
   std::vector<HeldFailure> held_failures_;

@@ -84,11 +84,12 @@ PairProgress stored_progress(const db::Store& store, const db::PairRecord& wante
 }
 
 /// Why a side need not be tried: a rule skips it, or it failed before the search was interrupted.
-std::optional<Failure> known_failure(const db::Search& search, const db::Store& store, const Subject& subject) {
+std::optional<Failure> known_failure(const db::Search& search, const db::Store& store, const Subject& subject,
+                                     bool is_retry) {
   if (const auto& skip = subject.build.plan.skip) {
     return Failure{.message = "a rule skips it: " + *skip};
   }
-  const auto failure = search.resumed ? db::find_stored(store, subject.measurement).failure : std::nullopt;
+  const auto failure = search.resumed && !is_retry ? db::find_stored(store, subject.measurement).failure : std::nullopt;
   return failure && failure->time >= search.started ? failure : std::nullopt;
 }
 
@@ -122,7 +123,7 @@ Comparison Experiment::pair(const Subject& base, const Subject& head, const Requ
     return progress.judged(base, head);
   }
   for (const auto& [side, subject] : {std::pair{Turn::base, &base}, {Turn::head, &head}}) {
-    if (auto failure = known_failure(search, store_, *subject)) {
+    if (auto failure = known_failure(search, store_, *subject, request.is_retry && side == Turn::head)) {
       failure->side = side;
       return progress.judged(base, head, std::move(failure));
     }
@@ -134,8 +135,9 @@ Comparison Experiment::pair(const Subject& base, const Subject& head, const Requ
   recorder.first_order = progress.next_order;
   const std::string name = fmt::format("pair {} {} {} {} {} {}", search.id, wanted.key, wanted.base.key,
                                        wanted.head.key, request.min_pairs, request.criteria.max_runs);
-  auto failure = executor_->run(
-      {base.build, head.build, request, progress.test, deadline_, stop_if_workloads_differ, name}, recorder);
+  measure::PairJob job{base.build, head.build, request, progress.test, deadline_, stop_if_workloads_differ, name};
+  job.head.fresh = request.afresh;
+  auto failure = executor_->run(std::move(job), recorder);
   progress.add(recorder.runs);
   progress.id = recorder.comparison->id;
   if (failure) {

@@ -24,6 +24,11 @@ void Experiment::Recorder::built(Turn side, const workspace::BuildResult& result
     build.started -= static_cast<UnixTime>(step.seconds);
   }
   db::add_build(experiment_.store(), build);
+  for (auto& [series, times] : experiment_.times_) {
+    for (const db::BuildStep& step : build.steps) {
+      times.builds[step.name] = std::max(times.builds[step.name], step.succeeded ? step.seconds : 0);
+    }
+  }
 }
 
 void Experiment::Recorder::began(const measure::Attempt& attempt) {
@@ -55,6 +60,10 @@ void Experiment::Recorder::ran(Turn side, const Run& run) {
   }
   ++experiment_.effort_.runs;
   ++count;
+  if (const auto wall = run.profile.metrics.find("process/wall"); wall != run.profile.metrics.end()) {
+    double& longest = experiment_.times_of(subject(side).measurement.series).run;
+    longest = std::max(longest, wall->second.value / 1e9);
+  }
   // An attempt's ids are its own, so nothing doubles when a new cubisect hears of it again.
   record.id = attempt_ ? digest(attempt_->id) + fmt::format("{:016x}", runs_of_attempt_++) : "";
   if (comparison) {

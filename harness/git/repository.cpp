@@ -314,6 +314,18 @@ std::vector<std::string> Repository::changed_files(const std::string& before, co
   return paths;
 }
 
+std::string Repository::patch_id(const std::string& before, const std::string& after) const {
+  git_diff_options options{};
+  check(git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION));
+  options.context_lines = 0;  // A rebase may have changed what stands around it.
+  const auto diff =
+      acquire(git_diff_free, git_diff_tree_to_tree, objects().handle(), objects().tree(objects().tree_of(before)).get(),
+              objects().tree(objects().tree_of(after)).get(), &options);
+  git_oid id{};
+  check(git_diff_patchid(&id, diff.get(), nullptr));
+  return git_diff_num_deltas(diff.get()) == 0 ? "" : to_hex(id);
+}
+
 std::vector<std::string> Repository::files_mentioning(const std::string& commit, const std::string& word) const {
   return TextSearch(*this, [&](std::string_view text) { return mentions_word(text, word); }).files(commit);
 }

@@ -104,6 +104,9 @@ class Repository {
   [[nodiscard]] std::optional<std::string> file_text(const std::string& commit, const std::string& path) const;
   /// Paths added, removed or changed, sorted.
   [[nodiscard]] std::vector<std::string> changed_files(const std::string& before, const std::string& after) const;
+  /// Equal for the same edit wherever it is applied, as `git patch-id` is. Empty where the two commits do not differ.
+  [[nodiscard]] std::string patch_id(const std::string& before, const std::string& after) const;
+
   /// The text files that hold `word` with no letter, digit or underscore next to it. See also TextSearch.
   [[nodiscard]] std::vector<std::string> files_mentioning(const std::string& commit, const std::string& word) const;
   [[nodiscard]] std::vector<SubmoduleBump> submodule_bumps(const std::string& before, const std::string& after) const;

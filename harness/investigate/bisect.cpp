@@ -12,6 +12,7 @@
 #include "harness/investigate/evidence.hpp"
 #include "harness/investigate/git_ancestry.hpp"
 #include "harness/investigate/record.hpp"
+#include "harness/results/findings.hpp"
 #include "harness/search/bisection.hpp"
 
 namespace cubisect::investigate {
@@ -52,20 +53,33 @@ class SeriesSearch {
         record_(record),
         series_(experiment.series(target)) {}
 
-  search::SeriesBisection run() {
+  /// A night has weighed its suspects against the stored scatter already.
+  search::SeriesBisection run(bool with_stored_scatter) {
     const Hints hints{
         experiment_.project().repository(), experiment_.stored(), series_, record_.started, request_.hint_paths,
         request_.criteria.threshold,        request_.improvements};
     const GitAncestry history(experiment_, target_, hints);
     const Criteria criteria = request_.criteria.or_watching(subject({request_.bad}).build.plan.benchmark.watch);
-    search::Bisection bisection(history, request_.good, request_.bad, {criteria, request_.improvements});
+    std::map<std::string, double> scatters;
+    const auto scatter = [&](const std::string& metric) {
+      const auto [known, is_new] = scatters.try_emplace(metric);
+      if (is_new && with_stored_scatter) {
+        known->second =
+            results::stored_scatter(experiment_.stored(), series_, metric, criteria.threshold, record_.started);
+      }
+      return known->second;
+    };
+    search::Bisection bisection(history, request_.good, request_.bad,
+                                {.criteria = criteria, .improvements = request_.improvements, .scatter = scatter});
     while (const auto work = bisection.next()) {
       bisection.record(*work, perform(*work));
     }
     build_ahead({});
     search::SearchResult result = bisection.result();
     std::ranges::for_each(result.culprits, [this](search::Culprit& culprit) { add_reasons(culprit); });
-    std::ranges::for_each(result.reverted, [this](search::Reverted& reverted) { add_reasons(reverted.culprit); });
+    for (search::Cancelled& pair : result.cancelled) {
+      pair.first.files = experiment_.project().repository().changed_files(pair.first.parent, pair.first.commit);
+    }
     return {series_, std::move(result), selection(experiment_, target_)};
   }
 
@@ -101,9 +115,12 @@ class SeriesSearch {
   }
 
   void add_reasons(search::Culprit& culprit) {
+    culprit.files = experiment_.project().repository().changed_files(culprit.parent, culprit.commit);
+    if (!culprit.failure.empty()) {
+      return;
+    }
     const Subject before = subject(culprit.confirmation.base);
     const Subject after = subject(culprit.confirmation.head);
-    culprit.files = experiment_.project().repository().changed_files(culprit.parent, culprit.commit);
     culprit.reasons = gather_reasons(experiment_, before, after, culprit.comparison, culprit.change.metric,
                                      read_counters(experiment_, before, after));
   }
@@ -125,11 +142,30 @@ std::vector<std::string> named_commits(const search::SearchResult& result) {
   std::ranges::for_each(result.culprits, [&](const auto& culprit) { add({culprit.commit}, culprit.merge); });
   std::ranges::for_each(result.ranges, [&](const auto& range) { add(range.commits, range.merge); });
   std::ranges::for_each(result.workload_steps, [&](const auto& step) { add({step.commit}); });
-  std::ranges::for_each(result.reverted, [&](const auto& reverted) { add({reverted.culprit.commit}); });
+  std::ranges::for_each(result.taken_back, [&](const auto& gain) { add({gain.commit}); });
+  std::ranges::for_each(result.cancelled, [&](const auto& pair) { add({pair.first.commit, pair.second.commit}); });
   std::ranges::for_each(result.vanished, [&](const auto& vanished) { add(vanished.commits); });
   std::ranges::for_each(result.wrong, [&](const auto& entry) { add({entry.first}); });
   std::ranges::for_each(result.failures, [&](const auto& entry) { add({entry.first}); });
   return commits;
+}
+
+/// Ends that agree say nothing of what lies between them, but a sweep may have.
+std::vector<Finding> steps_between(Experiment& experiment, const search::SeriesBisection& searched,
+                                   const BisectRequest& request) {
+  if (searched.result.verdict != search::BisectVerdict::no_change) {
+    return {};
+  }
+  const Project& project = experiment.project();
+  const auto line = project.repository().graph({request.bad}).first_parent_line(searched.result.start, request.bad);
+  std::vector<Finding> steps = results::read_near(project, experiment.stored(), searched.series,
+                                                  {searched.result.start, request.bad}, request.criteria)
+                                   .listed();
+  std::erase_if(steps, [&](const Finding& step) {
+    return step.worse == request.improvements || step.state == State::flags || step.state == State::environment ||
+           step.state == State::wrong || std::ranges::count(line, step.commit.hash) == 0;
+  });
+  return steps;
 }
 
 void require_range(const git::Repository& repository, const BisectRequest& request) {
@@ -153,9 +189,10 @@ search::BisectionReport search_each(Experiment& experiment, const std::vector<fl
   for (const flags::Target& target : targets) {
     records.push_back(experiment.begin_search("bisect", experiment.subject(target, {request.good}),
                                               experiment.subject(target, {request.bad})));
-    report.series.push_back(SeriesSearch(experiment, target, request, records.back()).run());
+    report.series.push_back(SeriesSearch(experiment, target, request, records.back()).run(by_hand));
     if (by_hand) {
       record(experiment, target, report.series.back().result, request.bad);
+      report.series.back().stored = steps_between(experiment, report.series.back(), request);
     }
     for (const std::string& commit : named_commits(report.series.back().result)) {
       report.subjects[commit] = repository.info(commit).subject;

@@ -1,5 +1,6 @@
 #include "harness/investigate/git_ancestry.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 namespace cubisect::investigate {
@@ -17,6 +18,34 @@ std::vector<std::string> reverted_hashes(std::string_view message) {
     }
   }
   return hashes;
+}
+
+std::vector<std::string> brought_by(const git::Repository& repository, const std::string& commit) {
+  const git::CommitGraph& graph = repository.graph({commit});
+  const auto parents = graph.parents(commit);
+  return parents.size() > 1 ? graph.all_commits(parents.front(), commit) : std::vector{commit};
+}
+
+std::vector<std::string> reverted_by(const git::Repository& repository, const std::string& commit) {
+  std::vector<std::string> reverted;
+  // A revert often arrives inside a merged branch.
+  for (const std::string& one : brought_by(repository, commit)) {
+    for (const std::string& hash : reverted_hashes(repository.info(one).message)) {
+      if (auto resolved = repository.try_resolve(hash)) {
+        reverted.push_back(std::move(*resolved));
+      }
+    }
+  }
+  return reverted;
+}
+
+bool has_inverse_patch(const git::Repository& repository, const std::string& later, const std::string& earlier) {
+  const git::CommitGraph& graph = repository.graph({later, earlier});
+  if (graph.parents(later).empty() || graph.parents(earlier).empty()) {
+    return false;
+  }
+  const std::string id = repository.patch_id(graph.parents(later).front(), later);
+  return !id.empty() && id == repository.patch_id(earlier, graph.parents(earlier).front());
 }
 
 }  // namespace
@@ -42,19 +71,17 @@ search::CommitKeys GitAncestry::facts(const std::string& commit) const {
 }
 
 std::vector<std::string> GitAncestry::reverts(const std::string& commit) const {
-  // A revert often arrives inside a merged branch.
-  const auto of_commit = parents(commit);
-  const auto brought =
-      of_commit.size() > 1 ? repository().graph({commit}).all_commits(of_commit.front(), commit) : std::vector{commit};
-  std::vector<std::string> reverted;
-  for (const std::string& one : brought) {
-    for (const std::string& hash : reverted_hashes(repository().info(one).message)) {
-      if (auto resolved = repository().try_resolve(hash)) {
-        reverted.push_back(std::move(*resolved));
-      }
-    }
-  }
-  return reverted;
+  return reverted_by(repository(), commit);
+}
+
+bool GitAncestry::is_inverse(const std::string& later, const std::string& earlier) const {
+  return has_inverse_patch(repository(), later, earlier);
+}
+
+bool undoes(const git::Repository& repository, const std::string& later, const std::string& earlier) {
+  const std::vector<std::string> named = reverted_by(repository, later);
+  const std::vector<std::string> brought = brought_by(repository, earlier);
+  return std::ranges::find_first_of(named, brought) != named.end() || has_inverse_patch(repository, later, earlier);
 }
 
 }  // namespace cubisect::investigate

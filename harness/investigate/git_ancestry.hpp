@@ -22,6 +22,7 @@ class GitAncestry : public search::Ancestry {
   [[nodiscard]] std::optional<std::string> merge_base(const std::string& one, const std::string& other) const override;
   [[nodiscard]] search::CommitKeys facts(const std::string& commit) const override;
   [[nodiscard]] std::vector<std::string> reverts(const std::string& commit) const override;
+  [[nodiscard]] bool is_inverse(const std::string& later, const std::string& earlier) const override;
   [[nodiscard]] std::vector<double> hints(const std::string& metric,
                                           const std::vector<std::string>& commits) const override {
     return hints_.weights(metric, commits);
@@ -34,5 +35,8 @@ class GitAncestry : public search::Ancestry {
   flags::Target target_;
   const Hints& hints_;
 };
+
+/// Whether one commit undoes the edit of another, by its message or by its patch.
+[[nodiscard]] bool undoes(const git::Repository& repository, const std::string& later, const std::string& earlier);
 
 }  // namespace cubisect::investigate

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/investigate/series_check.hpp"
+#include "harness/investigate/tip_check.hpp"
 #include "harness/results/findings.hpp"
 
 namespace cubisect::investigate {
@@ -36,6 +36,22 @@ std::optional<std::size_t> measured_before(Experiment& experiment, const Series&
   return newest == line.rend() ? std::nullopt : std::optional<std::size_t>(line.rend() - newest);
 }
 
+/// Before anything is measured, lest a night that is cut off take its own results for those of an earlier one.
+void note_where_it_starts(Experiment& experiment, const Series& series, const NightlyRequest& request) {
+  const std::string& tip = request.sweep.tip;
+  auto cleared =
+      request.cleared.empty() ? db::find_cleared_tip(experiment.stored(), series) : db::ClearedTip{request.cleared};
+  if (!cleared) {
+    const auto line = experiment.project().repository().graph({tip}).first_parent_line(std::nullopt, tip);
+    cleared = {line[measured_before(experiment, series, line).value_or(line.size()) - 1]};
+  }
+  db::set_cleared_tip(experiment.store(), series, *cleared);
+  const auto parents = experiment.project().commit_record(request.sweep.commits.front()).parents;
+  if (!parents.empty() && !db::find_last_sweep(experiment.stored(), series)) {
+    db::set_last_sweep(experiment.store(), series, {parents.front(), std::time(nullptr)});
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> new_commits(Experiment& experiment, const std::string& tip, bool only_tip) {
@@ -63,11 +79,7 @@ search::NightlyReport run_nightly(Experiment& experiment, const NightlyRequest& 
   sweeping.share_of_time = request.check ? share_for_sweeping : 1;
   for (const flags::Target& target :
        request.only_new && !sweeping.dry_run ? experiment.project().targets() : std::vector<flags::Target>()) {
-    // Lest a night that is cut off take its own results for those of the last sweep.
-    const auto parents = experiment.project().commit_record(sweeping.commits.front()).parents;
-    if (!parents.empty() && !db::find_last_sweep(experiment.stored(), experiment.series(target))) {
-      db::set_last_sweep(experiment.store(), experiment.series(target), {parents.front(), std::time(nullptr)});
-    }
+    note_where_it_starts(experiment, experiment.series(target), request);
   }
   search::NightlyReport report{sweep(experiment, sweeping)};
   if (request.check) {
@@ -78,7 +90,7 @@ search::NightlyReport run_nightly(Experiment& experiment, const NightlyRequest& 
   }
   for (const flags::Target& target : sweeping.dry_run ? std::vector<flags::Target>() : experiment.project().targets()) {
     if (request.check) {
-      check_series(experiment, target, request, report);
+      check_tip(experiment, target, request, report);
     } else if (experiment.effort().runs > 0) {
       results::keep_ids_near(experiment.project(), experiment.store(), experiment.series(target), sweeping.commits,
                              request.criteria);
@@ -94,16 +106,24 @@ void close_nightly(Experiment& experiment, const NightlyRequest& request, const 
   if (!request.only_new || request.sweep.dry_run) {
     return;
   }
-  for (const auto* raised : {&report.wrong, &report.regressions}) {
-    for (const Finding& finding : *raised) {
-      db::mark_raised(experiment.store(), finding.id);
+  const UnixTime now = std::time(nullptr);
+  experiment.store().atomically([&] {
+    for (const auto* raised : {&report.wrong, &report.regressions}) {
+      for (const Finding& finding : *raised) {
+        db::mark_raised(experiment.store(), finding.id);
+      }
     }
-  }
-  if (!report.unfinished) {
-    for (const flags::Target& target : experiment.project().targets()) {
-      db::set_last_sweep(experiment.store(), experiment.series(target), {request.sweep.tip, std::time(nullptr)});
+    for (const search::Clearance& clearance : report.clearances) {
+      if (report.clears(clearance)) {
+        const std::string& tip = request.sweep.commits.back();
+        db::set_cleared_tip(experiment.store(), clearance.series, {tip, tip, now});
+      }
     }
-  }
+    for (const flags::Target& target :
+         report.unfinished ? std::vector<flags::Target>() : experiment.project().targets()) {
+      db::set_last_sweep(experiment.store(), experiment.series(target), {request.sweep.tip, now});
+    }
+  });
 }
 
 }  // namespace cubisect::investigate

@@ -20,6 +20,7 @@ struct NightlyRequest {
   bool bisect = false;
   Criteria criteria;
   std::string baseline;  ///< Empty for the last tag.
+  std::string cleared;   ///< A commit to take for the last cleared tip.
 };
 
 /// Sweeps, and then checks what looks changed.

@@ -5,6 +5,7 @@
 
 #include "db/measurements.hpp"
 #include "harness/results/findings.hpp"
+#include "harness/results/rewrites.hpp"
 #include "harness/search/by_hand.hpp"
 #include "harness/search/confirm.hpp"
 
@@ -17,6 +18,16 @@ void adopt_results(Experiment& experiment, const flags::Target& target, const Fi
       db::adopt_stored(experiment.store(), subject.measurement);
     }
   }
+}
+
+std::string save(Experiment& experiment, Finding finding) {
+  if (finding.state == State::confirmed) {
+    std::vector<Finding> stored = db::read_findings(experiment.stored());
+    std::erase_if(stored, [&](const Finding& one) { return one.series != finding.series; });
+    results::carry_over(experiment.project(), experiment.stored(), stored, Criteria{}.threshold, finding);
+  }
+  finding.patch_id = finding.state == State::dismissed ? "" : results::patch_id_of(experiment.project(), finding);
+  return db::save_finding(experiment.store(), finding);
 }
 
 Finding found_by_hand(Experiment& experiment, const flags::Target& target) {
@@ -60,7 +71,7 @@ void record_among_known(Experiment& experiment, const Series& series, const std:
   experiment.store().atomically([&] {
     const auto known = results::read_near(experiment.project(), experiment.stored(), series, commits, {});
     for (const Finding& finding : search::fit_in(known.timeline, known.entries, find(known))) {
-      db::save_finding(experiment.store(), finding);
+      save(experiment, finding);
     }
     results::keep_ids_near(experiment.project(), experiment.store(), series, commits, {});
   });
@@ -68,9 +79,9 @@ void record_among_known(Experiment& experiment, const Series& series, const std:
 
 }  // namespace
 
-std::string record(Experiment& experiment, const flags::Target& target, const Finding& finding) {
+std::string record(Experiment& experiment, const flags::Target& target, Finding finding) {
   adopt_results(experiment, target, finding);
-  return db::save_finding(experiment.store(), finding);
+  return save(experiment, std::move(finding));
 }
 
 void record(Experiment& experiment, const flags::Target& target, const Comparison& ends) {
@@ -95,14 +106,21 @@ void record(Experiment& experiment, const flags::Target& target, const search::S
   if (result.verdict == search::BisectVerdict::no_change && result.ends && result.ends->verdict == Verdict::same) {
     record(experiment, target, *result.ends);
   }
+  record(experiment, target, result, bad, found_by_hand(experiment, target));
+}
+
+void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
+            const std::string& bad, const Finding& like) {
   const Project& project = experiment.project();
-  std::vector<Finding> found = search::findings_in(
-      result, found_by_hand(experiment, target), [&](const std::string& hash) { return project.commit_record(hash); });
+  std::vector<Finding> found =
+      search::findings_in(result, like, [&](const std::string& hash) { return project.commit_record(hash); });
   std::erase_if(found, [&](const Finding& finding) { return project.repository().is_worktree(finding.commit.hash); });
   std::vector<std::string> commits{result.start, bad};
   for (Finding& finding : found) {
     // It followed only the metrics that differ between its ends.
-    std::ranges::transform(finding.metrics, std::back_inserter(finding.criteria.watch), &MovedMetric::metric);
+    if (finding.by_hand) {
+      std::ranges::transform(finding.metrics, std::back_inserter(finding.criteria.watch), &MovedMetric::metric);
+    }
     adopt_results(experiment, target, finding);
     commits.insert(commits.end(), {finding.base, finding.commit.hash});
   }

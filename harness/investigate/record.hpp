@@ -12,7 +12,7 @@ namespace cubisect::investigate {
 
 /// Returns its id. Under the recipe's `paths`, its two commits also get the results of the equal ones that were
 /// measured.
-std::string record(Experiment& experiment, const flags::Target& target, const Finding& finding);
+std::string record(Experiment& experiment, const flags::Target& target, Finding finding);
 
 /// For a `compare` by hand. Only sides that are commits of one line, as they stand, say anything of that line.
 void record(Experiment& experiment, const flags::Target& target, const Comparison& ends);
@@ -20,5 +20,9 @@ void record(Experiment& experiment, const flags::Target& target, const Compariso
 /// For a `bisect` by hand.
 void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
             const std::string& bad);
+
+/// For any bisect whose ends may hold known findings. The new ones take their series and criteria from `like`.
+void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
+            const std::string& bad, const Finding& like);
 
 }  // namespace cubisect::investigate

@@ -5,126 +5,93 @@
 #include "harness/investigate/bisect.hpp"
 #include "harness/investigate/compare.hpp"
 #include "harness/investigate/record.hpp"
-#include "harness/results/findings.hpp"
 #include "harness/search/confirm.hpp"
-#include "harness/search/judge.hpp"
-#include "harness/search/suspects.hpp"
+#include "harness/search/replay.hpp"
 
 namespace cubisect::investigate {
-namespace {
 
-class SeriesCheck {
- public:
-  SeriesCheck(Experiment& experiment, const flags::Target& target, const NightlyRequest& request,
-              search::NightlyReport& report)
-      : experiment_(experiment),
-        target_(target),
-        request_(request),
-        report_(report),
-        benchmark_(flags::find_benchmark(experiment.project().recipe(), target.benchmark).benchmark),
-        series_(read()) {}
+results::StoredSeries SeriesCheck::read() const {
+  return {experiment_.project(), experiment_.stored(), experiment_.series(target_), request_.criteria};
+}
 
-  void run() {
-    const search::Observe observe = [this](std::size_t commit) {
-      const Point& point = series_.timeline.point(commit);
-      return search::observe(db::point_runs(experiment_.stored(), point),
-                             {.benchmark = benchmark_, .workload = point.workload_key});
-    };
-    if (benchmark_.checks != flags::Checks{}) {
-      const auto [changed, mends] = search::wrong_commits(series_.timeline, series_.stored, swept(), observe);
-      save(changed);
-      examine(mends);
-    }
-    for (const Finding& slower :
-         request_.bisect ? search::unlocated(series_.timeline, series_.entries, swept()) : std::vector<Finding>()) {
-      locate(slower);
-    }
-    examine(search::suspects(series_.timeline, series_.entries, swept(),
-                             search::commits_to_look_back(request_.only_new),
-                             benchmark_.workload.empty() ? nullptr : observe));
-    if (const auto creep = series_.creep(experiment_.project(), request_.baseline);
-        creep && creep->entry.finding.commit.hash == request_.sweep.commits.back()) {
-      examine(*creep);
-    }
-    results::keep_ids(experiment_.store(), series_);
-    report_.add(series_.timeline, series_.listed(), series_.stored, swept(), request_.only_new);
+void SeriesCheck::save(const std::vector<Finding>& findings) {
+  for (const Finding& finding : findings) {
+    record(experiment_, target_, finding);
   }
-
- private:
-  [[nodiscard]] results::StoredSeries read() const {
-    return {experiment_.project(), experiment_.stored(), experiment_.series(target_), request_.criteria};
-  }
-
-  [[nodiscard]] search::CommitSpan swept() const { return series_.timeline.span_of(request_.sweep.commits); }
-
-  void save(const std::vector<Finding>& findings) {
-    for (const Finding& finding : findings) {
-      record(experiment_, target_, finding);
-    }
-  }
-
-  /// Nothing if the time ran out.
-  std::optional<Comparison> pair_ends(const Finding& finding, const Criteria& criteria) {
-    if (experiment_.deadline().passed()) {
-      return std::nullopt;
-    }
-    Comparison ends = compare(experiment_, experiment_.subject(target_, {finding.base}),
-                              experiment_.subject(target_, {finding.commit.hash}), {.criteria = criteria});
-    return ends.cut_short && ends.outcome == Change::undecided ? std::nullopt : std::optional(std::move(ends));
-  }
-
-  void examine(const std::vector<Finding>& suspects) {
-    for (const Finding& suspect : suspects) {
-      const auto ends = pair_ends(suspect, request_.criteria);
-      if (!ends) {
-        break;
-      }
-      Finding settled = search::settle(suspect, *ends);
-      // Such a stretch is not stored as explained before it is searched.
-      const bool must_search = request_.bisect && search::may_hide_slowdown(suspect, *ends);
-      if (!must_search) {
-        settled.id = record(experiment_, target_, settled);
-      }
-      if (must_search || (request_.bisect && settled.state == State::confirmed && ends->outcome == Change::slower)) {
-        locate(settled);
-      }
-    }
+  if (!findings.empty()) {
     series_ = read();
   }
+}
 
-  void examine(const search::Creep& creep) {
-    Criteria criteria = request_.criteria;
-    criteria.watch.assign(std::views::keys(creep.listed).begin(), std::views::keys(creep.listed).end());
-    const auto ends = pair_ends(creep.entry.finding, criteria);
-    if (const auto settled = ends ? search::settle(creep, *ends) : std::nullopt) {
-      save({*settled});
+std::optional<Comparison> SeriesCheck::pair(const std::string& base, const std::string& head,
+                                            const Criteria& criteria) {
+  const auto known = pairs_.find({base, head});
+  if (known != pairs_.end() && criteria == request_.criteria) {
+    return known->second;
+  }
+  if (experiment_.deadline().passed()) {
+    return std::nullopt;
+  }
+  Comparison ends = compare(experiment_, experiment_.subject(target_, {base}), experiment_.subject(target_, {head}),
+                            {.criteria = criteria, .min_pairs = search::pairs_for_verdict, .follows_renames = true});
+  if (ends.cut_short && ends.outcome == Change::undecided) {
+    return std::nullopt;
+  }
+  pairs_.emplace(std::pair(base, head), ends);
+  return ends;
+}
+
+void SeriesCheck::examine(const std::vector<Finding>& suspects) {
+  bool any = false;
+  for (const Finding& suspect : suspects) {
+    const auto ends = examined_.emplace(suspect.base, suspect.commit.hash).second
+                          ? pair(suspect.base, suspect.commit.hash, request_.criteria)
+                          : std::nullopt;
+    if (!ends) {
+      continue;
     }
+    any = true;
+    Finding settled = search::settle(suspect, *ends);
+    // Only a bisect can tell a new workload from the commits around it.
+    if (ends->workload_change && suspect.spans_commits()) {
+      locate(settled);
+      continue;
+    }
+    settled.id = record(experiment_, target_, settled);
+    if (request_.bisect && settled.state == State::confirmed && ends->outcome == Change::slower) {
+      locate(settled);
+    }
+  }
+  if (any) {
     series_ = read();
   }
+}
 
-  void locate(Finding slower) {
-    slower.by_hand = false;
-    const auto& found = report_.bisections.emplace_back(
-        bisect(experiment_, target_, {slower.base, slower.commit.hash, request_.criteria}));
-    if (found.verdict() != search::BisectVerdict::undecided || !experiment_.deadline().passed()) {
-      save(search::locate(slower, found.series.front().result,
-                          [this](const std::string& hash) { return experiment_.project().commit_record(hash); }));
-    }
+void SeriesCheck::examine(const search::Creep& creep) {
+  Criteria criteria = request_.criteria;
+  criteria.watch.assign(std::views::keys(creep.listed).begin(), std::views::keys(creep.listed).end());
+  const auto ends = pair(creep.entry.finding.base, creep.entry.finding.commit.hash, criteria);
+  if (const auto settled = ends ? search::settle(creep, *ends) : std::nullopt) {
+    save({*settled});
   }
+}
 
-  Experiment& experiment_;
-  const flags::Target& target_;
-  const NightlyRequest& request_;
-  search::NightlyReport& report_;
-  const flags::Benchmark& benchmark_;
-  results::StoredSeries series_;
-};
+const search::SearchResult& SeriesCheck::search_between(const std::string& base, const std::string& head) {
+  const auto [known, is_new] = searches_.try_emplace({base, head});
+  if (is_new) {
+    known->second =
+        bisections_.emplace_back(bisect(experiment_, target_, {base, head, request_.criteria})).series.front().result;
+  }
+  return known->second;
+}
 
-}  // namespace
-
-void check_series(Experiment& experiment, const flags::Target& target, const NightlyRequest& request,
-                  search::NightlyReport& report) {
-  SeriesCheck(experiment, target, request, report).run();
+void SeriesCheck::locate(Finding slower) {
+  slower.by_hand = false;
+  const search::SearchResult& result = search_between(slower.base, slower.commit.hash);
+  if (result.verdict != search::BisectVerdict::undecided || !experiment_.deadline().passed()) {
+    save(search::locate(slower, result,
+                        [this](const std::string& hash) { return experiment_.project().commit_record(hash); }));
+  }
 }
 
 }  // namespace cubisect::investigate

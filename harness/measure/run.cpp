@@ -145,6 +145,10 @@ class Execution {
     process::ProcessSpec request = process::step_spec(step, setting_.environment, setting_.log, prefix);
     request.log_needs = log_needs(benchmark_);
     request.environment[probes::timer_format::folder_variable] = setting_.trace_dir;
+    if (const auto& times = setting_.times) {
+      process::limit_time(request, fmt::format("a run of {:.8}", setting_.places.commit), process::StepKind::run,
+                          times->run, times->deadline);
+    }
     if (setting_.inherit_input) {
       request.input = step.stdin_file;
     }
@@ -246,7 +250,11 @@ class Execution {
 }  // namespace
 
 RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& setting, Pass pass) {
-  Execution execution(benchmark, setting);
+  RunSetting own = setting;
+  if (own.times && pass != Pass::timed) {
+    own.times->run = 0;  // Only timed runs are known.
+  }
+  Execution execution(benchmark, own);
   Run counted{.pass = pass, .started = std::time(nullptr)};
   try {
     if (pass == Pass::timed) {

@@ -10,6 +10,7 @@
 #include "harness/model/run.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/process/process.hpp"
+#include "harness/process/time_limit.hpp"
 
 namespace cubisect::measure {
 
@@ -20,8 +21,9 @@ struct RunSetting {
   std::filesystem::path trace_dir;  ///< The run's own: empty before it and after it.
   std::filesystem::path log;        ///< Replaced by what the program prints. Empty: pass it on, and read none of it.
   std::filesystem::path probe = process::installed_probe();
-  std::filesystem::path timeline;  ///< If given, gets a trace that Perfetto opens.
-  bool inherit_input = false;      ///< Without a `stdin`, the program reads ours instead of nothing.
+  std::filesystem::path timeline;            ///< If given, gets a trace that Perfetto opens.
+  bool inherit_input = false;                ///< Without a `stdin`, the program reads ours instead of nothing.
+  std::optional<process::KnownTimes> times;  ///< Without them, only its own `timeout` ends it.
 };
 
 using RunResult = std::variant<Run, Failure>;

@@ -50,7 +50,8 @@ std::variant<RunSetting, Failure> Runner::prepare(const Ready& ready) {
   RunSetting setting{.places = ready.slot.places,
                      .environment = ready.slot.environment,
                      .trace_dir = folder_ / "trace",
-                     .log = folder_ / "output.log"};
+                     .log = folder_ / "output.log",
+                     .times = ready.build.times};
   setting.places.scratch = folder_ / "scratch";
   try {
     // Both folders stay from run to run where they can, since removing one waits for the disk.
@@ -75,7 +76,9 @@ std::variant<RunSetting, Failure> Runner::prepare(const Ready& ready) {
   step.command = benchmark.prepare;
   step.stdin_file.clear();
   process::remove_tree(setting.log);
-  const process::Outcome outcome = process::run(process::unmeasured_spec(step, setting.environment, setting.log));
+  process::ProcessSpec spec = process::unmeasured_spec(step, setting.environment, setting.log);
+  process::limit_time(spec, fmt::format("`prepare` of benchmark \"{}\"", step.name), process::StepKind::run, 0, 0);
+  const process::Outcome outcome = process::run(spec);
   if (outcome.succeeded()) {
     return setting;
   }

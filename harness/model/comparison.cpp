@@ -16,6 +16,14 @@ std::string name_of(Verdict verdict) {
       static_cast<std::size_t>(verdict));
 }
 
+bool MetricResult::may_be(Change way) const {
+  if (!interval || !(base > 0)) {
+    return true;
+  }
+  const bool ratio_rises = (way == Change::slower) != (better == probes::Better::higher);
+  return ratio_rises ? interval->high >= 1 + threshold : interval->low <= 1 - threshold;
+}
+
 const MetricResult* Comparison::find(std::string_view metric) const {
   const auto found = std::ranges::lower_bound(metrics, metric, std::less<>{}, &MetricResult::metric);
   return found != metrics.end() && found->metric == metric ? &*found : nullptr;

@@ -23,6 +23,13 @@ enum class Verdict { wrong, slower, failed, undecided, workload, faster, same };
 [[nodiscard]] std::string name_of(Change change);
 [[nodiscard]] std::string name_of(Verdict verdict);
 
+/// How many runs of each side were far worse than the rest, as their partners show.
+struct SlowRuns {
+  int base = 0;
+  int head = 0;
+  bool decide = false;  ///< The verdict rests on their shares, and the ratio is that of the means.
+};
+
 struct MetricResult {
   std::string metric;
   std::string unit;
@@ -38,8 +45,11 @@ struct MetricResult {
   /// A metric that is ever 0 or negative has the difference over the base's size instead.
   std::vector<double> changes;
   Summary summary;  ///< Of the changes.
+  SlowRuns slow;
 
   [[nodiscard]] bool moved() const { return verdict == Change::slower || verdict == Change::faster; }
+  /// Whether its interval leaves room for a change this way, of the threshold or more.
+  [[nodiscard]] bool may_be(Change way) const;
 };
 
 /// What one side's runs say of the work that they did, and of its results.
@@ -50,6 +60,7 @@ struct Observed {
   std::vector<flags::MetricCheck> checks;              ///< The Plan's checks on metrics.
   std::map<std::string, std::vector<double>> checked;  ///< The values of those metrics.
   int runs = 0;
+  std::set<std::string> kernels;  ///< By name.
 };
 
 /// Stands for a check on text, where a result needs a metric.
@@ -76,6 +87,8 @@ struct Comparison {
   Change outcome = Change::undecided;
   std::vector<MetricResult> metrics;   ///< All that any run gave, sorted by path.
   std::vector<std::string> unmatched;  ///< The request's globs that fit no metric.
+  std::map<std::string, std::string>
+      renamed;  ///< For a kernel that was followed: its name in the base, to that in the head.
   int runs = 0;
   int disturbed_runs = 0;
 

@@ -56,6 +56,7 @@ struct Finding {
   std::vector<MovedMetric> metrics;  ///< Once it is listed, the one that says most comes first.
   std::vector<Reason> reasons;
   std::optional<std::int64_t> position;  ///< Of its commit, on the line that it was read for.
+  std::string patch_id;                  ///< Of its commit; empty where it spans several.
   bool worse = false;                    ///< In its first metric. Set when it is listed.
 
   /// A slowdown that is neither explained, accepted nor fixed.

@@ -46,10 +46,16 @@ struct Request {
   std::uint64_t seed = 0;  ///< Mixed with the key, to order the runs.
   int round = 0;           ///< Tells apart repeats of one comparison.
   Goal goal = Goal::detect;
-  Noise noise;                ///< Of the one watched metric, from earlier comparisons.
+  Noise noise;       ///< Of the one watched metric, from earlier comparisons.
+  double scale = 0;  ///< If not 0, changes are differences in parts of this, so that those from 0 or less add up.
   Alternatives alternatives;  ///< For `Goal::place`.
   /// For `Goal::confirm`, the suspected change. Ruling it out ends the comparison, even with no verdict.
   std::optional<Estimate> suspected;
+  /// Where each side has one large kernel that the other lacks, take the two for one, under the head's name.
+  bool follows_renames = false;
+  std::map<std::string, std::string> aliases;  ///< Kernels' other names, to the ones that they are filed under.
+  bool is_retry = false;                       ///< Run the head even if it has failed before.
+  bool afresh = false;                         ///< Build the head from nothing, to see whether a failure repeats.
 
   /// Names the request on every machine and day. Requests with one key run their sides in one order, so runs stored
   /// under it can be replayed. It leaves out the limits, so a comparison can go on under a higher one.

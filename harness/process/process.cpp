@@ -128,6 +128,12 @@ Outcome outcome_of(const ProcessSpec& request, const guard::GuardReport& report,
     outcome.code = SIGTERM;
     outcome.description = LogKeeper::flood_description();
   } else if (cut == Cut::timed_out) {
+    if (!request.hanging.empty()) {
+      throw site_error(fmt::format("{} was ended after {:g} s, far longer than it is known to take", request.hanging,
+                                   request.timeout_seconds.value_or(0)),
+                       "nothing is held against the commit; give the step a `timeout` of its own, after which it "
+                       "counts as failed, or raise --max-time");
+    }
     outcome.ending = Ending::timed_out;
     outcome.description = fmt::format("timed out after {:g} s", request.timeout_seconds.value_or(0));
   } else if (WIFEXITED(report.wait_status)) {

@@ -21,6 +21,7 @@ struct ProcessSpec {
   std::filesystem::path input = "/dev/null";  ///< Empty: our own standard input.
   std::filesystem::path output;  ///< Standard output and error are appended here. Empty: our standard error.
   std::optional<double> timeout_seconds;
+  std::string hanging;  ///< What to call it if the timeout strikes, where that is cubisect's choice and not the user's.
   bool tidies_up = false;  ///< Runs to its end even after a signal has asked us to stop.
   LogNeeds log_needs;      ///< Of a large `output`, only its start, its end and these are kept.
 };

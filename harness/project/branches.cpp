@@ -62,7 +62,7 @@ class KnownBranches {
       return std::nullopt;
     }
     if (repository_.try_resolve(line->tip) && !holds(trunk(), line->tip)) {
-      const std::string owner = leads_to(line->tip, tip.commit) ? tip.branch : holding(line->tip);
+      std::string owner = leads_to(line->tip, tip.commit) ? tip.branch : holding(line->tip);
       if (owner != detached || owner == tip.branch) {
         return owner;
       }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "harness/base/text.hpp"
 #include "harness/report/commands.hpp"
 #include "harness/report/reasons.hpp"
@@ -51,10 +52,7 @@ class Prose {
     if (report_.series.size() > 1) {
       say(fmt::format("{}: {}", series_.series.label(), search::name_of(result_.verdict)));
     }
-    if (result_.verdict == BisectVerdict::no_change) {
-      say(fmt::format("No change: no commit from {} to {} made a watched metric {}.", short_hash(result_.start),
-                      short_hash(report_.bad), report_.improvements ? "faster" : "slower"));
-    }
+    accounts();
     std::ranges::for_each(result_.culprits, [this](const auto& found) { culprit(found); });
     std::ranges::for_each(result_.ranges, [this](const auto& found) { range(found); });
     obstacles();
@@ -70,7 +68,66 @@ class Prose {
     return fmt::format("{} \"{}\"", short_hash(commit), report_.subjects.at(commit));
   }
 
+  [[nodiscard]] std::string what_accounts(const search::Account& account) const {
+    const std::string& metric = account.change.metric;
+    const auto commits = std::ranges::count_if(result_.culprits, [&](const search::Culprit& culprit) {
+      return culprit.failure.empty() &&
+             (result_.accounts.size() == 1 || !result_.kernels.added.empty() || culprit.change.metric == metric ||
+              std::ranges::count(culprit.also, metric, &MetricResult::metric) > 0);
+    });
+    const auto ranges = std::ranges::count(result_.ranges, metric, &search::Range::metric);
+    if (!account.adds_up) {
+      return fmt::format("What was found comes to {}, which does not account for it.", change(*account.explained));
+    }
+    if (commits + ranges == 0) {
+      return account.scatter > 0
+                 ? fmt::format("No step lasts: builds of like code scatter by {:.1f}% here.", 100 * account.scatter)
+             : result_.verdict == BisectVerdict::no_change ? "New runs did not bear that out."
+                                                           : "The commits below account for it.";
+    }
+    const std::string parts = (commits > 0 ? counted(commits, "commit") : "") +
+                              (commits > 0 && ranges > 0 ? " and " : "") + (ranges > 0 ? counted(ranges, "range") : "");
+    return fmt::format("{} account{} for it{}.", parts, commits + ranges == 1 ? "s" : "",
+                       result_.taken_back.empty() ? "" : ", less what was taken back");
+  }
+
+  /// The first metric of each part with one workload, and any other that does not add up.
+  void accounts() {
+    std::set<std::string> told;
+    for (const search::Account& account : result_.accounts) {
+      if (account.explained && (told.insert(account.to).second || !account.adds_up)) {
+        const std::string to = account.to == result_.last_built ? report_.bad : account.to;
+        say(fmt::format("From {} to {}, {} {} {}. {}", short_hash(account.from), short_hash(to),
+                        in_words(account.change.metric), account.change.ratio ? "got" : "did",
+                        size_of_change(account.change), what_accounts(account)));
+      }
+    }
+    if (result_.verdict == BisectVerdict::no_change && told.empty()) {
+      say(fmt::format(
+          "No change: {} is no {} than {} in any watched metric{}. The commits between them were not searched.",
+          short_hash(report_.bad), report_.improvements ? "faster" : "slower", short_hash(result_.start),
+          result_.workload_steps.empty() ? "" : ", but for its workload"));
+    }
+    for (const Finding& step : series_.stored) {
+      say(fmt::format("The database has a step between them: {} \"{}\", {} {} ({}).", short_hash(step.commit.hash),
+                      step.commit.subject, in_words(step.metrics.front().metric), change(step.metrics.front().ratio),
+                      name_of(step.state)));
+    }
+    if (!told.empty()) {
+      gap();
+    }
+  }
+
   void culprit(const search::Culprit& culprit) {
+    if (!culprit.failure.empty()) {
+      say(fmt::format("{} is the first that fails: {}. It does so again, while its parent passes.",
+                      named(culprit.commit), culprit.failure));
+      if (culprit.merge) {
+        say(fmt::format("It came in with the merge {}.", named(*culprit.merge)));
+      }
+      gap();
+      return;
+    }
     const MetricResult& step = culprit.change;
     say(fmt::format("{} made {} {}", named(culprit.commit), in_words(step.metric), size_of_change(step)));
     Table table{{"", short_hash(culprit.parent), short_hash(culprit.commit), ""}};
@@ -83,7 +140,7 @@ class Prose {
     gap();
     text_ += render(table, format_) + "\n";
     if (culprit.merge_is_guilty) {
-      say("The merge itself is the culprit: its branch holds no step.");
+      say("The merge itself is the culprit: nothing in its branch accounts for that.");
     }
     if (culprit.merge && *culprit.merge != culprit.commit) {
       say(fmt::format("It came in with the merge {}.", named(*culprit.merge)));
@@ -108,7 +165,17 @@ class Prose {
     const std::string count = counted(range.commits.size(), "commit");
     const std::string metric = range.metric.empty() ? "the watched metrics" : metric_name(range.metric);
     const std::string size = range.ratio ? " by " + change(*range.ratio) : "";
-    if (range.why == search::Why::hidden) {
+    if (range.why == search::Why::unexplained) {
+      say(fmt::format("{} of the change in {} stays unexplained, among {}.", change(*range.ratio), metric, count));
+      gap();
+      return;
+    }
+    if (!range.failure.empty()) {
+      say(fmt::format("{}ne of {} is the first that fails: {}.",
+                      range.why == search::Why::hidden ? "O" : "Undecided: o", count, range.failure));
+    } else if (range.why == search::Why::scatter) {
+      say(fmt::format("One of {} changed {}{}. Builds scatter too much to tell which:", count, metric, size));
+    } else if (range.why == search::Why::hidden) {
       say(fmt::format("One of {} changed {}{}. They cannot be told apart, as only the last can be measured:", count,
                       metric, size));
     } else if (range.why == search::Why::slope) {
@@ -132,7 +199,9 @@ class Prose {
 
   void obstacles() {
     if (result_.failed_end) {
-      say(fmt::format("Undecided: {} is an end of the range, and cannot be measured. Choose a commit near it that can.",
+      say(
+          fmt::format("Undecided: {} is an end of the range, and cannot be measured. Choose a commit near it that can "
+                      "or, if it fails only now and then, give the step `retries`.",
                       named(*result_.failed_end)));
     }
     for (const search::Vanished& vanished : result_.vanished) {
@@ -149,7 +218,10 @@ class Prose {
       say(fmt::format("{} gives a wrong result: {}.", named(commit), checks.front().what));
     }
     for (const auto& [commit, message] : series_.result.failures) {
-      say(fmt::format("{} could not be measured: {}.", named(commit), message));
+      if (std::ranges::none_of(result_.culprits,
+                               [&, message = message](const auto& culprit) { return culprit.failure == message; })) {
+        say(fmt::format("{} could not be measured: {}.", named(commit), message));
+      }
     }
   }
 
@@ -163,9 +235,14 @@ class Prose {
                       step.declared ? "" : " by the program's own output",
                       step.moved.empty() ? "" : " for " + changes_of(step.moved)));
     }
-    for (const auto& [culprit, by] : result_.reverted) {
-      say(fmt::format("{} made {} {}, but {} reverts it.", named(culprit.commit), in_words(culprit.change.metric),
-                      size_of_change(culprit.change), short_hash(by)));
+    for (const search::Culprit& gain : result_.taken_back) {
+      say(fmt::format("{} took some back: it made {} {}.", named(gain.commit), in_words(gain.change.metric),
+                      size_of_change(gain.change)));
+    }
+    for (const auto& [first, second, is_revert] : result_.cancelled) {
+      say(fmt::format("{} made {} {}, but {} {}, so neither is blamed.", named(first.commit),
+                      in_words(first.change.metric), size_of_change(first.change), named(second.commit),
+                      is_revert ? "reverts it" : "cancels that"));
     }
     kernel_changes(result_.kernels);
     if (!result_.moved.empty() && result_.culprits.empty()) {
@@ -186,7 +263,10 @@ class Prose {
       }
     }
     if (!parts.empty()) {
-      say(fmt::format("Kernels that are judged through the total: {}.", fmt::join(parts, "; ")));
+      say(
+          fmt::format("Kernels that only one end has: {}. One that was renamed is followed, and others are judged "
+                      "through the total.",
+                      fmt::join(parts, "; ")));
     }
   }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "harness/report/bisection.hpp"
+#include "harness/report/changes.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
@@ -27,6 +29,11 @@ Json json_culprit(const search::BisectionReport& report, const search::Culprit& 
              {"merge", json_commit(culprit.merge)},
              {"merge_is_guilty", culprit.merge_is_guilty}};
   entry.update(json_result(culprit.change));
+  if (!culprit.failure.empty()) {
+    entry.update({{"metric", Json()}, {"verdict", "failed"}, {"failure", culprit.failure}});
+  } else if (culprit.weight != 1) {
+    entry["ratio_at_merge"] = std::pow(*culprit.change.ratio, culprit.weight);
+  }
   entry.update({{"cause", search::name_of(culprit.cause)},
                 {"reasons", reasons_json(culprit.reasons)},
                 {"files", culprit.files}});
@@ -39,6 +46,21 @@ void add_series(Json& document, const search::BisectionReport& report, const sea
   const auto add = [&](const char* list, const Json& entry) {
     document[list].push_back(in_series(series.series, entry));
   };
+  for (const auto& [from, to, change, explained, adds_up, scatter] : result.accounts) {
+    Json entry = json_result(change);
+    entry.update({{"explained", explained.value_or(1)},
+                  {"adds_up", adds_up && (explained || !change.moved())},
+                  {"from", from},
+                  {"to", to},
+                  {"scatter", scatter}});
+    add("ends", entry);
+  }
+  for (const search::Culprit& gain : result.taken_back) {
+    add("taken_back", json_culprit(report, gain));
+  }
+  for (const Finding& step : series.stored) {
+    add("stored_steps", changes_json({step}).front());
+  }
   for (const search::Culprit& culprit : result.culprits) {
     add("culprits", json_culprit(report, culprit));
   }
@@ -48,7 +70,8 @@ void add_series(Json& document, const search::BisectionReport& report, const sea
                    {"why", search::name_of(range.why)},
                    {"merge", json_commit(range.merge)},
                    {"ratio", or_null(range.ratio)},
-                   {"interval", json_interval(range.interval)}});
+                   {"interval", json_interval(range.interval)},
+                   {"failure", or_null(range.failure)}});
   }
   for (const search::WorkloadStep& step : result.workload_steps) {
     add("workload_changes", {{"commit", step.commit},
@@ -57,10 +80,15 @@ void add_series(Json& document, const search::BisectionReport& report, const sea
                              {"unmeasured", step.unmeasured},
                              {"metrics", json_results(step.moved)}});
   }
-  for (const search::Reverted& reverted : result.reverted) {
-    Json entry = json_culprit(report, reverted.culprit);
-    entry["reverted_by"] = reverted.by;
-    add("reverted", entry);
+  for (const auto& [first, second, is_revert] : result.cancelled) {
+    Json entry = json_culprit(report, first);
+    if ((first.change.verdict == Change::faster) == report.improvements) {
+      Json reverted = entry;
+      reverted["reverted_by"] = second.commit;
+      add("reverted", reverted);
+    }
+    entry.update({{"by", second.commit}, {"by_ratio", or_null(second.change.ratio)}, {"is_revert", is_revert}});
+    add("cancelled", entry);
   }
   if (!result.kernels.added.empty() || !result.kernels.removed.empty()) {
     add("kernel_changes", {{"removed", result.kernels.removed}, {"added", result.kernels.added}});
@@ -90,8 +118,8 @@ void add_series(Json& document, const search::BisectionReport& report, const sea
 std::string bisection_json(const search::BisectionReport& report) {
   Json document{
       {"schema", 1}, {"verdict", search::name_of(report.verdict())}, {"good", report.good}, {"bad", report.bad}};
-  for (const char* list : {"culprits", "ranges", "workload_changes", "reverted", "kernel_changes", "vanished", "moved",
-                           "wrong", "failures", "benchmarks"}) {
+  for (const char* list : {"ends", "culprits", "ranges", "taken_back", "cancelled", "stored_steps", "workload_changes",
+                           "reverted", "kernel_changes", "vanished", "moved", "wrong", "failures", "benchmarks"}) {
     document[list] = Json::array();
   }
   for (const search::SeriesBisection& series : report.series) {
@@ -118,7 +146,8 @@ std::string bisection_csv(const search::BisectionReport& report) {
                             interval ? Cell("", interval->high) : Cell(), std::string(cause)});
     };
     for (const search::Culprit& culprit : series.result.culprits) {
-      add("culprit", culprit.commit, culprit.change, search::name_of(culprit.cause));
+      add(culprit.failure.empty() ? "culprit" : "failure", culprit.commit, culprit.change,
+          search::name_of(culprit.cause));
     }
     for (const search::Range& range : series.result.ranges) {
       for (const std::string& commit : range.commits) {

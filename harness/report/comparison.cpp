@@ -34,6 +34,13 @@ bool moved(const MetricResult& result) { return result.verdict != Change::same &
 /// The series' own, after the one that unpaired runs call for.
 std::vector<std::string> caveats(const Comparison& series) {
   std::vector<std::string> lines = series.remarks;
+  for (const MetricResult& result : series.metrics) {
+    if (const SlowRuns& slow = result.slow; result.watched && slow.base != slow.head) {
+      lines.push_back(fmt::format("{} had slow runs: {} of the head's {}, and {} of the base's. {}",
+                                  metric_name(result.metric), slow.head, result.changes.size(), slow.base,
+                                  slow.decide ? "Its figures are means." : "That may be chance."));
+    }
+  }
   if (!series.origin.empty()) {
     lines.insert(lines.begin(),
                  fmt::format("The data is unpaired: {} against {} ({}), so a drift of the machine can pass "
@@ -64,7 +71,9 @@ std::string json(const ComparisonReport& report, bool all) {
   for (const Comparison& series : report.series) {
     for (const MetricResult& result : series.metrics) {
       Json entry = json_result(result);
-      entry.update({{"verdict", verdict_of(series, result)}, {"watched", result.watched}});
+      entry.update({{"verdict", verdict_of(series, result)},
+                    {"watched", result.watched},
+                    {"slow_runs", {{"base", result.slow.base}, {"head", result.slow.head}}}});
       if (all || decides(series, result)) {
         document["metrics"].push_back(in_series(series.series, entry));
       } else if (moved(result)) {

@@ -19,6 +19,7 @@ std::string json(const search::NightlyReport& report) {
                    {"other_changes", changes_json(report.others)},
                    {"bisections", Json::array()},
                    {"wrong", Json::array()},
+                   {"tips", Json::array()},
                    {"undecided", report.undecided},
                    {"unfinished", report.unfinished}});
   for (const search::BisectionReport& bisection : report.bisections) {
@@ -27,6 +28,11 @@ std::string json(const search::NightlyReport& report) {
   for (const Finding& change : report.wrong) {
     document["wrong"].push_back(
         in_series(change.series, {{"id", change.id}, {"commit", change.commit.hash}, {"message", change.note}}));
+  }
+  for (const search::Clearance& tip : report.clearances) {
+    document["tips"].push_back(in_series(
+        tip.series,
+        {{"against", or_null(tip.against)}, {"cleared", report.clears(tip)}, {"remark", or_null(tip.remark)}}));
   }
   return json_text(document);
 }
@@ -38,7 +44,11 @@ std::string headline(const search::NightlyReport& report) {
   if (report.undecided) {
     return "A slowdown is suspected, but could not be confirmed or dismissed.";
   }
-  return report.tip_has_result() ? "No new regression." : "The newest commit has no result.";
+  if (!report.tip_has_result()) {
+    return "The newest commit has no result.";
+  }
+  return report.verdict() == search::NightlyVerdict::unproven ? "The newest commit is not cleared."
+                                                              : "No new regression.";
 }
 
 }  // namespace
@@ -57,6 +67,9 @@ std::string render(const search::NightlyReport& report, Format format) {
                       format);
   }
   text += paragraph(headline(report), format);
+  for (const search::Clearance& tip : report.clearances) {
+    text += tip.remark.empty() ? "" : paragraph(tip.series.label() + ": " + tip.remark, format);
+  }
   if (report.unfinished) {
     text += paragraph("The time ran out; the next sweep goes on from here.", format);
   }

@@ -7,10 +7,13 @@
 #include <ranges>
 #include <set>
 
+#include "db/comparisons.hpp"
 #include "db/results.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/project/branches.hpp"
+#include "harness/results/rewrites.hpp"
+#include "harness/search/clearing.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::results {
@@ -94,7 +97,14 @@ StoredSeries::StoredSeries(const Project& project, const db::Store& store, const
                            const Criteria& criteria, const std::vector<std::string>* commits)
     : stored(findings_of(store, series)),
       timeline(read_timeline(project, store, series, criteria, commits, stored)),
-      entries(search::list_findings(timeline, stored)) {}
+      entries(search::list_findings(timeline, stored)) {
+  for (search::PlacedFinding& entry : entries) {
+    if (!entry.finding.is_examined() && carry_over(project, store, stored, criteria.threshold, entry.finding)) {
+      entry.examined = entry.finding.is_examined();
+      entry.unsaved = entry.unsaved || entry.examined;
+    }
+  }
+}
 
 std::optional<search::Creep> StoredSeries::creep(const Project& project, const std::string& baseline) const {
   if (timeline.size() == 0) {
@@ -148,10 +158,18 @@ Finding accept_finding(const Project& project, const Selection& selection, const
   follow_branch(project, store, selection.branch);
   Finding& finding = fitting.front();
   finding.state = State::accepted;
+  finding.patch_id = finding.patch_id.empty() ? patch_id_of(project, finding) : finding.patch_id;
   finding.note = without_secrets(note);
   finding.id = db::save_finding(store, finding);
   std::ignore = db::accept_finding(store, finding.id, note);  // Only this replaces the note of one accepted before.
   return fitting.front();
+}
+
+double stored_scatter(const db::Store& store, const Series& series, const std::string& metric, double threshold,
+                      UnixTime before) {
+  return search::stored_scatter(
+      db::read_history(store, series, [&](const MetricInfo& info) { return info.path == metric; }),
+      db::paired_ratios(store, series, metric, before), threshold);
 }
 
 void keep_ids(db::Store& store, const StoredSeries& stored) {

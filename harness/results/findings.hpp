@@ -43,6 +43,10 @@ struct StoredSeries {
 [[nodiscard]] StoredSeries read_near(const Project& project, const db::Store& store, const Series& series,
                                      const std::vector<std::string>& commits, const Criteria& criteria);
 
+/// How far a series' builds scatter in a metric, by its medians and by the comparisons begun up to `before`; mostly 0.
+[[nodiscard]] double stored_scatter(const db::Store& store, const Series& series, const std::string& metric,
+                                    double threshold, UnixTime before);
+
 /// Stores the steps that are only suspected, so that their ids stay when more commits are measured around them.
 void keep_ids(db::Store& store, const StoredSeries& stored);
 void keep_ids_near(const Project& project, db::Store& store, const Series& series,

@@ -35,8 +35,11 @@ class Ancestry {
 
   [[nodiscard]] virtual CommitKeys facts(const Hash& commit) const = 0;
 
-  /// The commits that this one's message says it reverts.
+  /// The commits that this one's message says it reverts, or those of the commits that it merges.
   [[nodiscard]] virtual std::vector<Hash> reverts(const Hash& commit) const = 0;
+
+  /// Whether the patch of `later` is that of `earlier`, backwards.
+  [[nodiscard]] virtual bool is_inverse(const Hash& later, const Hash& earlier) const = 0;
 
   /// For each commit, how likely it is to have moved the metric: 0 for no reason to think so, 1 for touching its files,
   /// more for a step in a stored sweep. Only proportions count. Empty where there is no hint.

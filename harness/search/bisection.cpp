@@ -47,6 +47,7 @@ SearchResult Bisection::result() {
   SearchResult result = survey_range(replay, lines_, line_);
   result.start = line_.candidates.front().commit;
   result.commits = static_cast<int>(line_.commits.size());
+  result.last_built = line_.candidates.back().commit;
   result.entry_merge = lines_.entry_merge(result.start, line_.commits.empty() ? result.start : line_.commits.back());
   for (const Comparison* answer : replay.answered()) {
     if (!result.ends && answer->request.base == line_.side(0) &&

@@ -1,73 +1,116 @@
 #include "harness/search/blame.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/search/cause.hpp"
 #include "harness/search/combine.hpp"
-#include "harness/search/survey.hpp"
+#include "harness/search/merges.hpp"
 
 namespace cubisect::search {
 namespace {
 
-SearchResult blame_candidate(Replay& replay, Lines& lines, const Line& line, const ConfirmedStep& step,
-                             const FollowedMetric& target) {
-  const Candidate& candidate = line.candidates[step.high];
-  const MetricResult& change = *step.confirmation->find(target.metric);
-  BranchSurvey inside = survey_branches(replay, lines, candidate, {{target.metric}, target.threshold});
-  inside.findings.merge_steps[candidate.commit].push_back(change);
-  if (!inside.findings.culprits.empty() || !inside.findings.ranges.empty()) {
-    return std::move(inside.findings);
-  }
-  SearchResult findings = std::move(inside.findings);
-  if (!inside.unseen.empty()) {
-    inside.unseen.push_back(candidate.commit);
-    findings.ranges.push_back({target.metric, inside.unseen, Why::hidden, {}, change.ratio, change.interval});
-    return findings;
-  }
-  findings.culprits.push_back({.commit = candidate.commit,
-                               .parent = candidate.parent,
-                               .merge_is_guilty = !lines.branches(candidate).empty(),
-                               .change = change,
-                               .cause = cause_of(replay, line.candidates[step.low], candidate, target),
-                               .confirmation = step.confirmation->request,
-                               .comparison = step.confirmation->id});
-  return findings;
-}
+class Blame {
+ public:
+  Blame(Replay& replay, Lines& lines, const Line& line, const std::vector<ConfirmedStep>& steps,
+        const FollowedMetric& target)
+      : replay_(replay), lines_(lines), line_(line), steps_(steps), target_(target) {}
 
-/// A message alone clears nobody: the revert must have taken back most of the step.
-void set_aside_reverted(const Replay& replay, const ConfirmedStep& step, const Hash& candidate,
-                        SearchResult& findings) {
-  for (const Undoing& undoing : step.undoings) {
-    const Revert& revert = undoing.revert;
-    std::erase_if(findings.culprits, [&](const Culprit& culprit) {
-      const bool undone = (revert.reverted == culprit.commit || revert.reverted == candidate) &&
-                          undoing.drop > rise_of(replay, culprit.change) / 2;
-      if (undone) {
-        findings.reverted.push_back({culprit, revert.by});
+  std::map<Position, SearchResult> run() {
+    std::map<Position, SearchResult> found;
+    std::vector<const ConfirmedStep*> open;
+    std::ranges::transform(steps_, std::back_inserter(open), [](const ConfirmedStep& step) { return &step; });
+    // An edit that is undone is the surer sign, so those pairs go first, whatever lies between them.
+    for (const bool reverts : {true, false}) {
+      for (std::size_t later = 1; later < open.size(); ++later) {
+        for (std::size_t earlier = later; earlier-- > (reverts ? 0 : later - 1);) {
+          if (cancel(*open[earlier], *open[later]) &&
+              (!reverts || lines_.undoes(line_, open[later]->high, open[earlier]->high))) {
+            found[open[earlier]->high].cancelled.push_back(
+                {as_culprit(*open[earlier]), as_culprit(*open[later]), reverts});
+            open.erase(open.begin() + static_cast<std::ptrdiff_t>(later));
+            open.erase(open.begin() + static_cast<std::ptrdiff_t>(earlier));
+            later = 0;
+            break;
+          }
+        }
       }
-      return undone;
-    });
+    }
+    for (const ConfirmedStep* step : open) {
+      found[step->high] = change_at(*step).verdict == replay_.sought()
+                              ? culprits_of(*step)
+                              : SearchResult{.taken_back = {as_culprit(*step)}};
+    }
+    return found;
   }
-}
+
+ private:
+  [[nodiscard]] const MetricResult& change_at(const ConfirmedStep& step) const {
+    return *step.confirmation->find(target_.metric);
+  }
+
+  /// Whether two steps are equal and opposite within their error.
+  [[nodiscard]] bool cancel(const ConfirmedStep& one, const ConfirmedStep& other) const {
+    const Estimate first = rise_of(replay_, change_at(one));
+    const Estimate second = rise_of(replay_, change_at(other));
+    if (const MetricResult &there = change_at(one), &back = change_at(other);
+        !(std::min({there.base, there.head, back.base, back.head}) > 0)) {
+      const double size = *there.head - *there.base;
+      return std::abs(size + *back.head - *back.base) <= target_.threshold / 2 * std::abs(size);
+    }
+    // Two builds of like code never time quite alike.
+    const double scatter = std::max(replay_.scatter(target_.metric), target_.threshold / 12);
+    return first.value * second.value < 0 &&
+           std::abs(first.value + second.value) <=
+               3 * std::sqrt(first.variance + second.variance + 4 * scatter * scatter);
+  }
+
+  [[nodiscard]] Culprit as_culprit(const ConfirmedStep& step) const {
+    const Candidate& candidate = line_.candidates[step.high];
+    return {.commit = candidate.commit,
+            .parent = step.high - step.low > 1 ? line_.candidates[step.low].commit : candidate.parent,
+            .merge = candidate.merge,
+            .change = change_at(step),
+            .confirmation = step.confirmation->request,
+            .comparison = step.confirmation->id};
+  }
+
+  SearchResult culprits_of(const ConfirmedStep& step) {
+    const Candidate& candidate = line_.candidates[step.high];
+    const MetricResult& change = change_at(step);
+    SearchResult found;
+    if (step.high - step.low > 1) {
+      found.ranges.push_back(
+          {target_.metric, line_.suspects(step.low, step.high), Why::hidden, {}, change.ratio, change.interval});
+    } else if (lines_.branches(candidate).empty()) {
+      found.culprits.push_back(as_culprit(step));
+    } else {
+      found = account_for_merge(replay_, lines_, candidate, as_culprit(step));
+    }
+    for (Culprit& culprit : found.culprits) {
+      if (culprit.commit == candidate.commit) {
+        culprit.cause = cause_of(replay_, line_.candidates[step.low], candidate, target_);
+        culprit.change.metric = replay_.path_in(*step.confirmation, target_.metric);
+      }
+    }
+    if (candidate.merge) {
+      set_merge(found, *candidate.merge);
+    }
+    return found;
+  }
+
+  Replay& replay_;
+  Lines& lines_;
+  const Line& line_;
+  const std::vector<ConfirmedStep>& steps_;
+  const FollowedMetric& target_;
+};
 
 }  // namespace
 
-SearchResult blame(Replay& replay, Lines& lines, const Line& line, const ConfirmedStep& step,
-                   const FollowedMetric& target) {
-  const Candidate& candidate = line.candidates[step.high];
-  SearchResult findings;
-  if (step.high - step.low > 1) {
-    const MetricResult& change = *step.confirmation->find(target.metric);
-    findings.ranges.push_back(
-        {target.metric, line.suspects(step.low, step.high), Why::hidden, {}, change.ratio, change.interval});
-  } else {
-    findings = blame_candidate(replay, lines, line, step, target);
-  }
-  if (candidate.merge) {
-    set_merge(findings, *candidate.merge);
-  }
-  set_aside_reverted(replay, step, candidate.commit, findings);
-  return findings;
+std::map<Position, SearchResult> blame(Replay& replay, Lines& lines, const Line& line,
+                                       const std::vector<ConfirmedStep>& steps, const FollowedMetric& target) {
+  return Blame(replay, lines, line, steps, target).run();
 }
 
 }  // namespace cubisect::search

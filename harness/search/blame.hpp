@@ -5,8 +5,11 @@
 
 namespace cubisect::search {
 
-/// Who is guilty of a step: its commit, one inside the branch that it merges, or one of those that hide it.
-[[nodiscard]] SearchResult blame(Replay& replay, Lines& lines, const Line& line, const ConfirmedStep& step,
-                                 const FollowedMetric& target);
+/// What each confirmed step of one metric amounts to, by its place. One the sought way has culprits: its commit, those
+/// inside the branch that it merges, or a range that hides them. One the other way is taken back. Two that undo each
+/// other are listed as cancelled, and blame nobody.
+[[nodiscard]] std::map<Position, SearchResult> blame(Replay& replay, Lines& lines, const Line& line,
+                                                     const std::vector<ConfirmedStep>& steps,
+                                                     const FollowedMetric& target);
 
 }  // namespace cubisect::search

@@ -53,7 +53,9 @@ void keep_what_stands(Finding& finding, const Finding& known) {
     return std::ranges::count(finding.metrics, moved.metric, &MovedMetric::metric) == 0;
   });
   // Only a bisect tells flags from code, or looks inside a merge.
-  finding.state = finding.state == State::dismissed || known.state == State::flags ? known.state : finding.state;
+  finding.state = finding.state == State::dismissed || (known.state == State::flags && finding.note.empty())
+                      ? known.state
+                      : finding.state;
   if (finding.note.empty() && (finding.reasons.empty() || !known.note.empty() || !standing.empty())) {
     finding.note = known.note;
     finding.reasons = known.reasons.empty() ? finding.reasons : known.reasons;
@@ -103,7 +105,7 @@ std::vector<Finding> fit_in(const Timeline& timeline, const std::vector<PlacedFi
   for (Finding& finding : found) {
     const auto placed = place(timeline, finding);
     const auto is_examined = [](const PlacedFinding* entry) { return entry->examined; };
-    if (finding.metrics.empty() ||
+    if ((finding.metrics.empty() && finding.state != State::flags) ||
         (placed && std::ranges::any_of(finer_than(timeline, entries, *placed), is_examined))) {
       continue;
     }
@@ -129,7 +131,7 @@ std::vector<Finding> fit_in(const Timeline& timeline, const std::vector<PlacedFi
       }
       finding.id = taken.insert(old.id).second ? old.id : "";
       finding.raised = old.raised;
-      if (same_ends(old, finding)) {
+      if (same_ends(old, finding) && (known->examined || old.state == State::confirmed)) {
         keep_what_stands(finding, old);
       }
       if (old.state == State::accepted) {

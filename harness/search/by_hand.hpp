@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/model/comparison.hpp"
 #include "harness/search/placed.hpp"
 
 // What `compare` and `bisect` add to the findings of a series. Their ends and their criteria are the user's, so they

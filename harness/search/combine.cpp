@@ -34,6 +34,10 @@ void absorb(SearchResult& whole, SearchResult part) {
       whole.culprits.push_back(std::move(culprit));
       continue;
     }
+    // The branches of an octopus may share commits.
+    if (known->change.metric == culprit.change.metric) {
+      continue;
+    }
     known->also.push_back(std::move(culprit.change));
     std::ranges::move(culprit.also, std::back_inserter(known->also));
     const bool disagree = known->cause != culprit.cause && known->cause != Cause::unknown;
@@ -50,7 +54,26 @@ void absorb(SearchResult& whole, SearchResult part) {
     add_new(whole.merge_steps[merge], steps, &MetricResult::metric);
   }
   add_new(whole.workload_steps, part.workload_steps, &WorkloadStep::commit);
-  add_new(whole.reverted, part.reverted, [](const Reverted& reverted) { return reverted.culprit.commit; });
+  std::ranges::move(part.accounts, std::back_inserter(whole.accounts));
+  for (Culprit& gain : part.taken_back) {
+    const auto known = std::ranges::find(whole.taken_back, gain.commit, &Culprit::commit);
+    if (known == whole.taken_back.end()) {
+      whole.taken_back.push_back(std::move(gain));
+    } else if (known->change.metric != gain.change.metric) {
+      known->also.push_back(std::move(gain.change));
+    }
+  }
+  for (Cancelled& pair : part.cancelled) {
+    const auto known = std::ranges::find_if(whole.cancelled, [&](const Cancelled& other) {
+      return other.first.commit == pair.first.commit && other.second.commit == pair.second.commit;
+    });
+    if (known == whole.cancelled.end()) {
+      whole.cancelled.push_back(std::move(pair));
+    } else if (known->first.change.metric != pair.first.change.metric) {
+      known->first.also.push_back(pair.first.change);
+      known->second.also.push_back(pair.second.change);
+    }
+  }
   add_new(whole.kernels.added, part.kernels.added);
   add_new(whole.kernels.removed, part.kernels.removed);
   add_new(whole.vanished, part.vanished, &Vanished::metric);
@@ -62,8 +85,14 @@ void set_merge(SearchResult& findings, const Hash& merge) {
   for (auto& culprit : findings.culprits) {
     culprit.merge = merge;
   }
-  for (auto& reverted : findings.reverted) {
-    reverted.culprit.merge = merge;
+  for (auto& gain : findings.taken_back) {
+    gain.merge = merge;
+  }
+  for (auto& pair : findings.cancelled) {
+    pair.first.merge = pair.second.merge = merge;
+  }
+  for (auto& step : findings.workload_steps) {
+    step.merge = merge;
   }
   for (auto& range : findings.ranges) {
     range.merge = merge;

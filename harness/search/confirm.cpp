@@ -4,106 +4,151 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "harness/base/text.hpp"
 
 namespace cubisect::search {
 namespace {
 
-MovedMetric as_moved(const std::string& metric, double ratio, const std::optional<Interval>& interval) {
+MovedMetric moved_by(const std::string& metric, double ratio, const std::optional<Interval>& interval) {
   return {metric, ratio, interval ? interval->low : ratio, interval ? interval->high : ratio};
 }
 
-std::vector<MovedMetric> moved_in(const std::vector<MetricResult>& results) {
-  std::vector<MovedMetric> metrics;
-  for (const MetricResult& result : results) {
-    if (result.watched && result.moved() && result.ratio.value_or(0) > 0) {
-      metrics.push_back(as_moved(result.metric, *result.ratio, result.interval));
+/// Files what a bisect found under the first-parent commits of a series: what lies inside a branch goes under its
+/// merge.
+class Filer {
+ public:
+  Filer(const SearchResult& result, const Finding& like, const DescribeCommit& describe)
+      : result_(result), like_(like), describe_(describe) {}
+
+  std::vector<Finding> run() && {
+    for (const Culprit& culprit : result_.culprits) {
+      add(culprit, culprit.cause == Cause::flags ? State::flags : State::confirmed);
     }
+    std::ranges::for_each(result_.ranges, [this](const Range& range) { add(range); });
+    for (const WorkloadStep& step : result_.workload_steps) {
+      if (const Hash last = step.merge.value_or(step.commit); !has(last)) {
+        add(step.merge || step.unmeasured.empty() ? last : step.unmeasured.front(), last, State::flags,
+            moved_in(step.moved), "");
+      }
+    }
+    for (const Culprit& gain : result_.taken_back) {
+      if (!gain.merge) {
+        add(gain, State::confirmed);
+      }
+    }
+    for (const auto& [first, second, is_revert] : result_.cancelled) {
+      // A slowdown that follows a gain is a slowdown still, unless it only undoes that edit.
+      const bool is_over =
+          (is_revert || first.change.verdict == Change::slower) && !has(first.commit) && !has(second.commit);
+      if (!first.merge && !second.merge) {
+        add(first, is_over ? State::fixed : State::confirmed, is_over ? "undone by " + short_hash(second.commit) : "");
+        add(second, is_over ? State::fixed : State::confirmed, is_over ? "undoes " + short_hash(first.commit) : "");
+      }
+    }
+    return std::move(parts_);
   }
-  return metrics;
-}
 
-}  // namespace
+ private:
+  [[nodiscard]] auto find(const Hash& commit) {
+    return std::ranges::find(parts_, commit, [](const Finding& part) { return part.commit.hash; });
+  }
+  [[nodiscard]] bool has(const Hash& commit) { return find(commit) != parts_.end(); }
 
-std::vector<Finding> findings_in(const SearchResult& result, const Finding& slower, const DescribeCommit& describe) {
-  std::vector<Finding> parts;
-  // A series has only the first-parent commits, so what lies inside a merged branch is filed under the merge.
-  const auto add = [&](const std::string& first, const std::string& last, State state,
-                       const std::vector<MovedMetric>& metrics, const std::string& note) -> Finding& {
-    auto part = std::ranges::find(parts, last, [](const Finding& known) { return known.commit.hash; });
-    if (part == parts.end()) {
-      part = parts.insert(parts.end(), {.series = slower.series,
-                                        .commit = describe(last),
-                                        .base = describe(first).parents.front(),
-                                        .state = state,
-                                        .note = note,
-                                        .found = slower.found,
-                                        .raised = slower.raised,
-                                        .by_hand = slower.by_hand,
-                                        .criteria = slower.criteria});
-    }
-    if (part->note != note && !note.empty()) {
-      part->note += (part->note.empty() ? "" : ", and ") + note;
-    }
-    for (const MovedMetric& moved : metrics) {
-      const auto known = std::ranges::find(part->metrics, moved.metric, &MovedMetric::metric);
-      if (known == part->metrics.end()) {
-        part->metrics.push_back(moved);
-      } else {
-        *known = {moved.metric, known->ratio * moved.ratio, known->low * moved.low, known->high * moved.high};
-      }
-    }
-    // A merge has the size that it shows against its first parent, whatever was found inside it.
-    if (const auto steps = result.merge_steps.find(last); steps != result.merge_steps.end() && first == last) {
-      for (MovedMetric& moved : part->metrics) {
-        const auto own = std::ranges::find(steps->second, moved.metric, &MetricResult::metric);
-        moved = own != steps->second.end() && own->ratio ? as_moved(moved.metric, *own->ratio, own->interval) : moved;
-      }
-    }
-    return *part;
-  };
-  // The way from a merge base may reach a merge through its second parent. The line has no such step.
-  const auto is_side_entry = [&](const Hash& commit, const std::optional<Hash>& merge) {
-    return !merge && commit == result.entry_merge;
-  };
-  const auto add_culprit = [&](const Culprit& culprit, State state) {
-    if (is_side_entry(culprit.commit, culprit.merge)) {
+  /// The way from a merge base may reach a merge through its second parent. The line has no such step.
+  [[nodiscard]] bool is_side_entry(const Hash& commit, const std::optional<Hash>& merge) const {
+    return !merge && commit == result_.entry_merge;
+  }
+
+  void add(const Culprit& culprit, State state, const std::string& note = "") {
+    if (!culprit.failure.empty() || is_side_entry(culprit.commit, culprit.merge)) {
       return;
     }
     std::vector<MetricResult> results = culprit.also;
     results.insert(results.begin(), culprit.change);
     // All were followed, though one comparison that watched just the first may have confirmed them.
     std::ranges::for_each(results, [](MetricResult& result) { result.watched = true; });
-    const std::string commit = culprit.merge.value_or(culprit.commit);
+    const Hash commit = culprit.merge.value_or(culprit.commit);
+    const bool is_new = !has(commit);
     Finding& part = add(commit, commit, state, moved_in(results),
-                        commit == culprit.commit ? ""
+                        commit == culprit.commit ? note
                                                  : fmt::format("from {} \"{}\"", short_hash(culprit.commit),
-                                                               describe(culprit.commit).subject));
+                                                               describe_(culprit.commit).subject));
+    part.base = is_new && !culprit.merge ? culprit.parent : part.base;
     std::ranges::copy(culprit.reasons, std::back_inserter(part.reasons));
-  };
-  for (const Culprit& culprit : result.culprits) {
-    add_culprit(culprit, culprit.cause == Cause::flags ? State::flags : State::confirmed);
   }
-  for (const Range& range : result.ranges) {
-    if (is_side_entry(range.commits.front(), range.merge)) {
-      continue;
-    }
-    const bool slope = range.why == Why::slope;
-    add(range.merge.value_or(range.commits.front()), range.merge.value_or(range.commits.back()), State::confirmed,
-        range.ratio ? std::vector{as_moved(range.metric, *range.ratio, range.interval)} : slower.metrics,
-        (slope ? "a slope over " : "one of ") + counted(range.commits.size(), "commit"));
-  }
-  for (const WorkloadStep& step : result.workload_steps) {
-    add(step.unmeasured.empty() ? step.commit : step.unmeasured.front(), step.commit, State::flags,
-        moved_in(step.moved), "");
-  }
-  for (const auto& [culprit, by] : result.reverted) {
-    // Inside one merge, a commit and its revert leave the line as it was.
-    if (!culprit.merge) {
-      add_culprit(culprit, culprit.change.verdict == Change::slower ? State::fixed : State::confirmed);
+
+  void add(const Range& range) {
+    if (range.failure.empty() && range.why != Why::unexplained && !is_side_entry(range.commits.front(), range.merge)) {
+      add(range.merge.value_or(range.commits.front()), range.merge.value_or(range.commits.back()), State::confirmed,
+          range.ratio ? std::vector{moved_by(range.metric, *range.ratio, range.interval)} : like_.metrics,
+          (range.why == Why::slope ? "a slope over " : "one of ") + counted(range.commits.size(), "commit"));
     }
   }
-  return parts;
+
+  Finding& add(const Hash& first, const Hash& last, State state, const std::vector<MovedMetric>& metrics,
+               const std::string& note) {
+    if (!has(last)) {
+      parts_.push_back({.series = like_.series,
+                        .commit = describe_(last),
+                        .base = describe_(first).parents.front(),
+                        .state = state,
+                        .found = like_.found,
+                        .raised = like_.raised,
+                        .by_hand = like_.by_hand,
+                        .criteria = like_.criteria});
+    }
+    Finding& part = *find(last);
+    if (part.note.find(note) == std::string::npos) {
+      part.note += (part.note.empty() ? "" : ", and ") + note;
+    }
+    for (const MovedMetric& moved : metrics) {
+      const auto known = std::ranges::find(part.metrics, moved.metric, &MovedMetric::metric);
+      if (known == part.metrics.end()) {
+        part.metrics.push_back(moved);
+      } else {
+        *known = {moved.metric, known->ratio * moved.ratio, known->low * moved.low, known->high * moved.high};
+      }
+    }
+    // A merge has the size that it shows against its first parent, whatever was found inside it.
+    if (const auto steps = result_.merge_steps.find(last); steps != result_.merge_steps.end() && first == last) {
+      for (MovedMetric& moved : part.metrics) {
+        const auto own = std::ranges::find(steps->second, moved.metric, &MetricResult::metric);
+        moved = own != steps->second.end() ? as_moved(*own) : moved;
+      }
+    }
+    return part;
+  }
+
+  const SearchResult& result_;
+  const Finding& like_;
+  const DescribeCommit& describe_;
+  std::vector<Finding> parts_;
+};
+
+}  // namespace
+
+MovedMetric as_moved(const MetricResult& result) {
+  if (result.base > 0 && result.ratio >= 0) {
+    return moved_by(result.metric, *result.ratio, result.interval);
+  }
+  // From 0 or less there is no ratio, so it is given one that points the right way.
+  const double size = 1 + std::abs(result.summary.centre);
+  return moved_by(result.metric, result.head > result.base ? size : 1 / size, std::nullopt);
+}
+
+std::vector<MovedMetric> moved_in(const std::vector<MetricResult>& results) {
+  std::vector<MovedMetric> metrics;
+  for (const MetricResult& result : results) {
+    if (result.watched && result.moved()) {
+      metrics.push_back(as_moved(result));
+    }
+  }
+  return metrics;
+}
+
+std::vector<Finding> findings_in(const SearchResult& result, const Finding& slower, const DescribeCommit& describe) {
+  return Filer(result, slower, describe).run();
 }
 
 Finding settle(Finding suspect, const Comparison& ends) {
@@ -113,8 +158,7 @@ Finding settle(Finding suspect, const Comparison& ends) {
   } else if (ends.workload_change) {
     suspect.state = State::flags;
     suspect.metrics = moved_in(ends.metrics);
-    suspect.note =
-        may_hide_slowdown(suspect, ends) ? "only a bisect can tell the new workload from the other commits" : "";
+    suspect.note.clear();
   } else if (ends.outcome == Change::undecided) {
     suspect.note = "undecided after " + counted(ends.runs, "run");
   } else {
@@ -127,19 +171,24 @@ Finding settle(Finding suspect, const Comparison& ends) {
   return suspect;
 }
 
-bool may_hide_slowdown(const Finding& suspect, const Comparison& ends) {
-  return ends.workload_change && suspect.spans_commits();
-}
-
 std::vector<Finding> locate(const Finding& slower, const SearchResult& result, const DescribeCommit& describe) {
   std::vector<Finding> parts = findings_in(result, slower, describe);
-  if (std::ranges::all_of(parts, [](const Finding& part) { return part.state == State::fixed; })) {
-    Finding& whole = *parts.insert(parts.begin(), slower);
-    const bool nothing_there = result.verdict == BisectVerdict::no_change;
-    whole.state = nothing_there ? State::dismissed : whole.state;
-    whole.note = nothing_there ? "" : "its commit could not be found";
+  // The culprits come first. One may have the metric under an older name.
+  const bool has_culprit =
+      std::ranges::any_of(result.culprits, [](const Culprit& culprit) { return culprit.failure.empty(); });
+  const auto heir = std::ranges::find_if(parts, [&](const Finding& part) {
+    return has_culprit || part.state == State::flags ||
+           (part.state == State::confirmed && part.moves_like(slower.metrics));
+  });
+  if (heir != parts.end()) {
+    heir->id = slower.id;
+    std::rotate(parts.begin(), heir, heir + 1);
+    return parts;
   }
-  parts.front().id = slower.id;
+  const bool nothing_there = result.verdict == BisectVerdict::no_change;
+  Finding& whole = *parts.insert(nothing_there ? parts.begin() : parts.end(), slower);
+  whole.state = nothing_there ? State::dismissed : whole.state;
+  whole.note = nothing_there ? "" : "its commit could not be found";
   return parts;
 }
 

@@ -12,8 +12,10 @@ namespace cubisect::search {
 /// What a pair of its ends makes of a suspect. Where that settles nothing, the note says why.
 [[nodiscard]] Finding settle(Finding suspect, const Comparison& ends);
 
-/// Whether a slowdown may lie beside the new workload that the pair showed. Only a bisect can tell.
-[[nodiscard]] bool may_hide_slowdown(const Finding& suspect, const Comparison& ends);
+[[nodiscard]] MovedMetric as_moved(const MetricResult& result);
+
+/// The watched metrics that are slower or faster.
+[[nodiscard]] std::vector<MovedMetric> moved_in(const std::vector<MetricResult>& results);
 
 using DescribeCommit = std::function<Commit(const Hash&)>;
 
@@ -21,7 +23,7 @@ using DescribeCommit = std::function<Commit(const Hash&)>;
 [[nodiscard]] std::vector<Finding> findings_in(const SearchResult& result, const Finding& slower,
                                                const DescribeCommit& describe);
 
-/// What a bisect between its ends makes of a slowdown: one finding or more, the first with its id.
+/// What a bisect between its ends makes of a slowdown: one finding or more, one of them with its id.
 [[nodiscard]] std::vector<Finding> locate(const Finding& slower, const SearchResult& result,
                                           const DescribeCommit& describe);
 

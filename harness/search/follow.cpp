@@ -36,38 +36,85 @@ Range range_of(const Line& line, const Slope& slope, Why why) {
   return range;
 }
 
-/// An undecided metric leaves nothing open if its doubt is only about how far it went the other way.
-bool may_have_moved(const Replay& replay, const MetricResult& result) {
-  if (!result.interval || *result.base <= 0) {
-    return true;
+std::vector<Range> ranges_in(const Replay& replay, const Stretch& stretch, const Steps& found,
+                             const MetricResult& ends) {
+  std::vector<Range> ranges;
+  const auto add = [&](const Climb& place, Why why, const Estimate& rise) {
+    ranges.push_back(range_with(replay, {stretch.line, place.low, place.high}, why, ends, rise));
+  };
+  for (const Slope& slope : found.slopes) {
+    ranges.push_back(range_of(stretch.line, slope, Why::slope));
   }
-  const bool ratio_rises = (replay.sought() == Change::slower) != (result.better == probes::Better::higher);
-  return ratio_rises ? result.interval->high >= 1 + result.threshold : result.interval->low <= 1 - result.threshold;
+  for (const BlurredStep& step : found.blurred) {
+    add(step.place, Why::scatter, step.rise);
+  }
+  if (found.unexplained) {
+    add({stretch.low, stretch.high}, Why::unexplained, *found.unexplained);
+  }
+  for (const Climb& open : found.unfinished) {
+    ranges.push_back(range_of(stretch.line, open.low, open.high, ends.metric, Why::unfinished));
+  }
+  return ranges;
+}
+
+/// Where the ends differ in their share of slow runs, so many pairs that a commit which has them shows some.
+int pairs_to_see(const SlowRuns& slow, const Comparison& ends) {
+  constexpr int expected = 7;
+  return slow.decide ? expected * ends.runs / 2 / std::abs(slow.head - slow.base) : 0;
 }
 
 }  // namespace
 
+Range range_with(const Replay& replay, const Stretch& stretch, Why why, const MetricResult& like,
+                 const Estimate& rise) {
+  const double reach = 2 * std::sqrt(rise.variance);
+  const auto [low, high] =
+      std::minmax({ratio_of(replay, like, rise.value - reach), ratio_of(replay, like, rise.value + reach)});
+  Range range = range_of(stretch.line, stretch.low, stretch.high, like.metric, why);
+  range.ratio = ratio_of(replay, like, rise.value);
+  range.interval = {low, high};
+  return range;
+}
+
 Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, const Comparison& ends) {
   std::map<Position, SearchResult> by_position;
   SearchResult ranges;
+  const Line& line = stretch.line;
+  const auto account_of = [&](const MetricResult& result) -> Account& {
+    return ranges.accounts.emplace_back(
+        Account{line.candidates[stretch.low].commit, line.candidates[stretch.high].commit, result});
+  };
   for (const MetricResult* result : most_telling_first(ends, replay.sought())) {
-    const FollowedMetric target{result->metric, result->threshold};
-    const Steps found = find_steps(replay, lines, stretch, target);
+    const int usual_pairs = replay.required_pairs();
+    replay.require_pairs(std::max(usual_pairs, pairs_to_see(result->slow, ends)));
+    const Steps found = find_steps(replay, lines, stretch, *result);
     if (found.other_workload) {
+      replay.require_pairs(usual_pairs);
       return {.other_workload = found.other_workload};
     }
-    for (const ConfirmedStep& step : found.steps) {
-      absorb(by_position[step.high], blame(replay, lines, stretch.line, step, target));
+    if (found.scatter > 0) {
+      replay.learn_scatter(result->metric, found.scatter);
     }
-    for (const Slope& slope : found.slopes) {
-      absorb(ranges, {.ranges = {range_of(stretch.line, slope, Why::slope)}});
+    for (auto& [position, part] : blame(replay, lines, line, found.steps, {result->metric, result->threshold})) {
+      absorb(by_position[position], std::move(part));
     }
-    for (const Climb& open : found.unfinished) {
-      absorb(ranges, {.ranges = {range_of(stretch.line, open.low, open.high, result->metric, Why::unfinished)}});
+    replay.require_pairs(usual_pairs);
+    absorb(ranges, {.ranges = ranges_in(replay, stretch, found, *result)});
+    Account& account = account_of(*result);
+    account.explained = ratio_of(replay, *result, found.explained);
+    account.adds_up = !found.unexplained && found.unfinished.empty();
+    account.scatter = found.scatter;
+  }
+  const bool any_moved =
+      std::ranges::any_of(ends.metrics, [](const MetricResult& one) { return one.watched && one.moved(); });
+  for (const MetricResult& result : ends.metrics) {
+    if (result.watched && result.base && result.head && result.verdict != replay.sought() &&
+        (result.moved() || !any_moved)) {
+      account_of(result).adds_up = result.verdict != Change::undecided;
     }
   }
   for (const auto& result : ends.metrics) {
-    if (result.watched && result.verdict == Change::undecided && may_have_moved(replay, result)) {
+    if (result.watched && result.verdict == Change::undecided && result.may_be(replay.sought())) {
       absorb(ranges, {.ranges = {range_of(stretch.line, {stretch.low, stretch.high, &result}, Why::unfinished)}});
     }
   }
@@ -86,6 +133,9 @@ SearchResult other_changes(Replay& replay, const Stretch& stretch, const Compari
   const bool nothing_to_compare = std::ranges::none_of(
       ends.metrics, [](const MetricResult& result) { return result.watched && result.base && result.head; });
   SearchResult findings;
+  for (const auto& [old_name, new_name] : ends.renamed) {
+    findings.kernels = {{old_name}, {new_name}};
+  }
   for (const auto& glob : ends.unmatched) {
     if (nothing_to_compare || glob.find('*') == std::string::npos) {
       findings.unmatched.push_back(glob);

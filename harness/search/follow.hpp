@@ -12,6 +12,10 @@ struct Followed {
   std::optional<Position> other_workload;  ///< As in `Steps`; the findings are then void.
 };
 
+/// A stretch over which a metric like this one rises by so much.
+[[nodiscard]] Range range_with(const Replay& replay, const Stretch& stretch, Why why, const MetricResult& like,
+                               const Estimate& rise);
+
 /// Searches a stretch for each watched metric that moved the sought way between its ends.
 [[nodiscard]] Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, const Comparison& ends);
 

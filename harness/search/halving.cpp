@@ -39,15 +39,17 @@ std::optional<Position> halfway(Position low, Position high, const std::vector<d
 
 int halvings(Position low, Position high) { return high > low ? static_cast<int>(std::bit_width(high - low - 1)) : 0; }
 
-Crossing find_boundary(Replay& replay, const Stretch& stretch, const std::function<bool(const Answer&)>& differs) {
+Crossing find_boundary(Replay& replay, const Stretch& stretch, const std::function<bool(const Answer&)>& differs,
+                       Request request) {
   const Line& line = stretch.line;
   Crossing boundary{stretch.low, stretch.high};
   const auto measurable = [&](Position position) { return replay.measurable(line, position); };
   while (const auto middle = halfway(boundary.before, boundary.after, {}, measurable)) {
     replay.expect({.keep = {line.side(stretch.low), line.side(boundary.before), line.side(boundary.after)},
                    .builds_left = halvings(boundary.before, boundary.after) - 1});
-    const Answer answer =
-        replay.ask({.base = line.side(stretch.low), .head = line.side(*middle), .min_pairs = 1, .goal = Goal::sample});
+    request.base = line.side(stretch.low);
+    request.head = line.side(*middle);
+    const Answer answer = replay.ask(request);
     if (answer.kind == Answer::Status::pending || !measurable(stretch.low) ||
         (answer.result != nullptr && answer.result->runs == 0)) {
       boundary.finished = false;

@@ -16,7 +16,7 @@ namespace cubisect::search {
 /// How many builds it takes to halve a gap down to neighbours.
 [[nodiscard]] int halvings(Position low, Position high);
 
-/// Where something that one pair of runs shows for certain first differs from the start of a stretch.
+/// Where something that one comparison shows for certain first differs from the start of a stretch.
 struct Crossing {
   Position before = 0;
   Position after = 0;
@@ -25,6 +25,7 @@ struct Crossing {
 
 /// Plain bisection. `differs` is given the start against a candidate, and must hold at the stretch's end.
 [[nodiscard]] Crossing find_boundary(Replay& replay, const Stretch& stretch,
-                                     const std::function<bool(const Answer&)>& differs);
+                                     const std::function<bool(const Answer&)>& differs,
+                                     Request request = {.min_pairs = 1, .goal = Goal::sample});
 
 }  // namespace cubisect::search

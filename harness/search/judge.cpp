@@ -65,6 +65,9 @@ Observed observe(const std::vector<Run>& runs, const flags::Plan& plan) {
   Observed observed{.declared_workload = plan.workload, .checks = plan.benchmark.checks.metrics};
   for (const Run& run : runs) {
     ++observed.runs;
+    for (const probes::KernelInstance& kernel : run.profile.kernels) {
+      observed.kernels.insert(kernel.name);
+    }
     observed.printed_workloads.insert(run.workload);
     std::ranges::copy_if(run.failed_checks, std::back_inserter(observed.failed_checks), [&](const std::string& check) {
       return std::ranges::count(observed.failed_checks, check) == 0;

@@ -5,6 +5,7 @@
 
 #include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
+#include "probes/timer_path.hpp"
 
 namespace cubisect::search {
 

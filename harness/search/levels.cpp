@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "harness/search/scatter.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -51,14 +52,23 @@ Levels::Levels(const Replay& replay, const Stretch& stretch, const FollowedMetri
     changes.try_emplace(link.low);
     changes.try_emplace(high);
   }
+  std::vector<Estimate> levels;
+  levels.reserve(changes.size());
+  for (const auto& [position, own] : changes) {
+    levels.push_back(position == stretch.low ? Estimate{} : own.pairs == 0 ? unknown_level : estimate_of(own));
+  }
+  scatter_ = scatter_of(levels, std::sqrt(build_variance_), replay.scatter(target.metric));
+  build_variance_ = std::max(build_variance_, square(scatter_));
   for (const auto& [position, own] : changes) {
     const bool first = position == stretch.low;
-    const Estimate level = first ? Estimate{} : own.pairs == 0 ? unknown_level : estimate_of(own);
+    const Estimate level = levels[points_.size()];
     const bool can_run_again = !first && replay.measurable(stretch.line, position) &&
                                static_cast<int>(own.pairs) < replay.options().criteria.max_runs / 2;
     measured_.push_back({position, own.pairs, level.variance, can_run_again});
     points_.push_back({{level.value, level.variance + build_variance_}});
-    if (const auto link = links.find(position); link != links.end() && link->second.acquittals > 0) {
+    if (const auto link = links.find(position); scatter_ > 0) {
+      measured_.back().ends_step = link != links.end();
+    } else if (link != links.end() && link->second.acquittals > 0) {
       points_.back().toll = stats::misfit * link->second.acquittals;
     } else if (link != links.end()) {
       const auto& direct = *link->second.comparison->find(target.metric);
@@ -72,31 +82,123 @@ Levels::Levels(const Replay& replay, const Stretch& stretch, const FollowedMetri
 }
 
 std::vector<CandidateStep> Levels::steps() const {
-  auto steps = steps_at(clear_penalty);
-  if (steps.empty()) {
-    steps = steps_at(faint_penalty);
-  }
-  // A step grows steeper as its gap is halved, so this finishes one while its builds are still in the pool.
-  std::ranges::stable_sort(steps, std::greater{}, [](const CandidateStep& step) {
-    return (step.above.value - step.below.value) / static_cast<double>(step.high - step.low);
-  });
-  return steps;
+  auto steps = steps_at(clear_penalty, 1);
+  return steps.empty() && scatter_ == 0 ? steps_at(faint_penalty, 1) : steps;
 }
 
-std::vector<CandidateStep> Levels::steps_at(double penalty) const {
+std::vector<CandidateStep> Levels::falls() const { return steps_at(clear_penalty, -1); }
+
+std::vector<CandidateStep> Levels::steps_at(double penalty, double sign) const {
   const Staircase fit = fit_staircase(points_, penalty);
   std::vector<CandidateStep> steps;
   for (const std::size_t point : fit.steps) {
     // On a slope the plateaus lie further apart than the two points that meet at the step.
-    const double between_points = points_[point].level.value - points_[point - 1].level.value;
-    if (fit.levels[point].value - fit.levels[point - 1].value > least_step * threshold_ &&
-        (between_points > least_step * threshold_ || !precise(point - 1, point) || odd_point(fit, point - 1) ||
-         odd_point(fit, point))) {
+    const double between_points = sign * (points_[point].level.value - points_[point - 1].level.value);
+    if (sign * (fit.levels[point].value - fit.levels[point - 1].value) > least_step * threshold_ &&
+        (between_points > least_step * threshold_ || scatter_ > 0 || !precise(point - 1, point) ||
+         odd_point(fit, point - 1) || odd_point(fit, point))) {
       steps.push_back({measured_[point - 1].position, measured_[point].position, fit.levels[point - 1],
                        fit.levels[point], point, penalty});
     }
   }
+  // A step grows steeper as its gap is halved, so this finishes one while its builds are still in the pool.
+  std::ranges::stable_sort(steps, std::greater{}, [](const CandidateStep& step) {
+    return std::abs(step.rise().value) / static_cast<double>(step.high - step.low);
+  });
   return steps;
+}
+
+std::optional<CandidateStep> Levels::likeliest_rise() const {
+  const auto mean = [&](std::size_t first, std::size_t end) {
+    Estimate level = points_[first].level;
+    for (std::size_t point = first + 1; point < end; ++point) {
+      level = stats::combined(level, points_[point].level);
+    }
+    return level;
+  };
+  std::optional<CandidateStep> best;
+  for (std::size_t point = 1; point < points_.size(); ++point) {
+    const CandidateStep step{measured_[point - 1].position, measured_[point].position, mean(0, point),
+                             mean(point, points_.size()), point};
+    if (step.rise().value > least_step * threshold_ &&
+        (!best || stats::chi_square(step.before, step.after) > stats::chi_square(best->before, best->after))) {
+      best = step;
+    }
+  }
+  return best;
+}
+
+std::vector<Position> Levels::unmeasured_beside(const CandidateStep& step) const {
+  const std::vector<std::size_t> others = fit_staircase(points_, clear_penalty).steps;
+  const auto is_step = [&](std::size_t point) { return std::ranges::count(others, point) > 0; };
+  std::vector<Position> before;
+  for (std::size_t point = step.point - 1; point > 0 && !is_step(point); --point) {
+    for (Position position = measured_[point].position - 1; position > measured_[point - 1].position; --position) {
+      before.push_back(position);
+    }
+  }
+  std::vector<Position> after;
+  for (std::size_t point = step.point + 1; point < points_.size() && !is_step(point); ++point) {
+    for (Position position = measured_[point - 1].position + 1; position < measured_[point].position; ++position) {
+      after.push_back(position);
+    }
+  }
+  if (step.before.variance < step.after.variance) {
+    std::swap(before, after);
+  }
+  before.insert(before.end(), after.begin(), after.end());
+  return before;
+}
+
+double Levels::roughness() const {
+  constexpr std::size_t enough_to_tell = 18;
+  if (scatter_ > 0 || points_.size() < 3 || points_.size() >= enough_to_tell) {
+    return 0;
+  }
+  std::vector<Estimate> levels;
+  levels.reserve(points_.size());
+  for (std::size_t point = 0; point < points_.size(); ++point) {
+    levels.push_back({points_[point].level.value, measured_[point].run_variance});
+  }
+  return roughness_of(levels, std::sqrt(build_variance_));
+}
+
+std::vector<Climb> Levels::gaps() const {
+  std::vector<Climb> gaps;
+  for (std::size_t point = 1; point < measured_.size(); ++point) {
+    gaps.push_back({measured_[point - 1].position, measured_[point].position});
+  }
+  std::ranges::stable_sort(gaps, std::greater{}, [](const Climb& gap) { return gap.high - gap.low; });
+  return gaps;
+}
+
+Estimate Levels::ends() const {
+  return {points_.back().level.value, measured_.back().run_variance + 2 * square(scatter_)};
+}
+
+std::optional<Position> Levels::rough_neighbour(const CandidateStep& step) const {
+  for (const std::size_t point : {step.point - 1, step.point}) {
+    if (measured_[point].can_run_again && measured_[point].pairs < stats::fewest_for_ranks - 1) {
+      return measured_[point].position;
+    }
+  }
+  return std::nullopt;
+}
+
+Climb Levels::blur(const CandidateStep& step, double nearly_as_well) const {
+  const auto lead = [&](std::size_t point, const Estimate& own, const Estimate& other) {
+    const Estimate& level = points_[point].level;
+    return (square(level.value - other.value) - square(level.value - own.value)) / level.variance;
+  };
+  std::size_t low = step.point - 1;
+  for (double sum = 0; low > 0 && (sum += lead(low, step.before, step.after)) < nearly_as_well;) {
+    --low;
+  }
+  std::size_t high = step.point;
+  for (double sum = 0; high + 1 < points_.size() && (sum += lead(high, step.after, step.before)) < nearly_as_well;) {
+    ++high;
+  }
+  return {measured_[low].position, measured_[high].position};
 }
 
 /// A point that stands alone or fits badly may be one wild run, which only enough pairs to outvote it can show.
@@ -137,11 +239,11 @@ std::optional<Doubt> Levels::doubt_about(const CandidateStep& step) const {
 Climb Levels::bracket(const CandidateStep& step) const {
   std::size_t low = step.point - 1;
   std::size_t high = step.point;
-  while (low > 0 && !measured_[low].ends_step && stats::chi_square(points_[low].level, step.above) < stats::misfit) {
+  while (low > 0 && !measured_[low].ends_step && stats::chi_square(points_[low].level, step.after) < stats::misfit) {
     --low;
   }
   while (high + 1 < points_.size() && !measured_[high + 1].ends_step &&
-         stats::chi_square(points_[high].level, step.below) < stats::misfit) {
+         stats::chi_square(points_[high].level, step.before) < stats::misfit) {
     ++high;
   }
   return {measured_[low].position, measured_[high].position};

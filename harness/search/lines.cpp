@@ -101,22 +101,28 @@ std::vector<Hash> Lines::brought_by(const Candidate& candidate) {
   return commits;
 }
 
-const std::vector<Revert>& Lines::reverts_of(const Line& line, Position position) {
+const std::set<Position>& Lines::revert_partners(const Line& line, Position position) {
   return remembered(reverts_, {&line, position}, [&] {
-    const auto brought = brought_by(line.candidates[position]);
-    const std::set<Hash> wanted(brought.begin(), brought.end());
-    std::vector<Revert> reverts;
-    for (Position later = position + 1; later < line.candidates.size(); ++later) {
-      for (const auto& commit : brought_by(line.candidates[later])) {
-        for (const auto& reverted : history_.reverts(commit)) {
-          if (wanted.contains(reverted)) {
-            reverts.push_back({reverted, commit, later});
-          }
-        }
+    const auto says_it_reverts = [&](Position later, Position earlier) {
+      const Hash& commit = line.candidates[later].commit;
+      const std::vector<Hash>& named = remembered(said_to_revert_, commit, [&] { return history_.reverts(commit); });
+      const std::vector<Hash> brought = named.empty() ? named : brought_by(line.candidates[earlier]);
+      return std::ranges::find_first_of(named, brought) != named.end();
+    };
+    std::set<Position> partners;
+    for (Position other = 1; other < line.candidates.size(); ++other) {
+      if (other != position && says_it_reverts(std::max(other, position), std::min(other, position))) {
+        partners.insert(other);
       }
     }
-    return reverts;
+    return partners;
   });
+}
+
+bool Lines::undoes(const Line& line, Position later, Position earlier) {
+  const std::pair commits{line.candidates[later].commit, line.candidates[earlier].commit};
+  return revert_partners(line, earlier).contains(later) ||
+         remembered(inverses_, commits, [&] { return history_.is_inverse(commits.first, commits.second); });
 }
 
 const std::vector<double>& Lines::hints(const Line& line, const std::string& metric) {

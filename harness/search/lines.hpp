@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <set>
 #include "harness/model/request.hpp"
 #include "harness/search/ancestry.hpp"
 
@@ -42,13 +43,6 @@ struct Stretch {
   Position high = 0;
 };
 
-/// A commit that says it takes back another.
-struct Revert {
-  Hash reverted;
-  Hash by;
-  Position position = 0;  ///< Of the candidate that is `by`, or that merges it.
-};
-
 /// The history as lines. It remembers its answers, since the search asks again each time that it is replayed.
 class Lines {
  public:
@@ -69,8 +63,16 @@ class Lines {
   /// The commits of a candidate's branches, and of theirs, oldest first; then the candidate.
   [[nodiscard]] std::vector<Hash> brought_by(const Candidate& candidate);
 
-  /// The later commits of the line, and of its branches, that revert anything that this candidate brought.
-  [[nodiscard]] const std::vector<Revert>& reverts_of(const Line& line, Position position);
+  /// The candidates that say they revert anything that this one brought, or that it says it reverts.
+  [[nodiscard]] const std::set<Position>& revert_partners(const Line& line, Position position);
+
+  /// Whether the later candidate undoes the edit of the earlier one, by its message or by its patch.
+  [[nodiscard]] bool undoes(const Line& line, Position later, Position earlier);
+
+  [[nodiscard]] std::optional<Hash> merge_base(const Hash& one, const Hash& other) const {
+    return history_.merge_base(one, other);
+  }
+  [[nodiscard]] std::vector<Hash> parents(const Hash& commit) const { return history_.parents(commit); }
 
   /// A weight for each candidate; empty where there is no hint.
   [[nodiscard]] const std::vector<double>& hints(const Line& line, const std::string& metric);
@@ -85,7 +87,9 @@ class Lines {
   std::map<std::pair<Hash, Hash>, bool> descends_;
   std::map<std::pair<Hash, Hash>, Line> lines_;
   std::map<std::pair<Hash, Hash>, std::vector<const Line*>> branches_;
-  std::map<std::pair<const Line*, Position>, std::vector<Revert>> reverts_;
+  std::map<std::pair<const Line*, Position>, std::set<Position>> reverts_;
+  std::map<std::pair<Hash, Hash>, bool> inverses_;
+  std::map<Hash, std::vector<Hash>> said_to_revert_;
   std::map<std::pair<const Line*, std::string>, std::vector<double>> hints_;
 };
 

@@ -14,9 +14,37 @@ using MovedMetrics = std::vector<MovedMetric>;
 /// The detector sets aside up to so many values in a row as a spike.
 constexpr std::size_t widest_spike = 3;
 
+/// The last part of a stretch that no examined entry covers.
+std::optional<CommitSpan> last_uncovered(const CommitSpan& stretch, const std::vector<PlacedFinding>& entries) {
+  const auto covered = [&](std::size_t commit) {
+    return std::ranges::any_of(entries, [&](const PlacedFinding& entry) {
+      return entry.examined && entry.stretch.overlaps({commit - 1, commit});
+    });
+  };
+  std::size_t head = stretch.head;
+  while (head > stretch.base && covered(head)) {
+    --head;
+  }
+  std::size_t base = head;
+  while (base > stretch.base && !covered(base)) {
+    --base;
+  }
+  return base == head ? std::nullopt : std::optional(CommitSpan{base, head});
+}
+
+std::vector<CommitSpan> between_environments(const Timeline& timeline) {
+  std::vector<CommitSpan> bridges;
+  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
+    if (const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]}; !timeline.comparable_points(ends)) {
+      bridges.push_back(ends);
+    }
+  }
+  return bridges;
+}
+
 bool is_of_the_code(const PlacedFinding& entry) {
   const State is = entry.finding.state;
-  return is == State::suspected || is == State::confirmed || is == State::accepted || is == State::fixed;
+  return is == State::suspected || is == State::confirmed || is == State::accepted;
 }
 
 class Lister {
@@ -44,8 +72,8 @@ class Lister {
       add_environment_step({timeline_.trusted()[n - 1], timeline_.trusted()[n]});
     }
     keep_former();
-    for (std::size_t n = 0, count = entries_.size(); n < count; ++n) {
-      add_other_side_of_spike(PlacedFinding(entries_[n]));
+    for (const PlacedFinding& entry : std::vector(entries_)) {
+      add_other_side_of_spike(entry);
     }
     hand_down_ids();
     std::ranges::stable_sort(entries_, {}, [](const PlacedFinding& entry) { return entry.stretch.head; });
@@ -222,6 +250,9 @@ class Lister {
 bool is_taken_back(const Timeline& timeline, const CommitSpan& own, MovedMetric moved,
                    std::span<const PlacedFinding> later) {
   for (const PlacedFinding& entry : later) {
+    if (moved.ratio == 0 && is_of_the_code(entry) && ratio_in(entry, moved.metric) > 1) {
+      return true;
+    }
     moved.ratio *= is_of_the_code(entry) && !entry.stretch.holds(own) ? ratio_in(entry, moved.metric) : 1;
     if (!timeline.is_worse(moved) || std::abs(moved.ratio - 1) < timeline.threshold() / 2) {
       return true;

@@ -21,7 +21,8 @@ std::set<std::size_t> new_positions(std::size_t length, const std::vector<Series
 }
 
 void NightlyReport::add(const Timeline& timeline, const std::vector<Finding>& listed,
-                        const std::vector<Finding>& stored, const CommitSpan& swept, bool only_new) {
+                        const std::vector<Finding>& stored, const CommitSpan& swept, bool only_new,
+                        Clearance clearance) {
   const auto is_recent = [&](const Finding& finding, std::size_t further_back) {
     const auto index = timeline.index_of(finding);
     return index && (*index == 0 || *index + further_back > swept.base) && *index <= swept.head;
@@ -34,6 +35,7 @@ void NightlyReport::add(const Timeline& timeline, const std::vector<Finding>& li
     const bool unsettled =
         finding.worse && finding.state == State::suspected && is_recent(finding, commits_to_look_back(only_new));
     undecided = undecided || unsettled;
+    clearance.accounted = clearance.accounted && !unsettled;
     // Somebody may have looked into an old slowdown by hand, or into one that these criteria let pass.
     const bool is_ours =
         !finding.by_hand || (is_recent(finding, commits_to_look_back(only_new)) && timeline.breaches(finding));
@@ -43,6 +45,7 @@ void NightlyReport::add(const Timeline& timeline, const std::vector<Finding>& li
       others.push_back(finding);
     }
   }
+  clearances.push_back(std::move(clearance));
 }
 
 bool NightlyReport::tip_has_result() const {
@@ -57,7 +60,8 @@ NightlyVerdict NightlyReport::verdict() const {
   if (!regressions.empty() || !wrong.empty()) {
     return NightlyVerdict::regression;
   }
-  return tip_has_result() && !undecided ? NightlyVerdict::green : NightlyVerdict::unproven;
+  return tip_has_result() && std::ranges::all_of(clearances, &Clearance::accounted) ? NightlyVerdict::green
+                                                                                    : NightlyVerdict::unproven;
 }
 
 }  // namespace cubisect::search

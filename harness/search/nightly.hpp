@@ -30,6 +30,15 @@ enum class NightlyVerdict {
   green,
 };
 
+/// How one series' tip stands against the last that was cleared.
+struct Clearance {
+  Series series;
+  std::string against;  ///< Empty where there was nothing to set it against.
+  bool accounted = false;
+  bool skipped = false;  ///< By a rule, so that there is nothing to account for.
+  std::string remark;    ///< Why not, with the remedy; or what else a reader must know.
+};
+
 /// What `sweep --check` found.
 struct NightlyReport {
   SweepReport sweep;
@@ -37,15 +46,21 @@ struct NightlyReport {
   std::vector<Finding> others;       ///< The other changes among the swept commits.
   std::vector<BisectionReport> bisections;
   std::vector<Finding> wrong;  ///< Each note says which check its commit fails.
-  bool undecided = false;      ///< A slowdown is suspected, and was neither confirmed nor dismissed.
-  bool unfinished = false;     ///< The time ran out.
+  std::vector<Clearance> clearances;
+  bool undecided = false;   ///< A slowdown is suspected, and was neither confirmed nor dismissed.
+  bool unfinished = false;  ///< The time ran out.
 
   /// Takes in one series, once it is checked: its `listed` and its `stored` findings.
   void add(const Timeline& timeline, const std::vector<Finding>& listed, const std::vector<Finding>& stored,
-           const CommitSpan& swept, bool only_new);
+           const CommitSpan& swept, bool only_new, Clearance clearance);
   /// Whether the newest commit has a result in every series that no rule skips, and in at least one.
   [[nodiscard]] bool tip_has_result() const;
   [[nodiscard]] NightlyVerdict verdict() const;
+
+  /// Whether the next night starts from this one's tip, in that series.
+  [[nodiscard]] bool clears(const Clearance& clearance) const {
+    return clearance.accounted && !clearance.skipped && verdict() != NightlyVerdict::unproven;
+  }
 };
 
 }  // namespace cubisect::search

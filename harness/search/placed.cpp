@@ -40,7 +40,8 @@ std::vector<MovedMetric> unexplained(std::vector<MovedMetric> metrics, const std
   for (MovedMetric& moved : metrics) {
     for (const PlacedFinding* entry : entries) {
       const double known = ratio_in(*entry, moved.metric);
-      moved = {moved.metric, moved.ratio / known, moved.low / known, moved.high / known};
+      moved = known == 0 ? MovedMetric{moved.metric}
+                         : MovedMetric{moved.metric, moved.ratio / known, moved.low / known, moved.high / known};
     }
   }
   std::erase_if(metrics, [&](const auto& moved) { return moved.low < 1 + threshold && moved.high > 1 - threshold; });
@@ -50,33 +51,6 @@ std::vector<MovedMetric> unexplained(std::vector<MovedMetric> metrics, const std
 bool would_find(const Criteria& criteria, const MovedMetric& moved, double threshold) {
   return stats::bears_on_verdict(moved.metric, criteria.watch) &&
          criteria.threshold <= std::max(threshold, std::abs(moved.ratio - 1));
-}
-
-std::optional<CommitSpan> last_uncovered(const CommitSpan& stretch, const std::vector<PlacedFinding>& entries) {
-  const auto covered = [&](std::size_t commit) {
-    return std::ranges::any_of(entries, [&](const PlacedFinding& entry) {
-      return entry.examined && entry.stretch.overlaps({commit - 1, commit});
-    });
-  };
-  std::size_t head = stretch.head;
-  while (head > stretch.base && covered(head)) {
-    --head;
-  }
-  std::size_t base = head;
-  while (base > stretch.base && !covered(base)) {
-    --base;
-  }
-  return base == head ? std::nullopt : std::optional(CommitSpan{base, head});
-}
-
-std::vector<CommitSpan> between_environments(const Timeline& timeline) {
-  std::vector<CommitSpan> bridges;
-  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
-    if (const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]}; !timeline.comparable_points(ends)) {
-      bridges.push_back(ends);
-    }
-  }
-  return bridges;
 }
 
 }  // namespace cubisect::search

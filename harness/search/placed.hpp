@@ -34,11 +34,4 @@ struct PlacedFinding {
 /// one also takes its word on a move that only the medians make smaller.
 [[nodiscard]] bool would_find(const Criteria& criteria, const MovedMetric& moved, double threshold = 0);
 
-/// The last part of a stretch that no examined entry covers.
-[[nodiscard]] std::optional<CommitSpan> last_uncovered(const CommitSpan& stretch,
-                                                       const std::vector<PlacedFinding>& entries);
-
-/// The neighbours that share no environment.
-[[nodiscard]] std::vector<CommitSpan> between_environments(const Timeline& timeline);
-
 }  // namespace cubisect::search

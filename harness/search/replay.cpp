@@ -3,8 +3,23 @@
 #include <algorithm>
 
 #include "harness/search/judge.hpp"
+#include "harness/stats/estimate.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::search {
+namespace {
+
+SideFault fault_in(const Comparison& comparison) {
+  const Failure& failure = *comparison.failure;
+  std::string way = failure.stage + " " + failure.message;
+  std::erase_if(way, [](char letter) { return letter >= '0' && letter <= '9'; });
+  const bool is_the_recipes =
+      failure.stage.empty() || failure.stage == "checkout" || failure.stage == "patch" || failure.stage == "activate";
+  return {is_the_recipes ? "" : way, failure.message, failure.kind == FailureKind::build,
+          (failure.side == Turn::base ? comparison.base : comparison.head).runs > 0};
+}
+
+}  // namespace
 
 Answer Replay::ask(Request request) {
   if (wanted_) {
@@ -12,6 +27,12 @@ Answer Replay::ask(Request request) {
   }
   request.criteria.max_runs = options_.criteria.max_runs;
   request.seed = options_.seed;
+  request.min_pairs = request.goal == Goal::place ? request.min_pairs : std::max(request.min_pairs, least_pairs_);
+  // Whoever names a kernel is told when it goes.
+  request.follows_renames = std::ranges::none_of(options_.criteria.watch, [](const std::string& glob) {
+    return glob.starts_with("kernel/") && glob.find('*') == std::string::npos;
+  });
+  request.aliases = aliases_;
   request.round = rounds_[{request.base, request.head}]++;
   if (failed_.contains(request.base) || failed_.contains(request.head)) {
     return {Answer::Status::failed};
@@ -24,11 +45,25 @@ Answer Replay::ask(Request request) {
   return {};
 }
 
+Answer Replay::retry(Request request) {
+  request.is_retry = true;
+  const Side head = request.head;
+  auto fault = failed_.extract(head);
+  const Answer answer = ask(std::move(request));
+  if (answer.kind == Answer::Status::measured || answer.kind == Answer::Status::workload_differs) {
+    failures_.erase(head.commit);
+    wrong_.erase(head.commit);
+  } else {
+    failed_.insert(std::move(fault));
+  }
+  return answer;
+}
+
 Answer Replay::take(const Comparison& comparison) {
   const Request& request = comparison.request;
   if (comparison.failure) {
     const Side& side = comparison.side(comparison.failure->side);
-    failed_.insert(side);
+    failed_[side] = fault_in(comparison);
     if (side.is_plain()) {
       failures_[side.commit] = comparison.failure->message;
     }
@@ -39,8 +74,18 @@ Answer Replay::take(const Comparison& comparison) {
     require_checked_metrics(comparison.base, comparison.head);
     references_.emplace_back(request.base.commit, &comparison.base);
   }
-  check(request.head, comparison.head);
-  check(request.base, comparison.base);
+  check(comparison);
+  for (const auto& [old_name, new_name] : comparison.renamed) {
+    // All of a kernel's names stand for the one that it had when it was first seen renamed.
+    const std::string name = aliases_.contains(old_name)   ? aliases_[old_name]
+                             : aliases_.contains(new_name) ? aliases_[new_name]
+                                                           : new_name;
+    for (const std::string& alias : {old_name, new_name}) {
+      if (alias != name) {
+        aliases_[alias] = name;
+      }
+    }
+  }
   if (failed_.contains(request.base) || failed_.contains(request.head)) {
     return {Answer::Status::failed};
   }
@@ -60,25 +105,31 @@ const Observed* Replay::reference_for(const Side& side, const Observed& observed
   return nullptr;
 }
 
-/// A commit that was wrong for a while may be fast by doing less, so the search steps around it. But it cannot step
-/// around its own start; and where BAD is wrong too, that would hide everything.
-void Replay::check(const Side& side, const Observed& observed) {
-  auto wrong = wrong_results(observed, reference_for(side, observed));
-  if (wrong.empty()) {
-    return;
-  }
-  if (side.is_plain()) {
-    wrong_[side.commit] = std::move(wrong);
-  }
-  if (side != line_.side(0) && !wrong_.contains(line_.candidates.back().commit)) {
-    failed_.insert(side);
+/// A commit that is wrong may be fast by doing less, so the search steps around it. But it cannot step around its own
+/// start; and where BAD is wrong too, that would hide everything.
+void Replay::check(const Comparison& comparison) {
+  const Hash& start = line_.candidates.front().commit;
+  for (const Turn turn : {Turn::base, Turn::head}) {
+    const Side& side = comparison.side(turn);
+    const Observed& observed = turn == Turn::base ? comparison.base : comparison.head;
+    const auto wrong = wrong_results(observed, reference_for(side, observed));
+    if (wrong.empty()) {
+      continue;
+    }
+    if (side.is_plain()) {
+      wrong_[side.commit] = wrong;
+    }
+    if (side != Side{start} && !(wrong_.contains(start) && wrong_.contains(line_.candidates.back().commit))) {
+      failed_[side] = {wrong.front().metric, "it gives a wrong result: " + wrong.front().what};
+    }
   }
 }
 
 Answer Replay::confirm(const Side& base, const Side& head, const FollowedMetric& target,
                        const std::optional<Estimate>& suspected) {
   for (const auto* earlier : answered_) {
-    if (earlier->request.goal == Goal::confirm && earlier->request.base == base && earlier->request.head == head) {
+    if (earlier->request.goal == Goal::confirm && earlier->request.scale == target.scale &&
+        earlier->request.base == base && earlier->request.head == head) {
       const auto* result = earlier->find(target.metric);
       if (result != nullptr && result->threshold == target.threshold && result->verdict != Change::undecided) {
         return {Answer::Status::measured, earlier};
@@ -96,7 +147,8 @@ Request Replay::request(const Side& base, const Side& head, const FollowedMetric
           .criteria = {{target.metric}, target.threshold},
           .min_pairs = pairs_for_verdict,
           .goal = goal,
-          .noise = noise(target.metric)};
+          .noise = noise(target.metric),
+          .scale = target.scale};
 }
 
 const Summary& Replay::summary_of(const std::vector<const Comparison*>& comparisons, const std::string& metric) const {
@@ -139,6 +191,26 @@ Noise Replay::noise(const std::string& metric) const {
 
 bool Replay::measurable(const Line& line, Position position) const {
   return !line.candidates[position].facts.skipped && (failed_.empty() || !failed_.contains(line.side(position)));
+}
+
+const SideFault* Replay::fault_of(const Side& side) const {
+  const auto found = failed_.find(side);
+  return found == failed_.end() ? nullptr : &found->second;
+}
+
+double Replay::scatter(const std::string& metric) const {
+  const auto learnt = scatters_.find(metric);
+  return learnt != scatters_.end() ? learnt->second : options_.scatter ? options_.scatter(metric) : 0;
+}
+
+std::string Replay::path_in(const Comparison& comparison, const std::string& metric) const {
+  const auto kernel = probes::kernel_of(metric);
+  for (const auto& [alias, name] : aliases_) {
+    if (name == kernel && comparison.head.kernels.contains(alias) && !comparison.head.kernels.contains(name)) {
+      return probes::kernel_metric(alias, metric.substr(probes::kernel_metric(name, "").size()));
+    }
+  }
+  return metric;
 }
 
 Change Replay::sought() const { return options_.improvements ? Change::faster : Change::slower; }

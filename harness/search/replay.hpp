@@ -26,10 +26,19 @@ struct Answer {
   const Comparison* result = nullptr;  ///< Set if measured.
 };
 
+/// Why a side cannot be measured.
+struct SideFault {
+  std::string way;  ///< Equal where two sides fail alike. Empty where the recipe is at fault, and not the commit.
+  std::string message;
+  bool in_build = false;
+  bool after_good_runs = false;  ///< So it fails only now and then.
+};
+
 /// A metric that is followed.
 struct FollowedMetric {
   std::string metric;
   double threshold = 0;
+  double scale = 0;  ///< For `Request::scale`.
 };
 
 /// Where the search gets its measurements. The search is plain code that is run from the start for each decision, and
@@ -47,6 +56,9 @@ class Replay {
   /// Always on new runs. The options' limits and seed are filled in.
   Answer ask(Request request);
 
+  /// Like `ask`, even if the head has failed before. If it now passes, that failure is forgotten.
+  Answer retry(Request request);
+
   /// A verdict on one metric: from an earlier comparison of these sides if that reached one, or else from new runs.
   Answer confirm(const Side& base, const Side& head, const FollowedMetric& target,
                  const std::optional<Estimate>& suspected = std::nullopt);
@@ -60,6 +72,20 @@ class Replay {
 
   [[nodiscard]] Noise noise(const std::string& metric) const;
   [[nodiscard]] bool measurable(const Line& line, Position position) const;
+
+  /// Null unless the side has failed, or given a wrong result.
+  [[nodiscard]] const SideFault* fault_of(const Side& side) const;
+
+  /// How far builds scatter in a metric, as a fraction: what the options know, or what a search has since learnt.
+  [[nodiscard]] double scatter(const std::string& metric) const;
+  void learn_scatter(const std::string& metric, double scatter) { scatters_[metric] = scatter; }
+
+  /// Every verdict from now on takes so many pairs; 0 for the usual number.
+  void require_pairs(int pairs) { least_pairs_ = pairs; }
+  [[nodiscard]] int required_pairs() const { return least_pairs_; }
+
+  /// The path that a followed metric has in the head of a comparison, which may be from before a renaming.
+  [[nodiscard]] std::string path_in(const Comparison& comparison, const std::string& metric) const;
 
   /// `slower`, or `faster` in a search for improvements.
   [[nodiscard]] Change sought() const;
@@ -76,7 +102,7 @@ class Replay {
  private:
   [[nodiscard]] Answer take(const Comparison& comparison);
   [[nodiscard]] const Observed* reference_for(const Side& side, const Observed& observed);
-  void check(const Side& side, const Observed& observed);
+  void check(const Comparison& comparison);
   [[nodiscard]] const Summary& summary_of(const std::vector<const Comparison*>& comparisons,
                                           const std::string& metric) const;
 
@@ -85,7 +111,10 @@ class Replay {
   Lines& lines_;
   const Line& line_;
   std::vector<const Comparison*> answered_;
-  std::set<Side> failed_;  ///< Those that are stepped around.
+  std::map<Side, SideFault> failed_;  ///< Those that are stepped around.
+  std::map<std::string, std::string> aliases_;
+  std::map<std::string, double> scatters_;
+  int least_pairs_ = 0;
   std::map<Hash, std::string> failures_;
   std::map<Hash, std::vector<WrongResult>> wrong_;
   std::vector<std::pair<Hash, const Observed*>> references_;

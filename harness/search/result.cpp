@@ -12,7 +12,9 @@ std::string name_of(Cause cause) {
   return std::array{"code", "flags", "both", "unknown"}.at(static_cast<std::size_t>(cause));
 }
 
-std::string name_of(Why why) { return std::array{"hidden", "slope", "unfinished"}.at(static_cast<std::size_t>(why)); }
+std::string name_of(Why why) {
+  return std::array{"hidden", "slope", "scatter", "unexplained", "unfinished"}.at(static_cast<std::size_t>(why));
+}
 
 BisectVerdict BisectionReport::verdict() const {
   BisectVerdict weakest = BisectVerdict::no_change;

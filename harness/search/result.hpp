@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/model/comparison.hpp"
+#include "harness/model/finding.hpp"
 #include "harness/search/ancestry.hpp"
 
 namespace cubisect::search {
@@ -16,9 +17,11 @@ enum class Cause { code, flags, both, unknown };
 
 /// Why a range has no single culprit.
 enum class Why {
-  hidden,      ///< All its commits but the last cannot be measured.
-  slope,       ///< The metric climbs over it, in steps that are each too small to name.
-  unfinished,  ///< The runs or the time ran out, or a commit that the search stood on failed.
+  hidden,       ///< All its commits but the last cannot be measured.
+  slope,        ///< The metric climbs over it, in steps that are each too small to name.
+  scatter,      ///< Builds scatter too much to tell which of these neighbours has the step.
+  unexplained,  ///< What the ends differ by, beyond all that was found between them.
+  unfinished,   ///< The runs or the time ran out, or a commit that the search stood on failed.
 };
 
 [[nodiscard]] std::string name_of(BisectVerdict verdict);
@@ -28,9 +31,9 @@ enum class Why {
 struct Culprit {
   Hash commit;
   Hash parent;
-  std::optional<Hash> merge;       ///< The outermost merge that brought the commit in.
-  bool merge_is_guilty = false;    ///< `commit` is itself a merge, and its branch holds no step.
-  MetricResult change;             ///< Metric, ratio and interval, from parent to commit: a kernel's before a total's.
+  std::optional<Hash> merge;     ///< The outermost merge that brought the commit in.
+  bool merge_is_guilty = false;  ///< `commit` is itself a merge, and `change` is what its branch does not account for.
+  MetricResult change;           ///< Metric, ratio and interval, from parent to commit: a kernel's before a total's.
   std::vector<MetricResult> also;  ///< Other followed metrics with a step at this commit.
   Cause cause = Cause::code;
   /// The comparison that gave `change`. Its base may be an older commit than `parent`, with the same content and Plan.
@@ -38,6 +41,9 @@ struct Culprit {
   std::string comparison;          ///< The id of its runs.
   std::vector<Reason> reasons;     ///< Left, like the files, to whoever holds the runs and the repository.
   std::vector<std::string> files;  ///< That the commit touched.
+  std::string failure;             ///< How it fails, where its parent does not. It then has no `change`.
+  /// Its step at the merge over its step in the branch, as logarithms. A fixed cost weighs more on a faster line.
+  double weight = 1;
 };
 
 struct Range {
@@ -47,6 +53,7 @@ struct Range {
   std::optional<Hash> merge;         ///< As for a culprit.
   std::optional<double> ratio;       ///< Across the range, where known.
   std::optional<Interval> interval;  ///< Where the range's own ends were compared.
+  std::string failure;               ///< In place of a metric: how its last commit fails.
 };
 
 /// A boundary between workloads. What changes across it is listed, and blamed on nobody.
@@ -56,12 +63,24 @@ struct WorkloadStep {
   std::vector<Hash> unmeasured;     ///< Between the two.
   bool declared = true;             ///< By `changes_workload`; otherwise the `workload` text gave it away.
   std::vector<MetricResult> moved;  ///< The watched metrics that are slower or faster across it.
+  std::optional<Hash> merge;        ///< As for a culprit.
 };
 
-/// A step that a later commit took back.
-struct Reverted {
-  Culprit culprit;
-  Hash by;
+/// Two steps that undo each other, so that neither is blamed.
+struct Cancelled {
+  Culprit first;
+  Culprit second;
+  bool is_revert = false;  ///< The second undoes the first one's edit, and not just its effect.
+};
+
+/// How the ends of a part with one workload differ in a metric, and how much of that was found.
+struct Account {
+  Hash from;
+  Hash to;
+  MetricResult change;
+  std::optional<double> explained;  ///< The ratio that the steps and ranges come to. None if it was not searched.
+  bool adds_up = true;
+  double scatter = 0;  ///< Between builds, as a fraction; 0 unless the search had to allow for it.
 };
 
 /// Watched kernels that only one end has: a rename if one went and one came, a split if one went and several came.
@@ -84,12 +103,16 @@ struct SearchResult {
   BisectVerdict verdict = BisectVerdict::undecided;  ///< The weakest of the parts.
   Hash start;                                        ///< GOOD, or its merge base with BAD where it is no ancestor.
   std::optional<Hash> entry_merge;  ///< The merge that brought `start` in, if it is not on the first-parent line.
-  std::optional<Comparison> ends;   ///< Of `start` and BAD, where they did the same work.
-  int commits = 0;                  ///< On the way from `start` to BAD, without the former.
-  std::vector<Culprit> culprits;    ///< One for each commit, oldest first.
+  Hash last_built;  ///< What stands for BAD: the oldest of the commits up to it that build and run the same.
+  std::optional<Comparison> ends;  ///< Of `start` and BAD, where they did the same work.
+  int commits = 0;                 ///< On the way from `start` to BAD, without the former.
+  std::vector<Culprit> culprits;   ///< One for each commit, oldest first.
   std::vector<Range> ranges;
   std::vector<WorkloadStep> workload_steps;
-  std::vector<Reverted> reverted;
+  std::vector<Account> accounts;
+  std::vector<Culprit>
+      taken_back;  ///< Steps the other way. Where commits cannot be measured, `parent` lies further back.
+  std::vector<Cancelled> cancelled;
   std::map<Hash, std::vector<MetricResult>> merge_steps;  ///< What each merge that was searched changes as a whole.
   KernelChanges kernels;
   std::vector<Vanished> vanished;
@@ -104,6 +127,7 @@ struct SeriesBisection {
   Series series;
   SearchResult result;
   std::vector<std::string> selection;  ///< Arguments that make `compare` measure this series.
+  std::vector<Finding> stored;         ///< Steps of the sought kind that were known to lie between ends that agree.
 };
 
 /// What `bisect` found, in every series.

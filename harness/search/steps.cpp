@@ -3,30 +3,59 @@
 #include <algorithm>
 #include <set>
 
+#include <cmath>
 #include "harness/search/halving.hpp"
 #include "harness/stats/judge.hpp"
 
 namespace cubisect::search {
 namespace {
 
+// Where builds scatter, in chi-square between the two sides of a step: what makes it count, and what needs no more
+// builds.
+constexpr double lasting = 14;
+constexpr double beyond_luck = 45;
+constexpr int most_witnesses = 12;
+// Likewise, by how much a neighbour must fit its own side better: for the step to be named, and to need no more
+// evidence.
+constexpr double sharp = 0.3;
+constexpr double sharp_beyond_doubt = 8;
+
+/// What the ends' own change is a part of, where it is no logarithm.
+double scale_of(const MetricResult& ends) {
+  return *ends.base > 0 && *ends.head > 0 ? 0 : std::abs(*ends.base != 0 ? *ends.base : *ends.head);
+}
+
 /// Fits a staircase to the levels, and takes its steepest step: if that is in doubt it runs the commits beside it
 /// again, or else it builds the commit halfway up, or if there is none it compares the two directly. Then it fits anew,
 /// so that a wrong turn is undone as soon as the runs speak against it.
 class StepSearch {
  public:
-  StepSearch(Replay& replay, Lines& lines, const Stretch& stretch, const FollowedMetric& target)
-      : replay_(replay), lines_(lines), stretch_(stretch), line_(stretch.line), target_(target) {}
+  StepSearch(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends)
+      : replay_(replay),
+        lines_(lines),
+        stretch_(stretch),
+        line_(stretch.line),
+        ends_(ends),
+        target_{ends.metric, ends.threshold, scale_of(ends)} {}
 
   Steps run() {
+    if (ends_.slow.decide || replay_.required_pairs() > 0) {
+      return by_verdicts();
+    }
     visit_steps_of_other_metrics();
-    climb();
-    confirm_slopes();
-    // The ends differed, so an empty answer needs new runs that say they do not.
-    if (const auto* again = nothing_explains_the_ends() ? rise_anew(stretch_.low, stretch_.high) : nullptr) {
-      climb();
-      confirm_slopes();
+    search();
+    // What stays unexplained may be the fault of the ends, so it takes new runs of them.
+    if (!halted_ && (nothing_explains_the_ends() || found_.unexplained)) {
+      const MetricResult* again = rise_anew(stretch_.low, stretch_.high);
+      if (again != nullptr || !nothing_explains_the_ends()) {
+        search();
+      }
       if (nothing_explains_the_ends()) {
-        found_.slopes.push_back({stretch_.low, stretch_.high, again});
+        found_.unexplained.reset();
+        if (again != nullptr) {
+          found_.slopes.push_back({stretch_.low, stretch_.high, again});
+          found_.explained = rise(*again).value;
+        }
       }
     }
     if (halted_) {
@@ -36,6 +65,29 @@ class StepSearch {
   }
 
  private:
+  void search() {
+    climb();
+    take_stock(levels());
+    confirm_slopes();
+    settle_accounts(levels());
+  }
+
+  /// The level of a commit passes over slow runs, so only whole verdicts can show where their share changes.
+  Steps by_verdicts() {
+    const auto differs = [&](const Answer& answer) { return verdict_on(answer, target_.metric) == replay_.sought(); };
+    const Crossing crossing = find_boundary(replay_, stretch_, differs, against_first(stretch_.high, Goal::detect));
+    const MetricResult* step = crossing.finished ? link(crossing.before, crossing.after) : nullptr;
+    if (step == nullptr) {
+      found_.unfinished.push_back({crossing.before, crossing.after});
+    } else if (step->verdict == replay_.sought()) {
+      found_.steps.push_back({crossing.before, crossing.after, links_[crossing.after].comparison});
+      found_.explained = rise(*step).value;
+    } else {
+      found_.unexplained = rise(ends_);
+    }
+    return found_;
+  }
+
   [[nodiscard]] Levels levels() const { return {replay_, stretch_, target_, links_}; }
 
   [[nodiscard]] bool usable(Position position) const {
@@ -51,25 +103,152 @@ class StepSearch {
     const int patience = 3 * halvings(stretch_.low, stretch_.high) + 4;
     while (!halted_ && builds_since_step_ <= patience) {
       const Levels now = levels();
-      const auto steps = now.steps();
+      const auto steps = open_steps(now);
       if (steps.empty()) {
-        return;
+        const auto witness = witness_of_scatter(now);
+        if (!witness) {
+          return;
+        }
+        replay_.expect({.keep = {line_.side(stretch_.low), line_.side(stretch_.high)}});
+        sample(*witness, 1);
+        continue;
       }
       const CandidateStep& step = steps.front();
       const auto middle = middle_of(step.low, step.high);
       replay_.expect(outlook(steps, middle));
-      if (const auto doubt = now.doubt_about(step)) {
-        auto request = against_first(doubt->position, Goal::sample);
-        request.min_pairs = doubt->pairs;
-        measure(doubt->position, request);
+      if (const auto doubt = step.penalty > 0 ? now.doubt_about(step) : std::nullopt) {
+        sample(doubt->position, doubt->pairs);
       } else if (middle) {
         place(*middle, step, now.build_variance());
+      } else if (const auto witness = witness_for(now, step)) {
+        ++witnesses_;
+        sample(*witness, *witness == step.low || *witness == step.high ? 6 : 1);
       } else {
-        examine(step.low, step.high,
-                Estimate{replay_.direction() * (step.above.value - step.below.value),
-                         step.above.variance + step.below.variance});
+        examine(step.low, step.high, Estimate{replay_.direction() * step.rise().value, step.rise().variance});
       }
     }
+  }
+
+  /// The rises that are still to be followed or, once those come to more than the ends, the falls.
+  [[nodiscard]] std::vector<CandidateStep> open_steps(const Levels& now) {
+    auto steps = now.steps();
+    if (const auto likeliest = steps.empty() && now.scatter() > 0 ? now.likeliest_rise() : std::nullopt) {
+      steps.push_back(*likeliest);
+    }
+    const auto is_closed = [&](const CandidateStep& step) {
+      return now.scatter() > 0 && links_.contains(step.high) && !middle_of(step.low, step.high) &&
+             !witness_for(now, step);
+    };
+    std::erase_if(steps, is_closed);
+    if (steps.empty()) {
+      take_stock(now);
+      settle_accounts(now);
+      steps = found_.unexplained && found_.unexplained->value < 0 ? now.falls() : steps;
+      std::erase_if(steps, is_closed);
+    }
+    return steps;
+  }
+
+  /// Where a step may be the luck of a few builds, or its place that of a few runs, the commit to run next.
+  [[nodiscard]] std::optional<Position> witness_for(const Levels& now, const CandidateStep& step) const {
+    if (now.scatter() == 0 || witnesses_ >= most_witnesses) {
+      return std::nullopt;
+    }
+    const Climb place = now.blur(step, sharp_beyond_doubt);
+    const bool is_placed = place.low == step.low && place.high == step.high;
+    if (is_placed && stats::chi_square(step.before, step.after) >= beyond_luck) {
+      return std::nullopt;
+    }
+    if (const auto neighbour = is_placed ? std::nullopt : now.rough_neighbour(step)) {
+      return neighbour;
+    }
+    const std::vector<Position> beside = now.unmeasured_beside(step);
+    const auto found = std::ranges::find_if(beside, [&](Position position) { return usable(position); });
+    return found == beside.end() ? std::nullopt : std::optional(*found);
+  }
+
+  /// One more commit, where the levels hint at scatter and that could change the answer.
+  [[nodiscard]] std::optional<Position> witness_of_scatter(const Levels& now) const {
+    constexpr double deviations_beyond_doubt = 8;
+    const double roughness = now.roughness();
+    const bool is_plain =
+        !found_.unexplained && !found_.steps.empty() && std::ranges::all_of(counted_, [&](const Estimate& step) {
+          return std::abs(step.value) > deviations_beyond_doubt * roughness;
+        });
+    for (const Climb& gap : roughness == 0 || is_plain ? std::vector<Climb>() : now.gaps()) {
+      if (const auto middle = halfway(gap.low, gap.high, {}, [this](Position at) { return usable(at); })) {
+        return middle;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Between positive ends, the steps to 0 and back are counted as logarithms of very little, so that they add up.
+  [[nodiscard]] Estimate rise(const MetricResult& result) const {
+    if (target_.scale > 0 || (*result.base > 0 && *result.head > 0)) {
+      return rise_of(replay_, result);
+    }
+    const auto level = [&](double value) { return std::log(std::max(value, *ends_.base / 1000)); };
+    return {(level(*result.head) - level(*result.base)) / std::log(ratio_of(replay_, ends_, 1)),
+            result.summary.estimate().variance};
+  }
+
+  /// Lists the steps that the evidence now stands behind.
+  void take_stock(const Levels& now) {
+    found_ = {.other_workload = found_.other_workload, .scatter = now.scatter()};
+    counted_.clear();
+    if (now.scatter() == 0) {
+      for (const auto& [high, link] : links_) {
+        const MetricResult& change = *link.comparison->find(target_.metric);
+        if (change.moved()) {
+          found_.steps.push_back({link.low, high, link.comparison});
+        }
+        if (change.moved() || link.explained) {
+          counted_.push_back(rise(change));
+        }
+      }
+      return;
+    }
+    auto steps = now.steps();
+    std::ranges::move(now.falls(), std::back_inserter(steps));
+    std::ranges::sort(steps, {}, &CandidateStep::high);
+    for (const CandidateStep& step : steps) {
+      const auto link = links_.find(step.high);
+      if (link == links_.end() || stats::chi_square(step.before, step.after) < lasting ||
+          std::abs(step.rise().value) < std::log1p(target_.threshold)) {
+        continue;
+      }
+      counted_.push_back(step.rise());
+      const MetricResult& change = *link->second.comparison->find(target_.metric);
+      const Climb place = now.blur(step, sharp);
+      const bool is_sharp = place.low == step.low && place.high == step.high;
+      if (change.moved() && rise(change).value * step.rise().value > 0 && (is_sharp || step.rise().value < 0)) {
+        found_.steps.push_back({link->second.low, step.high, link->second.comparison});
+      } else if (step.rise().value > 0) {
+        found_.blurred.push_back({is_sharp ? now.bracket(step) : place, step.rise()});
+      }
+    }
+  }
+
+  void settle_accounts(const Levels& now) {
+    Estimate rest = now.ends();
+    found_.explained = 0;
+    const auto count = [&](const Estimate& part) {
+      found_.explained += part.value;
+      rest = {rest.value - part.value, rest.variance + part.variance};
+    };
+    std::ranges::for_each(counted_, count);
+    std::ranges::for_each(found_.slopes, [&](const Slope& slope) { count(rise(*slope.change)); });
+    // What passes for scatter may be small steps, so it excuses only so much.
+    const bool is_too_much =
+        now.scatter() > 0 && !counted_.empty() && std::abs(rest.value) >= std::log1p(2 * target_.threshold);
+    found_.unexplained = is_too_much || is_beyond_error(rest, target_.threshold) ? std::optional(rest) : std::nullopt;
+  }
+
+  void sample(Position position, int pairs) {
+    auto request = against_first(position, Goal::sample);
+    request.min_pairs = pairs;
+    measure(position, request);
   }
 
   [[nodiscard]] Compare outlook(const std::vector<CandidateStep>& steps, std::optional<Position> middle) const {
@@ -104,7 +283,7 @@ class StepSearch {
       return Estimate{replay_.direction() * level.value, level.variance + build_variance};
     };
     auto request = against_first(position, Goal::place);
-    request.alternatives = {expected(step.below), expected(step.above)};
+    request.alternatives = {expected(step.before), expected(step.after)};
     measure(position, request);
     builds_since_step_ += usable(position) ? 1 : 0;
   }
@@ -143,26 +322,22 @@ class StepSearch {
 
   void examine(Position low, Position high, const std::optional<Estimate>& suspected = {}) {
     const auto* result = link(low, high, suspected);
-    if (result == nullptr || result->verdict != replay_.sought()) {
+    if (result == nullptr || !result->moved()) {
       return;
     }
     builds_since_step_ = 0;
-    ConfirmedStep step{low, high, links_[high].comparison};
-    for (const Revert& revert : lines_.reverts_of(line_, high)) {
-      const auto* back = revert.position <= stretch_.high && !halted_ ? link_around(revert.position) : nullptr;
-      if (back != nullptr && back->verdict != Change::same && back->verdict != replay_.sought()) {
-        step.undoings.push_back({revert, -rise_of(replay_, *back)});
+    // A step that was reverted, or that only reverts, can add up by chance. So the other half is looked at too.
+    for (const Position partner : lines_.revert_partners(line_, high)) {
+      if (partner > stretch_.low && partner <= stretch_.high && !links_.contains(partner)) {
+        link_around(partner);
       }
     }
-    // A step whose revert is still to be checked is not yet an answer.
     if (halted_) {
       links_.erase(high);
-    } else {
-      found_.steps.push_back(std::move(step));
     }
   }
 
-  const MetricResult* link_around(Position position) {
+  void link_around(Position position) {
     const MetricResult* result = nullptr;
     while (result == nullptr && !halted_) {
       Position low = position - 1;
@@ -175,7 +350,6 @@ class StepSearch {
       }
       result = link(low, high);
     }
-    return result;
   }
 
   /// A commit that slows one metric often slows others, and its confirmation has measured them all.
@@ -186,7 +360,8 @@ class StepSearch {
       const auto low = line_.positions.find(request.base.commit);
       const auto high = line_.positions.find(request.head.commit);
       const auto* result = comparison->find(target_.metric);
-      if (request.goal == Goal::confirm && comparison->outcome == replay_.sought() && request.base.is_plain() &&
+      if (request.goal == Goal::confirm &&
+          (comparison->outcome == Change::slower || comparison->outcome == Change::faster) && request.base.is_plain() &&
           request.head.is_plain() && low != line_.positions.end() && high != line_.positions.end() &&
           low->second >= stretch_.low && high->second <= stretch_.high && result != nullptr &&
           !result->changes.empty() && usable(low->second) && usable(high->second) &&
@@ -205,7 +380,8 @@ class StepSearch {
   }
 
   [[nodiscard]] bool nothing_explains_the_ends() const {
-    return !halted_ && found_.steps.empty() && found_.slopes.empty() &&
+    const bool is_scatter = found_.scatter > 0 && !found_.unexplained;
+    return !halted_ && !is_scatter && found_.steps.empty() && found_.slopes.empty() && found_.blurred.empty() &&
            std::ranges::none_of(links_, [](const auto& entry) { return entry.second.explained; });
   }
 
@@ -229,8 +405,11 @@ class StepSearch {
 
   void note_what_remains() {
     const Levels now = levels();
+    found_.unexplained.reset();
     for (const CandidateStep& step : now.steps()) {
-      found_.unfinished.push_back(now.bracket(step));
+      if (std::ranges::count(found_.steps, step.high, &ConfirmedStep::high) == 0) {
+        found_.unfinished.push_back(now.bracket(step));
+      }
     }
     if (found_.unfinished.empty()) {
       found_.unfinished.push_back({stretch_.low, stretch_.high});
@@ -241,8 +420,11 @@ class StepSearch {
   Lines& lines_;
   const Stretch& stretch_;
   const Line& line_;
-  const FollowedMetric& target_;
+  const MetricResult& ends_;
+  FollowedMetric target_;
   Links links_;
+  std::vector<Estimate> counted_;  ///< The rises of what was found, but for the slopes.
+  int witnesses_ = 0;
   std::set<Position> lacking_metric_;
   Steps found_;
   int builds_since_step_ = 0;
@@ -251,10 +433,22 @@ class StepSearch {
 
 }  // namespace
 
-Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const FollowedMetric& target) {
-  return StepSearch(replay, lines, stretch, target).run();
+Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends) {
+  return StepSearch(replay, lines, stretch, ends).run();
 }
 
-double rise_of(const Replay& replay, const MetricResult& result) { return replay.direction() * result.summary.centre; }
+Estimate rise_of(const Replay& replay, const MetricResult& result) {
+  return {replay.direction() * result.summary.centre, result.summary.estimate().variance};
+}
+
+double ratio_of(const Replay& replay, const MetricResult& like, double rise) {
+  const double upwards = (like.better == probes::Better::higher ? -1 : 1) * replay.direction() * rise;
+  return like.base > 0 && like.head > 0 ? std::exp(upwards) : 1 + (like.base < 0 ? -upwards : upwards);
+}
+
+bool is_beyond_error(const Estimate& rest, double threshold) {
+  constexpr double errors = 3.5;
+  return std::abs(rest.value) >= std::max(std::log1p(threshold), errors * std::sqrt(rest.variance));
+}
 
 }  // namespace cubisect::search

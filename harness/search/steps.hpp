@@ -4,22 +4,14 @@
 #include <vector>
 
 #include "harness/search/levels.hpp"
-#include "harness/search/replay.hpp"
 
 namespace cubisect::search {
 
-/// A revert that did move the metric back.
-struct Undoing {
-  Revert revert;
-  double drop = 0;  ///< In the units of `MetricResult::changes`.
-};
-
-/// A confirmed change between two candidates with nothing measurable between them.
+/// A confirmed change, either way, between two candidates with nothing measurable between them.
 struct ConfirmedStep {
   Position low = 0;
   Position high = 0;
   const Comparison* confirmation = nullptr;
-  std::vector<Undoing> undoings;
 };
 
 /// A confirmed change over candidates that hold no step.
@@ -29,18 +21,37 @@ struct Slope {
   const MetricResult* change = nullptr;
 };
 
+/// A step that lasts, where scatter hides which of some neighbours has it.
+struct BlurredStep {
+  Climb place;
+  Estimate rise;
+};
+
 struct Steps {
-  std::vector<ConfirmedStep> steps;
+  std::vector<ConfirmedStep> steps;  ///< Oldest first.
   std::vector<Slope> slopes;
+  std::vector<BlurredStep> blurred;
   std::vector<Climb> unfinished;
   /// A candidate whose workload proved to differ from the first one's. The stretch must be split, and searched anew.
   std::optional<Position> other_workload;
+
+  double explained = 0;  ///< The rise that all of those come to.
+  std::optional<Estimate>
+      unexplained;  ///< What the ends differ by beyond that, if it is clear and reaches the threshold.
+  double scatter = 0;
 };
 
-/// Finds where one metric moves the sought way, in a stretch whose ends have been compared and differ in it.
-[[nodiscard]] Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const FollowedMetric& target);
+/// Finds where one metric moves, in a stretch whose `ends` differ the sought way. It goes on until the steps that way,
+/// less those the other way, account for the ends.
+[[nodiscard]] Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends);
 
-/// The size of a metric's change in the sought direction, in the units of `MetricResult::changes`.
-[[nodiscard]] double rise_of(const Replay& replay, const MetricResult& result);
+/// A metric's change in the sought direction, in the units of `MetricResult::changes`.
+[[nodiscard]] Estimate rise_of(const Replay& replay, const MetricResult& result);
+
+/// The ratio that such a rise stands for, in a metric like this one.
+[[nodiscard]] double ratio_of(const Replay& replay, const MetricResult& like, double rise);
+
+/// Whether what is left over in an account is clear, and reaches the threshold.
+[[nodiscard]] bool is_beyond_error(const Estimate& rest, double threshold);
 
 }  // namespace cubisect::search

@@ -2,9 +2,15 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include <utility>
 #include "harness/search/combine.hpp"
+#include "harness/search/failing.hpp"
 #include "harness/search/follow.hpp"
 #include "harness/search/halving.hpp"
+#include "harness/search/lead.hpp"
+#include "harness/search/merges.hpp"
+#include "harness/search/steps.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -15,29 +21,43 @@ constexpr int most_undeclared_workloads = 8;
 class Surveyor {
  public:
   Surveyor(Replay& replay, Lines& lines, const Line& line, const Criteria& criteria, bool is_branch)
-      : replay_(replay), lines_(lines), line_(line), criteria_(criteria), is_branch_(is_branch) {}
+      : replay_(replay),
+        lines_(lines),
+        line_(line),
+        criteria_(criteria),
+        is_branch_(is_branch),
+        last_(line.candidates.size() - 1) {}
 
   BranchSurvey run() {
-    Position low = 0;
-    for (Position high = 0; high <= last(); ++high) {
-      if (high == last() || line_.candidates[high + 1].facts.workload != line_.candidates[high].facts.workload) {
+    const auto ends_part = [&](Position at) {
+      return at == last_ || line_.candidates[at + 1].facts.workload != line_.candidates[at].facts.workload;
+    };
+    // If BAD fails, so may whole parts before it.
+    if (!is_branch_ && line_.candidates.front().facts.workload != line_.candidates.back().facts.workload &&
+        measurable(0) && measurable(last_)) {
+      replay_.ask({.base = line_.side(0), .head = line_.side(last_), .min_pairs = 1, .goal = Goal::sample});
+      cut_off_failure();
+    }
+    for (Position low = 0, high = 0; high <= last_; ++high) {
+      if (ends_part(high)) {
         search_part(low, high);
         low = high + 1;
       }
     }
     if (!is_branch_) {
       findings_.failed_end = failed_end();
+      check_across_workloads();
+      absorb(findings_, std::move(failure_));
     }
     if (!first_seen_) {
-      return {std::move(findings_), line_.suspects(0, last())};
+      return {std::move(findings_), line_.suspects(0, last_)};
     }
     auto unseen = line_.suspects(0, *first_seen_);
-    std::ranges::move(line_.suspects(*last_seen_, last()), std::back_inserter(unseen));
+    std::ranges::move(line_.suspects(*last_seen_, last_), std::back_inserter(unseen));
     return {std::move(findings_), std::move(unseen)};
   }
 
  private:
-  [[nodiscard]] Position last() const { return line_.candidates.size() - 1; }
   [[nodiscard]] bool measurable(Position position) const { return replay_.measurable(line_, position); }
 
   /// The user's own ends are not stepped around: a broken recipe would have every commit built in turn.
@@ -45,10 +65,42 @@ class Surveyor {
     if (!is_branch_ && !measurable(0)) {
       return line_.candidates.front().commit;
     }
-    if (!is_branch_ && !measurable(last())) {
+    if (!is_branch_ && last_ + 1 == line_.candidates.size() && !measurable(last_)) {
       return line_.commits.back();
     }
     return std::nullopt;
+  }
+
+  /// Where BAD fails, finds the commit that began that, and leaves the line before it to be searched.
+  void cut_off_failure() {
+    if (!is_branch_ && !measurable(last_) && !std::exchange(failure_sought_, true)) {
+      FirstFailure found = find_first_failure(replay_, lines_, line_);
+      failure_ = std::move(found.findings);
+      last_ = found.last_good;
+    }
+  }
+
+  /// Where the workload changes and changes back, the ends can be compared, and the parts must account for them.
+  void check_across_workloads() {
+    const bool may_agree = line_.candidates.front().facts.workload == line_.candidates[last_].facts.workload;
+    const Answer ends =
+        findings_.workload_steps.size() > 1 && may_agree && !findings_.failed_end ? compare(0, last_) : Answer{};
+    for (const MetricResult* result : ends.result != nullptr ? most_telling_first(*ends.result, replay_.sought())
+                                                             : std::vector<const MetricResult*>()) {
+      Estimate rest = rise_of(replay_, *result);
+      for (const Account& part : findings_.accounts) {
+        if (const Estimate rise = rise_of(replay_, part.change);
+            part.change.metric == result->metric && part.change.summary.pairs > 0) {
+          rest = {rest.value - rise.value, rest.variance + rise.variance};
+        }
+      }
+      if (rest.value > 0 && is_beyond_error(rest, result->threshold)) {
+        findings_.ranges.push_back(range_with(replay_, {line_, 0, last_}, Why::unexplained, *result, rest));
+        findings_.accounts.insert(findings_.accounts.begin(),
+                                  {line_.candidates.front().commit, line_.candidates[last_].commit, *result,
+                                   ratio_of(replay_, *result, rise_of(replay_, *result).value - rest.value), false});
+      }
+    }
   }
 
   Answer compare(Position low, Position high) {
@@ -61,6 +113,8 @@ class Surveyor {
   void search_part(Position low, Position high) {
     Answer ends{Answer::Status::failed};
     while (ends.kind == Answer::Status::failed) {
+      cut_off_failure();
+      high = std::min(high, last_);
       while (low <= high && !measurable(low)) {
         ++low;
       }
@@ -126,7 +180,8 @@ class Surveyor {
     WorkloadStep step{.commit = candidate.commit,
                       .parent = after - before == 1 ? candidate.parent : line_.candidates[before].commit,
                       .unmeasured = line_.suspects(before, after - 1),
-                      .declared = line_.candidates[before].facts.workload != candidate.facts.workload};
+                      .declared = line_.candidates[before].facts.workload != candidate.facts.workload,
+                      .merge = candidate.merge};
     if (const Answer across = step.declared ? compare(before, after) : Answer{}; across.result != nullptr) {
       for (const auto& result : across.result->metrics) {
         if (result.watched && result.moved()) {
@@ -137,9 +192,12 @@ class Surveyor {
       }
     }
     // A merge that brings a new workload may bring a slowdown too.
-    SearchResult inside = survey_branches(replay_, lines_, candidate, criteria_).findings;
+    SearchResult inside = survey_branches(replay_, lines_, candidate, criteria_, lines_.branches(candidate)).findings;
     if (inside.workload_steps.empty()) {
       inside.workload_steps.push_back(std::move(step));
+    }
+    if (candidate.merge) {
+      set_merge(inside, *candidate.merge);
     }
     absorb(findings_, std::move(inside));
   }
@@ -149,6 +207,9 @@ class Surveyor {
   const Line& line_;
   const Criteria& criteria_;
   bool is_branch_;
+  Position last_;  ///< Of those that can be searched for slowdowns.
+  bool failure_sought_ = false;
+  SearchResult failure_;
   SearchResult findings_;
   std::optional<Position> first_seen_;
   std::optional<Position> last_seen_;
@@ -161,10 +222,21 @@ SearchResult survey_range(Replay& replay, Lines& lines, const Line& line) {
   return Surveyor(replay, lines, line, replay.options().criteria, false).run().findings;
 }
 
-BranchSurvey survey_branches(Replay& replay, Lines& lines, const Candidate& candidate, const Criteria& criteria) {
+BranchSurvey survey_branches(Replay& replay, Lines& lines, const Candidate& candidate, const Criteria& criteria,
+                             const std::vector<const Line*>& branches) {
   BranchSurvey whole;
-  for (const Line* branch : lines.branches(candidate)) {
+  for (const Line* branch : branches) {
     BranchSurvey part = Surveyor(replay, lines, *branch, criteria, true).run();
+    for (const Account& account : std::exchange(part.findings.accounts, {})) {
+      const MetricResult& change = account.change;
+      if (account.adds_up && change.summary.pairs > 0 && change.base > 0 && change.head > 0) {
+        const Estimate rise = rise_of(replay, change);
+        const double rest =
+            rise.value - std::log(account.explained.value_or(1)) / std::log(ratio_of(replay, change, 1));
+        whole.unnamed += rest > 3 * std::sqrt(rise.variance) ? rest : 0;
+      }
+    }
+    drop_old_news(lines, candidate, part.findings);
     if (lines.merges_into_line(candidate)) {
       set_merge(part.findings, candidate.commit);
     }

@@ -21,88 +21,35 @@ std::vector<WrongResult> new_faults(const CommitSpan& ends, const Observe& obser
   return faults;
 }
 
-/// Stretches whose ends cannot be compared by their stored medians, and that no entry covers: across two environments,
-/// across a workload boundary with unmeasured commits, and after the last undisturbed result.
-std::vector<CommitSpan> blind_spots(const Timeline& timeline, const std::vector<PlacedFinding>& entries) {
-  if (timeline.size() == 0) {
-    return {};
-  }
-  std::vector<CommitSpan> candidates = between_environments(timeline);
-  const std::vector<std::size_t>& trusted = timeline.trusted();
-  for (std::size_t n = 1; n < trusted.size(); ++n) {
-    if (const CommitSpan ends{trusted[n - 1], trusted[n]}; timeline.has_gap(ends) && timeline.workload_boundary(ends)) {
-      candidates.push_back(ends);
-    }
-  }
-  candidates.push_back({0, trusted.empty() ? 0 : trusted.front()});
-  candidates.push_back({trusted.empty() ? 0 : trusted.back(), timeline.size() - 1});
-
-  std::vector<CommitSpan> spots;
-  for (const CommitSpan& candidate : candidates) {
-    if (const auto open = last_uncovered(candidate, entries)) {
-      spots.push_back(*open);
-    }
-  }
-  return spots;
-}
-
-/// Neighbours in `window` that differ by half the threshold, either way, and that no entry covers. A machine that was
-/// slow the night before makes a step look smaller than it is, or like a spike; it cannot also hide its own recovery.
-std::vector<PlacedFinding> jumps(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
-                                 const CommitSpan& window) {
-  std::vector<PlacedFinding> found;
-  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
-    const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]};
-    if (!ends.overlaps(window) || timeline.workload_boundary(ends)) {
-      continue;
-    }
-    const auto points = timeline.comparable_points(ends);
-    if (const auto open = last_uncovered(ends, entries); points && open) {
-      if (auto metrics = timeline.moved(points->first, points->second, 0.5); !metrics.empty()) {
-        found.push_back(new_entry(timeline, *open, State::suspected, std::move(metrics)));
-      }
-    }
-  }
-  return found;
-}
-
 }  // namespace
 
 std::vector<Finding> suspects(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
-                              const CommitSpan& swept, std::size_t look_back, const Observe& observe) {
+                              const CommitSpan& swept, std::size_t look_back) {
   const CommitSpan window{swept.base - std::min(swept.base, look_back), swept.head};
-  std::vector<PlacedFinding> found;
+  std::vector<Finding> found;
   for (const PlacedFinding& entry : entries) {
     if (entry.finding.state == State::suspected && entry.stretch.overlaps(window)) {
       // A comparison must span all the commits where the step may lie.
-      found.push_back(new_entry(timeline, entry.stretch, State::suspected, entry.finding.metrics));
-      found.back().finding.id = entry.finding.id;
-      found.back().finding.raised = entry.finding.raised;
+      found.push_back(new_entry(timeline, entry.stretch, State::suspected, entry.finding.metrics).finding);
+      found.back().id = entry.finding.id;
+      found.back().raised = entry.finding.raised;
     }
   }
-  const auto add_unless_suspected = [&](PlacedFinding entry) {
-    if (std::ranges::none_of(found, [&](const auto& other) { return other.stretch.overlaps(entry.stretch); })) {
-      found.push_back(std::move(entry));
+  // The detector sets a dip of one commit aside, though its end is a slowdown.
+  for (std::size_t n = 1; n < timeline.trusted().size(); ++n) {
+    const CommitSpan ends{timeline.trusted()[n - 1], timeline.trusted()[n]};
+    const auto is_there = [&](const PlacedFinding& entry) { return entry.stretch.overlaps(ends); };
+    if (!ends.overlaps(swept) || timeline.workload_boundary(ends) || std::ranges::any_of(entries, is_there)) {
+      continue;
     }
-  };
-  for (const CommitSpan& spot : blind_spots(timeline, entries)) {
-    if (spot.overlaps(window)) {
-      add_unless_suspected(new_entry(timeline, spot, State::suspected, {}));
-    }
-  }
-  for (std::size_t head = swept.base + 1; observe && head <= swept.head; ++head) {
-    const CommitSpan spot{head - 1, head};
-    const auto covers = [&](const PlacedFinding& entry) { return entry.examined && entry.stretch.overlaps(spot); };
-    if (timeline.has_gap(spot) && std::ranges::none_of(entries, covers) &&
-        !same_workload(observe(head - 1), observe(head))) {
-      add_unless_suspected(new_entry(timeline, spot, State::suspected, {}));
+    const auto points = timeline.comparable_points(ends);
+    auto metrics = points ? timeline.moved(points->first, points->second) : std::vector<MovedMetric>();
+    if (metrics = timeline.shown_by(ends, metrics); !metrics.empty()) {
+      found.push_back(new_entry(timeline, ends, State::suspected, std::move(metrics)).finding);
     }
   }
-  std::ranges::for_each(jumps(timeline, entries, swept), add_unless_suspected);
-  std::vector<Finding> findings;
-  std::ranges::transform(found, std::back_inserter(findings), &PlacedFinding::finding);
-  std::ranges::stable_partition(findings, [&](const Finding& finding) { return timeline.is_worse(finding); });
-  return findings;
+  std::ranges::stable_partition(found, [&](const Finding& finding) { return timeline.is_worse(finding); });
+  return found;
 }
 
 std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
@@ -117,6 +64,20 @@ std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<Place
     }
   }
   return findings;
+}
+
+std::size_t last_right(const Timeline& timeline, const std::vector<Finding>& stored, std::size_t cleared,
+                       const Observe& observe) {
+  for (const Finding& mended : stored) {
+    const bool was_wrong =
+        mended.state == State::fixed && mended.metrics.size() == 1 && mended.metrics.front().ratio == 1;
+    const auto right = was_wrong ? timeline.index_of(mended.base) : std::nullopt;
+    if (right && *right < cleared && !new_faults({*right, cleared}, observe).empty() &&
+        new_faults({*right, timeline.size() - 1}, observe).empty()) {
+      return *right;
+    }
+  }
+  return cleared;
 }
 
 WrongCommits wrong_commits(const Timeline& timeline, std::vector<Finding> stored, const CommitSpan& swept,

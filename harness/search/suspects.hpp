@@ -12,10 +12,9 @@ namespace cubisect::search {
 /// What the stored runs of a timeline's commit show.
 using Observe = std::function<Observed(std::size_t commit)>;
 
-/// Each step, jump and blind spot among the swept commits, the slowdowns first. Steps and blind spots are also looked
-/// for so many commits before them. `observe` is empty for a benchmark that prints no workload.
+/// The suspected steps among the swept commits and so many before them, the slowdowns first.
 [[nodiscard]] std::vector<Finding> suspects(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
-                                            const CommitSpan& swept, std::size_t look_back, const Observe& observe);
+                                            const CommitSpan& swept, std::size_t look_back);
 
 /// The confirmed slowdowns whose commit is yet to be looked for. Of those found by hand, only the swept ones.
 [[nodiscard]] std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<PlacedFinding>& entries,
@@ -30,5 +29,10 @@ struct WrongCommits {
 /// The swept commits that fail a check which the one before them passed, and those that mend such a one.
 [[nodiscard]] WrongCommits wrong_commits(const Timeline& timeline, std::vector<Finding> stored, const CommitSpan& swept,
                                          const Observe& observe);
+
+/// A commit that was cleared while it was wrong is no measure for its mend. Gives the last right one before it, or
+/// itself.
+[[nodiscard]] std::size_t last_right(const Timeline& timeline, const std::vector<Finding>& stored, std::size_t cleared,
+                                     const Observe& observe);
 
 }  // namespace cubisect::search

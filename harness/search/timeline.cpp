@@ -9,6 +9,7 @@
 #include <numbers>
 #include <utility>
 #include "harness/stats/change_points.hpp"
+#include "harness/stats/estimate.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::search {
@@ -179,7 +180,7 @@ std::vector<std::optional<double>> Timeline::thresholds(std::size_t before, std:
   return thresholds;
 }
 
-std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>& line, double share) const {
+std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>& line) const {
   std::vector<SeriesStep> steps;
   std::map<std::pair<std::size_t, std::size_t>, std::vector<std::optional<double>>> known_thresholds;
   for (std::size_t n = 0; n < history_.metrics.size(); ++n) {
@@ -200,12 +201,11 @@ std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>
     const double own_noise = stats::median(std::move(noises));
     std::vector<stats::ChangePoint> all;
     std::optional<double> noise;
-    for (const auto& found : stats::find_change_points(values, share * threshold(), own_noise)) {
+    for (const auto& found : stats::find_change_points(values, threshold(), own_noise)) {
       if (!noise) {
-        noise =
-            values.size() < fewest_for_levels ? own_noise : stats::series_noise(values, share * threshold(), own_noise);
+        noise = values.size() < fewest_for_levels ? own_noise : stats::series_noise(values, threshold(), own_noise);
       }
-      std::ranges::move(as_values_show(found, values, share * threshold(), *noise), std::back_inserter(all));
+      std::ranges::move(as_values_show(found, values, threshold(), *noise), std::back_inserter(all));
     }
     for (stats::ChangePoint& found : all) {
       const bool placed = found.index > 0;
@@ -214,7 +214,7 @@ std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>
       if (!known_thresholds.contains(around)) {
         known_thresholds[around] = thresholds(around.first, around.second);
       }
-      if (const auto least = known_thresholds[around][n]; least && std::abs(found.ratio - 1) >= share * *least) {
+      if (const auto least = known_thresholds[around][n]; least && std::abs(found.ratio - 1) >= *least) {
         steps.push_back({places[found.index]->first,
                          {places[found.earliest - 1]->last, places[found.latest]->first},
                          {{metric.path, found.ratio, found.interval.low, found.interval.high}},
@@ -297,9 +297,9 @@ bool Timeline::breaches(const Finding& finding) const {
   });
 }
 
-std::vector<MovedMetric> Timeline::moved(std::size_t before, std::size_t after, double share) const {
+std::vector<MovedMetric> Timeline::moved(std::size_t before, std::size_t after) const {
   std::vector<MovedMetric> metrics;
-  for (const SeriesStep& step : steps_of_each_metric({{.point = before}, {.point = after}}, share)) {
+  for (const SeriesStep& step : steps_of_each_metric({{.point = before}, {.point = after}})) {
     metrics.push_back(step.metrics.front());
   }
   return metrics;

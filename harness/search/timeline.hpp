@@ -64,9 +64,8 @@ class Timeline {
 
   /// The steps in watched metrics within each environment; all that one commit moves is one step.
   [[nodiscard]] std::vector<SeriesStep> steps() const;
-  /// The watched metrics that differ between two points by this share of their threshold, and by more than their runs
-  /// scatter.
-  [[nodiscard]] std::vector<MovedMetric> moved(std::size_t before, std::size_t after, double share = 1) const;
+  /// The watched metrics that differ between two points by their threshold, and by more than their runs scatter.
+  [[nodiscard]] std::vector<MovedMetric> moved(std::size_t before, std::size_t after) const;
   /// Those of these metrics in which the two ends differ, by the threshold and by more than the series scatters.
   [[nodiscard]] std::vector<MovedMetric> shown_by(const CommitSpan& ends,
                                                   const std::vector<MovedMetric>& metrics) const;
@@ -90,7 +89,7 @@ class Timeline {
   };
 
   [[nodiscard]] double noise_of(const MetricHistory& metric) const;
-  [[nodiscard]] std::vector<SeriesStep> steps_of_each_metric(const std::vector<Shared>& line, double share = 1) const;
+  [[nodiscard]] std::vector<SeriesStep> steps_of_each_metric(const std::vector<Shared>& line) const;
 
   History history_;
   Criteria criteria_;

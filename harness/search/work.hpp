@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include <functional>
 #include "harness/model/request.hpp"
 
 namespace cubisect::search {
@@ -12,6 +13,8 @@ struct SearchOptions {
   Criteria criteria;
   bool improvements = false;  ///< Look for gains instead.
   std::uint64_t seed = 0;
+  /// What is known beforehand of how far builds scatter in a metric, as a fraction; 0 for nothing.
+  std::function<double(const std::string& metric)> scatter;
 };
 
 /// A comparison that the search wants, and what it means for builds.

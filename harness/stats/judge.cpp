@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
+#include "harness/stats/estimate.hpp"
+#include "harness/stats/slow_runs.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::stats {
@@ -22,13 +25,17 @@ constexpr double rounding = 1e-12;
 /// Turns pairs into changes, and a change back into a ratio.
 class ChangeScale {
  public:
-  ChangeScale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs)
+  ChangeScale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs, double scale = 0)
       : worse_(result.better == probes::Better::higher ? -1 : 1), base_(*result.base), size_(std::abs(base_)) {
     for (const auto& [base, head] : pairs) {
       logarithmic_ = logarithmic_ && base > 0 && head > 0;
       if (base_ == 0) {
         size_ = std::max({size_, std::abs(base), std::abs(head)});
       }
+    }
+    if (scale > 0) {
+      logarithmic_ = false;
+      size_ = scale;
     }
   }
 
@@ -45,7 +52,10 @@ class ChangeScale {
   }
 
   [[nodiscard]] bool has_ratio() const { return base_ != 0 || size_ == 0; }
-  [[nodiscard]] double ratio(double change) const { return 1 + (base_ < 0 ? -worse_ : worse_) * worsening(change); }
+  [[nodiscard]] double ratio(double change) const {
+    return 1 + (base_ < 0 ? -worse_ : worse_) * worsening(change) *
+                   (logarithmic_ || base_ == 0 ? 1 : size_ / std::abs(base_));
+  }
 
  private:
   double worse_;
@@ -106,6 +116,34 @@ void give_verdict(MetricResult& result, const ChangeScale& scale, const Summary&
   }
 }
 
+/// For sides that differ in their share of slow runs. That test has ruled out luck, so only the size is left to judge.
+void judge_by_means(MetricResult& result, const ChangeScale& scale,
+                    const std::vector<std::pair<double, double>>& pairs) {
+  const auto count = static_cast<double>(pairs.size());
+  double base = 0;
+  double head = 0;
+  for (const auto& [one, other] : pairs) {
+    base += one / count;
+    head += other / count;
+  }
+  const double centre = scale.change(base, head);
+  const bool head_has_more = result.slow.head > result.slow.base;
+  if (std::abs(scale.worsening(centre)) < result.threshold || (centre > 0) != head_has_more || !scale.has_ratio()) {
+    return;
+  }
+  // The change is in proportion to a count of rare events, and as uncertain as that.
+  const double error =
+      std::abs(centre) * std::sqrt(result.slow.base + result.slow.head) / std::abs(result.slow.head - result.slow.base);
+  const auto [low, high] = std::minmax({scale.ratio(centre - 2 * error), scale.ratio(centre + 2 * error)});
+  result.summary = {centre, {error * error * count, count - 1}, pairs.size()};
+  result.base = base;
+  result.head = head;
+  result.ratio = scale.ratio(centre);
+  result.interval = {low, high};
+  result.verdict = head_has_more ? Change::slower : Change::faster;
+  result.slow.decide = true;
+}
+
 }  // namespace
 
 MetricResult Samples::medians(const std::string& path) const {
@@ -119,7 +157,7 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   if (judge_one_sided(result) || pairs.empty()) {
     return;
   }
-  const ChangeScale scale(result, pairs);
+  const ChangeScale scale(result, pairs, standard.scale);
   result.changes.reserve(pairs.size());
   for (const auto& [base, head] : pairs) {
     result.changes.push_back(scale.change(base, head));
@@ -131,6 +169,10 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   }
   if (pairs.size() >= standard.min_pairs) {
     give_verdict(result, scale, summary, miss_for_change / static_cast<double>(standard.rivals), miss_for_same);
+    result.slow = count_slow_runs(result);
+    if (!result.moved() && shares_differ(result.slow, standard.rivals)) {
+      judge_by_means(result, scale, pairs);
+    }
   }
 }
 
@@ -184,6 +226,9 @@ bool concluded(const MetricResult& result, const Request& request) {
   const Summary summary = given(result.summary, request.noise);
   if (request.goal == Goal::place) {
     return placed(summary, request.alternatives, result.threshold);
+  }
+  if (result.slow.decide || (!result.moved() && shares_may_differ(result))) {
+    return result.slow.decide;
   }
   // Where there is real noise, go on until an outlier would be outvoted.
   if (summary.pairs < fewest_for_ranks && is_noisy(summary, result.threshold)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/stats/renames.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::stats {
@@ -40,7 +41,13 @@ void PairedTest::record(const probes::Metrics& metrics, bool disturbed) {
     return;
   }
   disturbed_runs_ += static_cast<int>(disturbed) + static_cast<int>(waiting_disturbed_);
-  add_pair(turn == Turn::base ? metrics : waiting_, turn == Turn::base ? waiting_ : metrics);
+  probes::Metrics second = metrics;
+  probes::Metrics& base = turn == Turn::base ? second : waiting_;
+  probes::Metrics& head = turn == Turn::base ? waiting_ : second;
+  if (request_.follows_renames) {
+    follow_renames(request_, base, head, renamed_);
+  }
+  add_pair(base, head);
   settled_ = settled();
 }
 
@@ -78,7 +85,8 @@ bool PairedTest::settled() const {
 }
 
 Comparison PairedTest::judged(bool unwatched_too) const {
-  Comparison comparison{.request = request_, .runs = runs_ - runs_ % 2, .disturbed_runs = disturbed_runs_};
+  Comparison comparison{
+      .request = request_, .renamed = renamed_, .runs = runs_ - runs_ % 2, .disturbed_runs = disturbed_runs_};
   comparison.metrics.reserve(samples_.size());
   for (const auto& [path, samples] : samples_) {
     comparison.metrics.push_back(samples.medians(path));
@@ -86,7 +94,7 @@ Comparison PairedTest::judged(bool unwatched_too) const {
   mark_watched(comparison);
 
   const auto watched = std::ranges::count_if(comparison.metrics, &MetricResult::watched);
-  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.noise};
+  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.noise, request_.scale};
   const Standard for_others{pairs_for_verdict(), samples_.size()};
   auto result = comparison.metrics.begin();
   for (const auto& [path, samples] : samples_) {

@@ -45,6 +45,7 @@ class PairedTest {
   Request request_;
   std::string key_;
   std::map<std::string, Samples, std::less<>> samples_;
+  std::map<std::string, std::string> renamed_;
   probes::Metrics waiting_;
   bool waiting_disturbed_ = false;
   int runs_ = 0;

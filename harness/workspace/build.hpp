@@ -12,6 +12,7 @@
 #include "flags/plan.hpp"
 #include "harness/model/run.hpp"
 #include "harness/process/process.hpp"
+#include "harness/process/time_limit.hpp"
 
 namespace cubisect::workspace {
 
@@ -26,6 +27,7 @@ struct BuildRequest {
   flags::Plan plan;         ///< It carries the checkout settings too. Its `skip` is the caller's to heed.
   std::string gpu_arch;     ///< Needed only where the Plan uses it.
   bool fresh = false;       ///< Build from nothing, whatever slots and ccache hold: a test of the site.
+  process::KnownTimes times;
 };
 
 /// Some of a build's steps, where they do not all run on one machine. The first stretch also lays out the sources.

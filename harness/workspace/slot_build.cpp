@@ -99,6 +99,10 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
     }
     const fs::path log = job.log_dir / fmt::format("{}-{:.100}.log", n + 1, flags::safe_name(step.name));
     process::ProcessSpec request = process::unmeasured_spec(step, std::get<flags::Variables>(activated), log);
+    const process::KnownTimes& times = job.request.times;
+    process::limit_time(request, fmt::format("step \"{}\" of {:.8}", step.name, job.request.commit),
+                        process::StepKind::build, times.builds.contains(step.name) ? times.builds.at(step.name) : 0,
+                        times.deadline);
     cache.configure(request.environment, unwrapped);
     int& step_retried = retried[n];
     const process::Outcome outcome = run_step(request, step.retries, step_retried);

@@ -56,7 +56,9 @@ def test_the_verdict_reads_in_each_format_and_its_check_runs(repo, cubisect):
     repo.recipe(cost_recipe())
 
     text = cubisect("bisect", "HEAD~2", "HEAD").stdout
-    assert text.startswith(f'{culprit[:8]} "Cache the *covariance*" made output/cost 20.0% higher')
+    ends, _, verdict = text.splitlines()[:3]
+    assert ends.endswith("output/cost got 20.0% higher (20.0 to 20.0%). 1 commit accounts for it.")
+    assert verdict.startswith(f'{culprit[:8]} "Cache the *covariance*" made output/cost 20.0% higher')
     cubisect(*shlex.split(text.split("Check it: cubisect ")[1]), status=1)
     assert "\\*covariance\\*" in cubisect("bisect", "HEAD~2", "HEAD", "--format", "markdown").stdout
     [row] = csv.DictReader(io.StringIO(cubisect("bisect", "HEAD~2", "HEAD", "--format", "csv").stdout))
@@ -114,8 +116,8 @@ def test_a_hidden_culprit_gives_the_smallest_range(repo, cubisect):
     assert {commit for (commit,) in cubisect.sql("SELECT commit_sha FROM failures")} == set(commits[6:9])
 
 
-def test_an_end_that_does_not_build_is_undecided(repo, cubisect):
-    repo.line(4, {0: {"cost": 100}, 3: {"broken": "no"}})
+def test_a_start_that_does_not_build_is_undecided(repo, cubisect):
+    repo.line(4, {0: {"cost": 100, "broken": "no"}, 1: {"broken": None}})
     repo.recipe(cost_recipe())
     assert "is an end of the range" in cubisect("bisect", "HEAD~3", "HEAD", status=3).stdout
 

@@ -94,7 +94,10 @@ def test_a_wrong_bad_is_not_the_reference(repo, cubisect, setting):
         repo, setting, {index: {"cost": cost} for index, cost in costs.items()}, benchmarks=[benchmark]
     )
     result = cubisect.json("bisect", good, "main")
-    assert [culprit["commit"] for culprit in result["culprits"]] == [commits[4]]
+    assert [(one["commit"], "failure" in one) for one in result["culprits"]] == [
+        (commits[4], False),
+        (commits[7], True),
+    ]
     assert [wrong["commit"] for wrong in result["wrong"]] == [commits[7]]
 
 

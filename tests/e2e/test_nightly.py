@@ -43,7 +43,7 @@ def test_three_nights_raise_a_regression_once(repo, cubisect, night):
     assert commits_of(result["bisections"][0]["culprits"]) == [commits[2]]
     assert night()["runs"] == 0
     repo.line(2, {})
-    assert night()["runs"] == 6
+    assert night()["runs"] == 6 + 8
     assert [entry["id"] for entry in cubisect.json("changes", "--check", status=1)["changes"]] == [change["id"]]
 
 
@@ -92,7 +92,7 @@ def test_a_force_push_starts_from_what_is_left(repo, cubisect, night):
     kept, _ = repo.line(2, {1: {"cost": 1100}})
     night(status=1)
     repo.git("reset", "-q", "--hard", kept)
-    assert (night()["runs"], states(cubisect)) == (0, [])
+    assert (night()["runs"], states(cubisect)) == (8, [])
     commits = repo.line(2, {0: {"cost": 1200}})
     result = night(status=1)
     assert (commits_of(result["commits"]), states(cubisect)) == (commits, [(commits[0], "confirmed")])
@@ -115,7 +115,7 @@ def test_a_shift_of_the_machine_is_dismissed_once(repo, cubisect, night, tmp_pat
     repo.line(2, {})
     assert night()["runs"] > 6
     repo.commit()
-    assert night()["runs"] == 3
+    assert night()["runs"] == 3 + 8
     assert states(cubisect) == []
     assert cubisect.sql("SELECT state FROM changes") == []
 

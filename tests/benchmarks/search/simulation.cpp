@@ -14,7 +14,6 @@
 namespace cubisect::search::fake {
 namespace {
 
-constexpr double most_innocent_percent = 1;
 constexpr double claimed_coverage_percent = 95;
 
 struct Settings {
@@ -29,6 +28,7 @@ struct Row {
   std::optional<double> right_percent;
   std::optional<double> builds;
   std::optional<double> runs;
+  double innocent_percent = 1;
 };
 
 const std::vector<Row> bisect_rows{
@@ -45,6 +45,8 @@ const std::vector<Row> bisect_rows{
     {{"+15%, noise 5%, a wrong hint", Noise::normal, 1.15, 1, 0, Hint::wrong}, 99},
     {{"+5%, noise 0.3%, 1 run in 20 is 2 to 10 times slower", Noise::wild, 1.05}},
     {{"a slope: every commit +0.2%, H100 noise", Noise::gpu, 1.002, last_commit}},
+    {{"+5%, noise 0.2%, each build off by 1%", Noise::builds, 1.05}, 93, 14, {}, 3},
+    {{"no change, noise 0.2%, each build off by 1%", Noise::builds, 1, 0}},
 };
 
 const std::vector<Scenario> compare_rows{
@@ -57,6 +59,7 @@ const std::vector<Scenario> compare_rows{
     {"compare no change, noise 5%, 3 runs in 10 are 35% slower", Noise::two_speeds, 1},
     {"compare no change, noise 5%, drift and a jump", Noise::drifting, 1},
     {"compare no change, noise 0.3%, 1 run in 20 is 2 to 10 times slower", Noise::wild, 1},
+    {"compare noise 0.3%, 1 run in 5 of the head takes twice as long", Noise::slow_runs, 1.2},
 };
 
 struct Share {
@@ -99,7 +102,8 @@ bool report_bisects(const Row& row, const Settings& settings) {
     bool named_innocent = false;
     for (const auto& culprit : ending.result.culprits) {
       if (!slope && world.is_planted(std::stoi(culprit.commit))) {
-        covered.add(culprit.change.metric == world.metric() && covers(culprit.change.interval, row.scenario.ratio));
+        covered.add(culprit.change.metric == world.metric() &&
+                    covers(culprit.change.interval, world.step_at(std::stoi(culprit.commit))));
       } else {
         named_innocent = true;
       }
@@ -110,7 +114,7 @@ bool report_bisects(const Row& row, const Settings& settings) {
   }
   const double median_builds = stats::median(builds);
   const double median_runs = stats::median(runs);
-  const bool met = right.percent() >= row.right_percent.value_or(0) && innocent.percent() <= most_innocent_percent &&
+  const bool met = right.percent() >= row.right_percent.value_or(0) && innocent.percent() <= row.innocent_percent &&
                    (covered.count == 0 || covered.percent() >= claimed_coverage_percent) &&
                    median_builds <= row.builds.value_or(median_builds) && median_runs <= row.runs.value_or(median_runs);
   fmt::print("| {} | {} | {} | {} | {} | {} |{}\n", row.scenario.name, with_target(right.text(), row.right_percent),
@@ -129,7 +133,10 @@ bool report_compares(const Scenario& scenario, const Settings& settings) {
     const auto comparison = world.compare_ends();
     slower.add(comparison.outcome == Change::slower);
     same.add(comparison.outcome == Change::same);
-    covered.add(covers(comparison.find(world.metric())->interval, scenario.ratio));
+    // A verdict of `same` is about the usual run, and slow runs may not have come at all.
+    if (scenario.noise != Noise::slow_runs || comparison.outcome == Change::slower) {
+      covered.add(covers(comparison.find(world.metric())->interval, scenario.ratio));
+    }
     runs.push_back(comparison.runs);
   }
   const bool met = covered.percent() >= claimed_coverage_percent;

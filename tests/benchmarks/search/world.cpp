@@ -66,6 +66,9 @@ World::World(const Scenario& scenario, std::uint64_t seed) : scenario_(scenario)
   }
   // Early enough that nearly every search meets it.
   jump_at_ = draw(1, 60);
+  for (int commit = 0; commit <= last_commit && scenario.noise == Noise::builds; ++commit) {
+    offsets_.push_back(std::normal_distribution(1.0, 0.01)(random_));
+  }
 }
 
 void World::plant_hints() {
@@ -102,6 +105,13 @@ probes::Metrics World::run(int commit) {
   const double slowdown = std::pow(scenario_.ratio, std::distance(planted_.begin(), planted_.upper_bound(commit)));
   if (scenario_.noise == Noise::gpu || scenario_.noise == Noise::gpu_kernels) {
     return run_on_gpu(slowdown);
+  }
+  if (scenario_.noise == Noise::builds) {
+    return {{metric_, time_of(1e6 * slowdown * offsets_[commit] * std::normal_distribution(1.0, 0.002)(random_))}};
+  }
+  if (scenario_.noise == Noise::slow_runs) {
+    return {
+        {metric_, time_of((slowdown > 1 && chance(0.2) ? 2e6 : 1e6) * std::normal_distribution(1.0, 0.003)(random_))}};
   }
   const double spread = scenario_.noise == Noise::wild ? 0.003 : 0.05;
   const double noise = std::normal_distribution(1.0, spread)(random_);

@@ -17,6 +17,8 @@ enum class Noise {
   two_speeds,   ///< The same, and 3 runs in 10 are 35% slower.
   drifting,     ///< The same, on a machine that slows by 1% a run, and once by 35%.
   wild,         ///< 0.3%, and 1 run in 20 takes two to ten times as long.
+  builds,       ///< 0.2% on each run, and each commit is off by 1%, whenever it is run.
+  slow_runs,    ///< 0.3%, and from the step on 1 run in 5 takes twice as long.
   gpu,          ///< 15 kernels and their sum, from whole runs recorded on an H100.
   gpu_kernels,  ///< 200 kernels, each with the recorded noise of one of those.
 };
@@ -44,6 +46,11 @@ class World {
   /// Exactly the planted commits, or the smallest range where broken commits hide one.
   [[nodiscard]] bool is_right(const SearchResult& result) const;
   [[nodiscard]] bool is_planted(int commit) const { return planted_.contains(commit); }
+  /// What a planted commit's build truly costs over its parent's.
+  [[nodiscard]] double step_at(int commit) const {
+    return scenario_.ratio * (offsets_.empty() ? 1 : offsets_[commit] / offsets_[commit - 1]);
+  }
+
   /// The one that the steps are planted in.
   [[nodiscard]] const std::string& metric() const { return metric_; }
 
@@ -63,6 +70,7 @@ class World {
   Graph graph_{last_commit};
   std::set<int> planted_;
   std::set<int> broken_;
+  std::vector<double> offsets_;  ///< By commit.
   std::string metric_ = "gpu/time";
   int runs_ = 0;
   int jump_at_ = 0;

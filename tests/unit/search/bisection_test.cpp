@@ -240,15 +240,47 @@ TEST(Failures, AreSteppedAroundOrGiveTheSmallestRange) {
   EXPECT_THAT(verdict_with(9).failures, ElementsAre(testing::Key("10"), testing::Key("8")));
 }
 
-TEST(Failures, OfAnEndStopTheSearchAtOnce) {
+TEST(Failures, OfTheStartStopTheSearchAtOnce) {
   const Graph graph(16);
-  for (const int end : {0, 16}) {
+  Machine machine = quiet(graph, {{5, 1.2}});
+  machine.fails = [](int commit, int) { return commit == 0; };
+  const Ending ending = bisect_all(graph, machine);
+  EXPECT_EQ(ending.result.verdict, BisectVerdict::undecided);
+  EXPECT_EQ(ending.result.failed_end, "0");
+  EXPECT_LE(ending.builds, 2);
+}
+
+TEST(Failures, OfBadAreTracedToTheFirstThatFailsAlikeAndSlowdownsBeforeItAreFound) {
+  const Graph graph(16);
+  for (int first = 6; first <= 16; ++first) {
     Machine machine = quiet(graph, {{5, 1.2}});
-    machine.fails = [=](int commit, int) { return commit == end; };
-    const Ending ending = bisect_all(graph, machine);
-    EXPECT_EQ(ending.result.verdict, BisectVerdict::undecided);
-    EXPECT_EQ(ending.result.failed_end, std::to_string(end));
-    EXPECT_LE(ending.builds, 2);
+    machine.fails = [=](int commit, int) { return commit >= first || commit == 2; };
+    machine.way_of_failing = [](int commit) { return commit == 2 ? "it crashed" : "it timed out"; };
+    const SearchResult result = bisect_all(graph, machine).result;
+    expect_found(result, {5, first});
+    EXPECT_EQ(result.culprits.at(0).failure, "");
+    EXPECT_EQ(result.culprits.at(1).failure, "it timed out");
+  }
+}
+
+TEST(Failures, BehindOthersOfAnotherKindGiveARange) {
+  const Graph graph(16);
+  Machine machine = quiet(graph, {});
+  machine.fails = [](int commit, int) { return commit >= 7; };
+  machine.way_of_failing = [](int commit) { return commit < 9 ? "it crashed" : "it timed out"; };
+  expect_range(bisect_all(graph, machine).result, Why::hidden, {7, 8, 9});
+}
+
+TEST(Failures, ThatDoNotRepeatOrThatStrikeEveryCommitBlameNobody) {
+  const Graph graph(16);
+  Machine machine = quiet(graph, {{5, 1.2}});
+  int launch = 0;
+  machine.fails = [&](int commit, int) { return commit == 16 && launch++ == 0; };
+  expect_found(bisect_all(graph, machine).result, {5});
+  for (int breaks = 0; breaks < 8; ++breaks) {
+    launch = 0;
+    machine.fails = [&](int, int) { return launch++ >= breaks; };
+    EXPECT_THAT(culprits_of(bisect_all(graph, machine).result), IsEmpty()) << breaks;
   }
 }
 
@@ -296,8 +328,10 @@ TEST(Metrics, StepsInKernelsAreNoSlopeInTheirTotal) {
   expect_found(bisect_all(Graph(32), machine).result, {7, 20});
 }
 
-TEST(Metrics, ARenamedKernelIsJudgedThroughTheTotalUnlessItWasNamed) {
-  const Machine machine{[](int commit, int) { return kernels({{commit < 6 ? "old" : "new", commit < 13 ? 10 : 12}}); }};
+TEST(Metrics, ARenamedKernelIsFollowedUnlessItWasNamed) {
+  const Machine machine{[](int commit, int) {
+    return kernels({{commit < 6 ? "old" : commit < 15 ? "other" : "new", commit < 13 ? 10 : 12}, {"large", 300}});
+  }};
   const SearchResult result = bisect_all(Graph(16), machine).result;
   expect_found(result, {13});
   EXPECT_TRUE(result.kernels.renamed());
@@ -306,7 +340,7 @@ TEST(Metrics, ARenamedKernelIsJudgedThroughTheTotalUnlessItWasNamed) {
     const SearchResult named =
         bisect_all(Graph(16), machine, {.criteria = {.watch = {"kernel/" + name + "/time"}}}).result;
     EXPECT_EQ(named.verdict, BisectVerdict::undecided);
-    EXPECT_THAT(named.vanished.at(0).commits, ElementsAre("6"));
+    EXPECT_THAT(named.vanished.at(0).commits, ElementsAre(name == "old" ? "6" : "15"));
     EXPECT_EQ(named.vanished.at(0).appeared, name == "new");
   }
   EXPECT_EQ(bisect_all(Graph(16), machine, {.criteria = {.watch = {"kernel/typo/time"}}}).result.verdict,
@@ -319,8 +353,8 @@ TEST(Reverts, ARevertedSlowdownIsSetAsideAndTheSearchGoesOn) {
   for (const int later : {18, 21, 27}) {
     const SearchResult result = bisect_all(graph, quiet(graph, {{5, 1.25}, {20, 0.8}, {later, 1.25}})).result;
     expect_found(result, {later});
-    EXPECT_EQ(result.reverted.at(0).culprit.commit, "5");
-    EXPECT_EQ(result.reverted.at(0).by, "20");
+    EXPECT_EQ(result.cancelled.at(0).first.commit, "5");
+    EXPECT_EQ(result.cancelled.at(0).second.commit, "20");
   }
 }
 
@@ -329,6 +363,62 @@ TEST(Reverts, AClaimThatBroughtNothingBackClearsNobody) {
   graph.nodes[20].reverts = {"5"};
   expect_found(bisect_all(graph, quiet(graph, {{5, 1.25}})).result, {5});
   expect_found(bisect_all(graph, quiet(graph, {{5, 1.5}, {20, 0.95}})).result, {5});
+}
+
+TEST(Accounts, StepsThatAreEqualAndOppositeCancelWithoutAWord) {
+  const Graph graph(32);
+  const SearchResult fixed = bisect_all(graph, quiet(graph, {{5, 1.3}, {20, 1 / 1.3}, {27, 1.05}})).result;
+  expect_found(fixed, {27});
+  EXPECT_EQ(fixed.cancelled.at(0).second.commit, "20");
+  const SearchResult undone = bisect_all(graph, quiet(graph, {{8, 1.04}, {16, 0.93}, {17, 1 / 0.93}})).result;
+  expect_found(undone, {8});
+  EXPECT_EQ(undone.cancelled.at(0).first.commit, "16");
+  EXPECT_NEAR(*undone.accounts.at(0).explained, 1.04, 1e-9);
+}
+
+TEST(Accounts, StepsThatDifferOrHaveAnotherBetweenThemDoNot) {
+  const Graph graph(32);
+  for (const Factors& factors :
+       {Factors{{5, 1.3}, {12, 1.1}, {20, 1 / 1.3}}, Factors{{5, 1.3}, {12, 1.1}, {20, 0.85}}}) {
+    const SearchResult result = bisect_all(graph, quiet(graph, factors)).result;
+    expect_found(result, {5, 12});
+    EXPECT_EQ(result.taken_back.at(0).commit, "20");
+    EXPECT_THAT(result.cancelled, IsEmpty());
+  }
+}
+
+TEST(Accounts, ARevertThatAddsUpByChanceIsNotBlamedForWhatItRestores) {
+  Graph graph(32);
+  graph.nodes[17].reverts = {"16"};
+  expect_found(bisect_all(graph, quiet(graph, {{8, 1.1}, {16, 1 / 1.1}, {17, 1.1}})).result, {8});
+}
+
+TEST(Accounts, WhatStaysUnexplainedWeakensTheVerdict) {
+  const Graph graph(32);
+  const SearchResult result = bisect_all(graph, quiet(graph, {{3, 1.015}, {16, 1.3}, {27, 1.015}})).result;
+  EXPECT_THAT(culprits_of(result), ElementsAre(16));
+  EXPECT_EQ(result.verdict, BisectVerdict::range);
+  EXPECT_EQ(result.ranges.at(0).why, Why::unexplained);
+  EXPECT_NEAR(*result.ranges.at(0).ratio, 1.015 * 1.015, 1e-9);
+  EXPECT_FALSE(result.accounts.at(0).adds_up);
+}
+
+TEST(Scatter, ThatIsKnownKeepsOneBuildsLuckFromBeingNamed) {
+  const Graph graph(1);
+  const SearchOptions known{.scatter = [](const std::string&) { return 0.015; }};
+  EXPECT_EQ(bisect_all(graph, quiet(graph, {{1, 1.03}}), known).result.verdict, BisectVerdict::no_change);
+  expect_found(bisect_all(graph, quiet(graph, {{1, 1.03}})).result, {1});
+  expect_found(bisect_all(graph, quiet(graph, {{1, 1.2}}), known).result, {1});
+}
+
+TEST(SlowRuns, TheCommitThatBringsThemIsFound) {
+  int run = 0;
+  const Machine machine{[&](int commit, int) {
+    return probes::Metrics{{"gpu/time", time_of(commit >= 11 && run++ % 5 == 1 ? 200 : 100)}};
+  }};
+  const SearchResult result = bisect_all(Graph(16), machine).result;
+  expect_found(result, {11});
+  EXPECT_NEAR(*result.culprits.at(0).change.ratio, 1.2, 0.03);
 }
 
 /// Main is 0 to 6, then 13 to 16. The branch 7 to 12 leaves it at 2, and 13 merges it.
@@ -356,6 +446,40 @@ TEST(Merges, AreGuiltyOnlyIfTheirWholeBranchIsSeenToHoldNoStep) {
   EXPECT_TRUE(result.culprits.at(0).merge_is_guilty);
   machine.fails = [](int commit, int) { return commit == 12; };
   expect_range(bisect_all(graph, machine).result, Why::hidden, {12, 13});
+}
+
+TEST(Merges, AreBlamedForWhatTheirBranchDoesNotAccountFor) {
+  const Graph graph = with_branch();
+  const SearchResult result = bisect_all(graph, quiet(graph, {{9, 1.03}, {13, 1.9}})).result;
+  expect_found(result, {9, 13});
+  EXPECT_NEAR(*result.culprits.at(1).change.ratio, 1.9, 1e-9);
+}
+
+TEST(Merges, WithTwoBasesBlameNothingThatMainHadAlready) {
+  // 1 and 2 leave 0, main merges them at 3 and the branch at 4; 6 merges the branch.
+  Graph graph(1);
+  graph.add({0});
+  graph.add({1, 2});
+  graph.add({3, graph.add({graph.add({2, 1})})});
+  for (const int base : {1, 2}) {
+    for (const double old : {1.3, 0.7}) {
+      for (const int planted : {5, 6}) {
+        const SearchResult result = bisect(graph, 3, 6, quiet(graph, {{base, old}, {planted, 1.2}})).result;
+        const bool may_hide = old < 1 && planted == 6 && result.verdict == BisectVerdict::range;
+        EXPECT_EQ(may_hide ? numbers({result.ranges.at(0).commits.back()}) : culprits_of(result), std::vector{planted})
+            << base << old;
+      }
+    }
+  }
+}
+
+TEST(Merges, AFailureIsFollowedIntoTheBranch) {
+  const Graph graph = with_branch();
+  Machine machine = quiet(graph, {});
+  machine.fails = [&](int commit, int) { return graph.has(commit, 10); };
+  const SearchResult result = bisect_all(graph, machine).result;
+  expect_found(result, {10});
+  EXPECT_EQ(result.culprits.at(0).merge, "13");
 }
 
 TEST(Merges, GoodMayLieOnABranchOrOffTheWayToBad) {

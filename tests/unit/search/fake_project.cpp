@@ -39,7 +39,8 @@ Comparison answer(const Request& request, const Machine& machine, Pool& pool, En
     const int commit = std::stoi(side.commit);
     ending.builds += pool.use(side) ? 1 : 0;
     if (machine.fails(commit, std::stoi(side.plan_commit))) {
-      return {.request = request, .failure = Failure{.side = turn}};
+      return {.request = request,
+              .failure = Failure{.stage = "run", .message = machine.way_of_failing(commit), .side = turn}};
     }
   }
   const auto observed = [&](const Side& side) { return machine.observed(std::stoi(side.commit)); };

@@ -34,6 +34,7 @@ class Graph : public Ancestry {
   [[nodiscard]] std::optional<Hash> merge_base(const Hash& one, const Hash& other) const override;
   [[nodiscard]] CommitKeys facts(const Hash& commit) const override;
   [[nodiscard]] std::vector<Hash> reverts(const Hash& commit) const override;
+  [[nodiscard]] bool is_inverse(const Hash& /*later*/, const Hash& /*earlier*/) const override { return false; }
   [[nodiscard]] std::vector<double> hints(const std::string& metric, const std::vector<Hash>& commits) const override;
 
   std::vector<Node> nodes;
@@ -48,6 +49,7 @@ struct Machine {
   std::function<probes::Metrics(int commit, int plan)> run;
   std::function<bool(int commit, int plan)> fails = [](int, int) { return false; };
   std::function<Observed(int commit)> observed = [](int) { return Observed(); };
+  std::function<std::string(int commit)> way_of_failing = [](int) { return "it crashed"; };
   int most_comparisons = 1000;  ///< Stands for a time limit.
 };
 

@@ -118,9 +118,11 @@ TEST(Listing, ACoarseFindingByHandGivesWayToTheStepsInsideIt) {
 std::string compared(const Timeline& timeline, const std::vector<Finding>& stored, int base, int head, double ratio,
                      const Criteria& criteria = {}) {
   const Change change = std::abs(ratio - 1) < criteria.threshold ? Change::same : Change::slower;
-  Comparison ends{.request = {.criteria = criteria},
-                  .outcome = change,
-                  .metrics = {{.metric = "output/a", .ratio = ratio, .verdict = change, .watched = true}}};
+  Comparison ends{
+      .request = {.criteria = criteria},
+      .outcome = change,
+      .metrics = {
+          {.metric = "output/a", .base = 1, .head = ratio, .ratio = ratio, .verdict = change, .watched = true}}};
   judge(ends, {}, {});
   Finding span = finding_at(base, head, State::suspected, 1);
   span.metrics.clear();
@@ -162,7 +164,7 @@ TEST(Nightly, RaisesWhatWasFoundByHandOnlyAmongItsOwnCommitsAndCriteria) {
     finding.worse = true;
     finding.by_hand = by_hand;
     NightlyReport report;
-    report.add(timeline, {finding}, {finding}, {37, 39}, true);
+    report.add(timeline, {finding}, {finding}, {37, 39}, true, {});
     return report.verdict() == NightlyVerdict::regression;
   };
   EXPECT_TRUE(raises(38, 1.5, true));

@@ -134,7 +134,7 @@ TEST(PairedTest, OneWildRunNeitherRaisesAnAlarmNorHidesAStep) {
           run_all({}, [&](Turn turn) { return output((turn == Turn::head ? head : 100) * (run++ == wild ? 50 : 1)); });
       EXPECT_EQ(comparison.outcome, head > 100 ? Change::slower : Change::same);
       EXPECT_NEAR(*comparison.metrics.at(0).ratio, head / 100, 1e-9);
-      EXPECT_LE(comparison.runs, 16);
+      EXPECT_LE(comparison.runs, 44);
     }
   }
 }

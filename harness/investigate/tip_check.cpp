@@ -1,0 +1,367 @@
+#include "harness/investigate/tip_check.hpp"
+
+#include <fmt/format.h>
+
+#include "db/results.hpp"
+#include "harness/base/text.hpp"
+#include "harness/investigate/cleared.hpp"
+#include "harness/investigate/git_ancestry.hpp"
+#include "harness/investigate/record.hpp"
+#include "harness/investigate/series_check.hpp"
+#include "harness/search/clearing.hpp"
+#include "harness/search/confirm.hpp"
+#include "harness/search/judge.hpp"
+#include "harness/search/suspects.hpp"
+
+namespace cubisect::investigate {
+namespace {
+
+/// A pair adds runs, which can move a suspected step to the commits beside it.
+constexpr int most_rounds = 3;
+
+class TipCheck {
+ public:
+  TipCheck(Experiment& experiment, const flags::Target& target, const NightlyRequest& request,
+           search::NightlyReport& report)
+      : experiment_(experiment),
+        target_(target),
+        request_(request),
+        report_(report),
+        tip_(request.sweep.commits.back()),
+        benchmark_(flags::find_benchmark(experiment.project().recipe(), target.benchmark).benchmark),
+        check_(experiment, target, request, report.bisections),
+        series_(check_.series()),
+        clearance_{.series = experiment.series(target), .accounted = true},
+        origins_(origins()) {}
+
+  void run() {
+    check_results();
+    for (const Finding& slower :
+         request_.bisect ? search::unlocated(series_.timeline, series_.entries, swept()) : std::vector<Finding>()) {
+      check_.locate(slower);
+    }
+    const std::optional<Comparison> ends = pair_tip();
+    examine_suspects();
+    if (ends) {
+      account_for(*ends);
+      examine_suspects();
+    }
+    if (origins_.off_line && has_result()) {
+      account_for_rewrite(*origins_.off_line);
+    }
+    if (const auto creep = series_.creep(experiment_.project(), request_.baseline);
+        creep && creep->entry.finding.commit.hash == tip_) {
+      check_.examine(*creep);
+    }
+    results::keep_ids(experiment_.store(), series_);
+    report_.add(series_.timeline, series_.listed(), series_.stored, swept(), request_.only_new, clearance_);
+  }
+
+ private:
+  /// A named range is set against the last result before it, or else its own first.
+  Origins origins() {
+    if (request_.only_new) {
+      return origins_of(experiment_, target_, db::find_cleared_tip(experiment_.stored(), clearance_.series).value(),
+                        tip_);
+    }
+    const search::CommitSpan span = series_.timeline.span_of(request_.sweep.commits);
+    const bool is_known = experiment_.effort().runs == 0 && span.base < span.head &&
+                          series_.timeline.comparable_points(span) && !series_.timeline.workload_boundary(span);
+    const std::string& first =
+        is_known || span.base == span.head ? tip_ : series_.timeline.point(span.base).commit.hash;
+    return origins_of(experiment_, target_, {experiment_.project().repository().try_resolve(first).value_or(tip_)},
+                      tip_);
+  }
+
+  [[nodiscard]] bool has_result() const {
+    return std::ranges::find(report_.sweep.series, clearance_.series, &SweptSeries::series)
+        ->commits.back()
+        .has_result();
+  }
+
+  /// The swept commits, and all others since the cleared tip.
+  [[nodiscard]] search::CommitSpan swept() const {
+    search::CommitSpan span = series_.timeline.span_of(request_.sweep.commits);
+    const std::string& start =
+        clearance_.against.empty() && !origins_.on_line.empty() ? origins_.on_line.front() : clearance_.against;
+    if (const auto cleared = series_.timeline.index_of(start)) {
+      span = {std::min(*cleared, span.head == 0 ? *cleared : span.base),
+              span.head == 0 ? series_.timeline.size() - 1 : span.head};
+    }
+    return span;
+  }
+
+  [[nodiscard]] std::vector<Finding> between(const std::string& base) const {
+    const search::CommitSpan span = swept();
+    return search::findings_within(series_.timeline, series_.listed(),
+                                   {series_.timeline.index_of(base).value_or(span.base), span.head});
+  }
+
+  void fail(std::string why) {
+    clearance_.accounted = false;
+    clearance_.remark = std::move(why);
+  }
+
+  [[nodiscard]] search::Observe observer() const {
+    return [this](std::size_t commit) {
+      const Point& point = series_.timeline.point(commit);
+      return search::observe(db::point_runs(experiment_.stored(), point),
+                             {.benchmark = benchmark_, .workload = point.workload_key});
+    };
+  }
+
+  void check_results() {
+    if (benchmark_.checks != flags::Checks{}) {
+      const auto [changed, mends] = search::wrong_commits(series_.timeline, series_.stored, swept(), observer());
+      check_.save(changed);
+      check_.examine(mends);
+    }
+  }
+
+  /// Nothing where there is no need, or no way; `clearance_` says which.
+  std::optional<Comparison> pair_tip() {
+    const Subject tip = experiment_.subject(target_, {tip_});
+    clearance_.skipped = tip.build.plan.skip.has_value();
+    if (!has_result()) {
+      clearance_.accounted = clearance_.skipped;
+      return std::nullopt;
+    }
+    std::vector<std::string> bases = origins_.on_line;
+    if (const auto cleared = bases.empty() ? std::nullopt : series_.timeline.index_of(bases.front())) {
+      if (const std::size_t start = search::last_right(series_.timeline, series_.stored, *cleared, observer());
+          start != *cleared && bases.front() != tip_) {
+        bases.insert(bases.begin(), series_.timeline.point(start).commit.hash);
+      }
+    }
+    for (const std::string& base : bases) {
+      const Subject old = experiment_.subject(target_, {base});
+      const bool is_same_build =
+          old.build.content_key == tip.build.content_key && old.measurement.key == tip.measurement.key;
+      auto ends = is_same_build ? std::nullopt : check_.pair(base, tip_, request_.criteria);
+      if (ends && ends->failure && ends->failure->side == Turn::base) {
+        continue;
+      }
+      clearance_.against = base;
+      if (ends) {
+        check_.read_again();
+      } else if (!is_same_build) {
+        fail("The time ran out before the tip was set against " + short_hash(base) + ".");
+      }
+      return ends;
+    }
+    if (!origins_.off_line) {
+      fail(
+          "The last cleared tip is gone or does not build, and so are all commits that it shares with this one. In a "
+          "shallow "
+          "clone, run `git fetch --unshallow`; otherwise name a commit to start from with --cleared REV.");
+    }
+    return std::nullopt;
+  }
+
+  void examine_suspects() {
+    for (int round = 0; round < most_rounds; ++round) {
+      check_.examine(search::suspects(series_.timeline, series_.entries, swept(),
+                                      search::commits_to_look_back(request_.only_new)));
+    }
+    check_.save(search::undone_gains(between(clearance_.against), request_.criteria.threshold,
+                                     [this](const auto& later, const auto& earlier) {
+                                       return undoes(experiment_.project().repository(), later, earlier);
+                                     }));
+  }
+
+  /// All from the base of the pair to the tip.
+  [[nodiscard]] Finding whole(const Comparison& ends, State state, std::vector<MovedMetric> metrics,
+                              std::string note = "") const {
+    return {.series = clearance_.series,
+            .commit = experiment_.project().commit_record(tip_),
+            .base = ends.request.base.commit,
+            .state = state,
+            .note = std::move(note),
+            .found = std::time(nullptr),
+            .criteria = {ends.request.criteria.watch, ends.request.criteria.threshold},
+            .metrics = std::move(metrics)};
+  }
+
+  void put_down_to_scatter(const MovedMetric& moved, double scatter) {
+    if (clearance_.accounted) {
+      clearance_.remark = fmt::format(
+          "{} differs by {:+.1f}%, which is within the scatter between builds ({:.1f}%). It is raised if it lasts.",
+          moved.metric, 100 * (moved.ratio - 1), 100 * scatter);
+      clearance_.accounted = !search::is_too_large_to_clear(moved, request_.criteria.threshold);
+    }
+  }
+
+  std::vector<MovedMetric> beyond_scatter(std::vector<MovedMetric> moves) {
+    std::erase_if(moves, [&](const MovedMetric& moved) {
+      const double scatter = results::stored_scatter(experiment_.stored(), clearance_.series, moved.metric,
+                                                     request_.criteria.threshold, std::time(nullptr));
+      const bool is_luck = search::is_within_scatter(moved, scatter);
+      if (is_luck) {
+        put_down_to_scatter(moved, scatter);
+      }
+      return is_luck;
+    });
+    return moves;
+  }
+
+  /// Whether the pair's verdicts can be relied on.
+  bool is_decided(const Comparison& ends) {
+    if (ends.failure || (!ends.workload_change && search::leaves_doubt(ends))) {
+      fail(
+          ends.failure
+              ? ends.why_failed() + "."
+              : fmt::format("After {} it is undecided whether the tip is slower than {}; `cubisect compare` shows why.",
+                            counted(ends.runs, "run"), short_hash(ends.request.base.commit)));
+    }
+    return !ends.failure;
+  }
+
+  void account_for(const Comparison& ends) {
+    if (!is_decided(ends)) {
+      return;
+    }
+    if (const auto faults = search::unaccounted_faults(ends, between(ends.request.base.commit)); !faults.empty()) {
+      raise(whole(ends, State::wrong, {{faults.front().metric}}, faults.front().what));
+    }
+    if (request_.bisect && !search::unaccounted_faults(ends, {}).empty() && account_around_wrong(ends)) {
+      return;
+    }
+    auto rest = ends.workload_change ? std::vector<MovedMetric>()
+                                     : beyond_scatter(search::unaccounted(ends, between(ends.request.base.commit)));
+    if (rest.empty() && !ends.workload_change) {
+      return;
+    }
+    Finding slower = whole(ends, State::confirmed, rest);
+    if (!ends.workload_change && std::ranges::all_of(between(ends.request.base.commit), [](const Finding& one) {
+          return one.state == State::environment;
+        })) {
+      slower.reasons = ends.reasons;
+      slower.id = record(experiment_, target_, slower);
+      check_.read_again();
+      if (!request_.bisect) {
+        return;
+      }
+      check_.locate(slower);
+    } else if (request_.bisect || ends.workload_change) {
+      record(experiment_, target_, check_.search_between(slower.base, tip_), tip_, slower);
+      check_.read_again();
+    } else {
+      raise(whole(ends, State::confirmed, rest, "beyond the changes that are listed among these commits"));
+      return;
+    }
+    weigh(check_.search_between(slower.base, tip_), ends);
+  }
+
+  /// A wrong commit may be fast by doing less, so what lies before it and what lies after it are accounted for apart.
+  /// False if the commit could not be found.
+  bool account_around_wrong(const Comparison& ends) {
+    const std::string& base = ends.request.base.commit;
+    const search::SearchResult& result = check_.search_between(base, tip_);
+    const auto first =
+        std::ranges::find_if(result.culprits, [](const search::Culprit& one) { return !one.failure.empty(); });
+    if (first == result.culprits.end()) {
+      return false;
+    }
+    const Commit commit = experiment_.project().commit_record(first->merge.value_or(first->commit));
+    for (Finding wrong : between(base)) {
+      if (wrong.state == State::wrong && wrong.spans_commits()) {
+        wrong.commit = commit;
+        wrong.base = commit.parents.front();
+        check_.save({wrong});
+        break;
+      }
+    }
+    record(experiment_, target_, result, tip_, whole(ends, State::confirmed, {}));
+    check_.read_again();
+    if (commit.hash != tip_) {
+      if (const auto after = check_.pair(commit.hash, tip_, request_.criteria)) {
+        account_for(*after);
+      } else {
+        fail("The time ran out before the tip was set against " + short_hash(commit.hash) + ".");
+      }
+    }
+    return true;
+  }
+
+  /// A bisect keeps its own accounts. What they leave over is raised as it is.
+  void weigh(const search::SearchResult& result, const Comparison& ends) {
+    if (result.verdict == search::BisectVerdict::undecided) {
+      fail("The search between " + short_hash(result.start) + " and the tip is undecided.");
+      return;
+    }
+    for (const search::Account& account : result.accounts) {
+      if (account.scatter > 0 && result.verdict == search::BisectVerdict::no_change) {
+        put_down_to_scatter(search::as_moved(account.change), account.scatter);
+      }
+    }
+    auto rest = search::left_over_by(result, between(ends.request.base.commit));
+    if (rest.empty() && result.verdict != search::BisectVerdict::no_change && !ends.workload_change &&
+        std::ranges::none_of(between(ends.request.base.commit),
+                             [](const Finding& one) { return one.worse && one.state != State::fixed; })) {
+      rest = search::unaccounted(ends, between(ends.request.base.commit));
+    }
+    if (!rest.empty()) {
+      raise(whole(ends, State::confirmed, rest, "beyond the changes that are listed among these commits"));
+    }
+  }
+
+  /// What the line has gained is accounted for, but it may also have lost a gain.
+  void account_for_rewrite(const std::string& cleared) {
+    const auto ends = check_.pair(cleared, tip_, request_.criteria);
+    const bool has_other_base = !clearance_.against.empty();
+    if (!ends || (!has_other_base && (ends->failure || ends->workload_change))) {
+      fail("The tip could not be set against " + short_hash(cleared) +
+           ", which was cleared; --cleared REV names another commit.");
+      return;
+    }
+    if (ends->workload_change || (ends->failure && ends->failure->side == Turn::base) || !is_decided(*ends)) {
+      return;
+    }
+    std::vector<Finding> news = between(clearance_.against);
+    const bool raises =
+        std::ranges::any_of(news, [](const Finding& one) { return one.is_regression() && !one.raised; });
+    if (const auto rest = beyond_scatter(search::unaccounted(*ends, {})); !rest.empty() && !raises) {
+      raise(whole(*ends, State::confirmed, rest,
+                  "against the last cleared tip, which a rewrite has taken off the branch"));
+    }
+  }
+
+  [[nodiscard]] bool is_on_record(const Finding& rest) const {
+    return std::ranges::any_of(series_.stored, [&](const Finding& one) {
+      return one.base == rest.base && one.commit.hash == tip_ && one.is_examined() && one.moves_like(rest.metrics);
+    });
+  }
+
+  /// A commit has one finding, so this may have to wait for the next tip.
+  void raise(const Finding& rest) {
+    const bool is_taken = std::ranges::any_of(series_.stored, [&](const Finding& one) {
+      return one.commit.hash == tip_ && (one.state == State::accepted || one.state == State::wrong ||
+                                         (one.state == State::confirmed && series_.timeline.is_worse(one)));
+    });
+    if (!is_taken) {
+      check_.save({rest});
+    } else if (!is_on_record(rest)) {
+      fail("The tip is worse than " + short_hash(rest.base) + " by more than the listed changes account for.");
+    }
+  }
+
+  Experiment& experiment_;
+  const flags::Target& target_;
+  const NightlyRequest& request_;
+  search::NightlyReport& report_;
+  const std::string& tip_;
+  const flags::Benchmark& benchmark_;
+  SeriesCheck check_;
+  const results::StoredSeries& series_;
+  search::Clearance clearance_;
+  Origins origins_;
+};
+
+}  // namespace
+
+void check_tip(Experiment& experiment, const flags::Target& target, const NightlyRequest& request,
+               search::NightlyReport& report) {
+  TipCheck(experiment, target, request, report).run();
+}
+
+}  // namespace cubisect::investigate
