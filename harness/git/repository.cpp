@@ -315,8 +315,7 @@ std::vector<std::string> Repository::changed_files(const std::string& before, co
 }
 
 std::string Repository::patch_id(const std::string& before, const std::string& after) const {
-  git_diff_options options{};
-  check(git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION));
+  git_diff_options options = GIT_DIFF_OPTIONS_INIT;
   options.context_lines = 0;  // A rebase may have changed what stands around it.
   const auto diff =
       acquire(git_diff_free, git_diff_tree_to_tree, objects().handle(), objects().tree(objects().tree_of(before)).get(),
