@@ -140,5 +140,6 @@ int main(int count, char** arguments) {
                static_cast<double>(score.runs) / (seed - first_seed + 1) / nights);
     std::fflush(stdout);
   }
-  return score.false_alarms <= years && score.found >= 0.99 * score.planted ? 0 : 1;
+  return score.false_alarms <= years && score.found >= 0.99 * score.planted && score.runs <= 30 * nights * years ? 0
+                                                                                                                 : 1;
 }
