@@ -72,7 +72,10 @@ check_comments() {
   ((failures == 0))
 }
 
-check_waits() { measure waits bisect v1.0 waits && expect found --commit "$(hash_of planted-wait)" --metric gpu/span; }
+# Untraced runs decide where the probe's cost could matter, and that depends on the card's speed.
+check_waits() {
+  measure waits bisect v1.0 waits && expect found --commit "$(hash_of planted-wait)" --metric gpu/span untraced/span
+}
 
 (($# >= 2)) || usage
 bundle=$(realpath -e -- "$1") output=$2 parts=("${@:3}")

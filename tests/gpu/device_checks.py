@@ -102,7 +102,7 @@ class Checks:
         with neighbour():
             card = self.bench("--quick", statuses=(0, 3))
         print(f"beside a busy process: {card['verdict']}; {card['disturbance']}; {card['faults']}")
-        assert "other process" in card["disturbance"]
+        assert "other process" in (card["disturbance"] or "")
 
     def check_little_memory(self):
         for mebibytes in (6000, 3000, 1800, 1400, 800):

@@ -24,8 +24,8 @@ def bisect_faults(result, expected):
         yield f"the verdict is not {expected.verdict}"
     if {culprit["commit"] for culprit in culprits} != ({expected.commit} if expected.commit else set()):
         yield f"the culprit should be {expected.commit or 'nobody'}"
-    if expected.metric and expected.metric not in [culprit["metric"] for culprit in culprits]:
-        yield f"the metric is not {expected.metric}"
+    if expected.metric and not any(culprit["metric"] in expected.metric for culprit in culprits):
+        yield f"the metric is not {' or '.join(expected.metric)}"
     kinds = {reason["kind"] for culprit in culprits for reason in culprit["reasons"]}
     yield from (f"{kind} is not among the reasons" for kind in expected.reasons if kind not in kinds)
 
@@ -35,7 +35,7 @@ def main():
     parser.add_argument("result", type=Path)
     parser.add_argument("verdict", choices=["found", "no_change", "not_slower"])
     parser.add_argument("--commit")
-    parser.add_argument("--metric")
+    parser.add_argument("--metric", nargs="+", help="any one of these")
     parser.add_argument("--reasons", nargs="+", default=[])
     expected = parser.parse_args()
     result = json.loads(expected.result.read_text())
