@@ -60,6 +60,12 @@ TEST(HardHistories, SmallStepsPassForScatter) {
                   "10<6 11<8,9,10*0.500! 12<11 13<12 14<13*0.988r8 15<12 16<15 17<14,16*1.030");
 }
 
+TEST(HardHistories, ScatterDoesNotExcuseEndsThatAreFarApart) {
+  expect_no_fault(3878,
+                  "tips 0 4 11 14 16; 1<0*0.988 2<1 3<2*1.030! 4<3*1.012r1 5<2*1.050 6<5*0.971 7<6 8<4,7 9<8*0.988r4 "
+                  "10<9*0.971r3 11<10 12<11*1.012r9 13<11*1.030r10 14<12,13 15<14 16<15*1.012");
+}
+
 TEST(HardHistories, UnequalStepsInABranchSeemToCancel) {
   expect_no_fault(7488,
                   "tips 0 12 27 27 34; 1<0 2<1*0.952 3<0*1.100 4<3*0.971 5<2,4 6<0,5 7<6*0.988 8<6 9<6*1.030 10<8,9 "
