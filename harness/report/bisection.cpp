@@ -29,7 +29,7 @@ std::string in_words(const std::string& metric) {
   }
   const auto parts = probes::segments(metric);
   const auto kernel = probes::kernel_of(metric);
-  if (kernel && parts.back() == "time_per_launch" && (parts.size() == 3 || parts[2] == "shape")) {
+  if (kernel && parts.back().ends_with("time_per_launch") && (parts.size() == 3 || parts[2] == "shape")) {
     return fmt::format("each launch of {}{}", shortened(*kernel, name_width),
                        parts.size() == 3 ? "" : fmt::format(" ({})", parts[3]));
   }

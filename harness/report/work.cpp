@@ -150,7 +150,8 @@ std::vector<const MetricResult*> worth_listing(std::vector<const MetricResult*> 
     const std::string& path = result->metric;
     const bool is_part = path.find("/instance/") != std::string::npos || path.find("/shape/") != std::string::npos;
     const bool is_shape_time = path.find("/shape/") != std::string::npos && path.ends_with("/time_per_launch");
-    constexpr std::array derived{"_per_launch", "_stddev", "/threads", "/steady_time", "/period", "/launch_calls"};
+    constexpr std::array derived{"_per_launch",      "_stddev", "threads",      "/steady_time",
+                                 "/steady_launches", "/period", "/launch_calls"};
     return (is_part && !result->moved()) ||
            (!is_shape_time && std::ranges::any_of(derived, [&](const char* leaf) { return path.ends_with(leaf); }));
   });

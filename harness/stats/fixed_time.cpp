@@ -80,7 +80,7 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
     own_ns += may_follow_a_clock(group) ? std::abs(group.launches.rise()) * group.time.base / group.launches.base : 0;
   };
   for (const LaunchGroup& kernel : kernels) {
-    if (!kernel.warms_up && kernel.launches.is_on_both()) {
+    if (kernel.launches.is_on_both()) {
       std::ranges::for_each(may_follow_a_clock(kernel) ? std::vector{kernel} : kernel.shapes, count);
       least_move = std::min(least_move, may_follow_a_clock(kernel) ? kernel.launches.distance() : 0);
     }

@@ -5,11 +5,20 @@
 namespace cubisect::stats {
 namespace {
 
+/// Takes the figures whose paths begin with `stem`.
+void read_figures(const Comparison& comparison, const std::string& stem, LaunchGroup& group) {
+  const MetricResult* launches = comparison.find(stem + "launches");
+  group.time = figure(comparison, stem + "time");
+  group.launches = figure(comparison, stem + "launches");
+  group.threads = figure(comparison, stem + "threads");
+  group.varies = launches != nullptr && launches->varies;
+}
+
 LaunchGroup group_of(const Comparison& comparison, const MetricResult& time) {
-  const std::string prefix = time.metric.substr(0, time.metric.rfind('/') + 1);
-  const MetricResult* launches = comparison.find(prefix + "launches");
-  return {prefix, figure(comparison, time.metric), figure(comparison, prefix + "launches"),
-          figure(comparison, prefix + "threads"), launches != nullptr && launches->varies};
+  LaunchGroup group{time.metric.substr(0, time.metric.rfind('/') + 1)};
+  read_figures(comparison, group.prefix, group);
+  group.time = figure(comparison, time.metric);
+  return group;
 }
 
 std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGroup& kernel, const BothSides& total) {
@@ -54,7 +63,11 @@ std::vector<LaunchGroup> large_kernels(const Comparison& comparison) {
   for (LaunchGroup& kernel : kernels) {
     kernel.warms_up = figure(comparison, kernel.prefix + "warm_up").reaches(threshold, kernel.time);
     kernel.overlaps = figure(comparison, kernel.prefix + "overlap").reaches(threshold, kernel.time);
-    kernel.shapes = shapes_of(comparison, kernel, total);
+    if (kernel.warms_up) {
+      read_figures(comparison, kernel.prefix + "steady_", kernel);
+    } else {
+      kernel.shapes = shapes_of(comparison, kernel, total);
+    }
   }
   return kernels;
 }

@@ -38,7 +38,7 @@ struct LaunchGroup {
   BothSides launches;
   BothSides threads;
   bool varies = false;    ///< In its count, from run to run.
-  bool warms_up = false;  ///< For a threshold's worth of its time.
+  bool warms_up = false;  ///< For a threshold's worth of its time. Its figures then leave that out.
   bool overlaps = false;  ///< Likewise.
   std::vector<LaunchGroup> shapes;
 };

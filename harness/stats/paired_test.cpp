@@ -58,7 +58,7 @@ void PairedTest::record(const probes::Metrics& metrics, bool disturbed, Pass pas
     if (request_.follows_renames) {
       follow_renames(request_, base, head, renamed_);
     }
-    fill_steady_times(base, head);
+    fill_steady_figures(base, head);
   }
   add_pair(base, head);
   if (untraced_failed_) {
@@ -67,13 +67,14 @@ void PairedTest::record(const probes::Metrics& metrics, bool disturbed, Pass pas
   pass_ = pass_after_pair();
 }
 
-/// A run has a kernel's `steady_time` only where it differs from its `time`.
-void PairedTest::fill_steady_times(probes::Metrics& base, probes::Metrics& head) {
-  constexpr std::string_view leaf = "/steady_time";
-  const auto time_path = [&](const std::string& path) { return path.substr(0, path.size() - leaf.size()) + "/time"; };
+/// A run has a kernel's steady figures, such as `steady_time`, only where they differ from its plain ones.
+void PairedTest::fill_steady_figures(probes::Metrics& base, probes::Metrics& head) {
+  constexpr std::string_view mark = "/steady_";
+  const auto plain = [&](std::string path) { return path.replace(path.rfind('/'), mark.size(), "/"); };
   const auto notice = [&](const std::string& path) {
-    if (path.ends_with(leaf) && steady_times_.insert(path).second && samples_.contains(time_path(path))) {
-      samples_[path] = samples_[time_path(path)];
+    if (path.starts_with("kernel/") && path.rfind(mark) == path.rfind('/') && steady_figures_.insert(path).second &&
+        samples_.contains(plain(path))) {
+      samples_[path] = samples_[plain(path)];
     }
   };
   std::ranges::for_each(request_.criteria.watch, notice);
@@ -81,9 +82,9 @@ void PairedTest::fill_steady_times(probes::Metrics& base, probes::Metrics& head)
     std::ranges::for_each(*run, notice, &probes::Metrics::value_type::first);
   }
   for (probes::Metrics* run : {&base, &head}) {
-    for (const std::string& path : steady_times_) {
-      if (const auto time = run->find(time_path(path)); time != run->end()) {
-        run->try_emplace(path, time->second);
+    for (const std::string& path : steady_figures_) {
+      if (const auto whole = run->find(plain(path)); whole != run->end()) {
+        run->try_emplace(path, whole->second);
       }
     }
   }

@@ -47,7 +47,7 @@ class PairedTest {
   [[nodiscard]] Noise prior_for(const Comparison& comparison, const MetricResult& result) const;
   [[nodiscard]] bool needs_more(const Comparison& comparison, const MetricResult& result) const;
   [[nodiscard]] std::optional<Pass> pass_after_pair();
-  void fill_steady_times(probes::Metrics& base, probes::Metrics& head);
+  void fill_steady_figures(probes::Metrics& base, probes::Metrics& head);
 
   Request request_;
   std::string key_;
@@ -61,7 +61,7 @@ class PairedTest {
   std::size_t untraced_pairs_ = 0;
   std::size_t least_untraced_pairs_ = 0;  ///< Set once the timed runs have shown the need.
   bool untraced_failed_ = false;
-  std::set<std::string> steady_times_;
+  std::set<std::string> steady_figures_;
   std::optional<Pass> pass_ = Pass::timed;  ///< None once it is settled.
 };
 

@@ -35,16 +35,15 @@ bool is_told_by_shapes(const LaunchGroup& kernel) {
 /// Empty where no figure of the kernel as a whole compares like with like.
 std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kernel,
                           const std::vector<LaunchGroup>& kernels) {
+  const std::string stem = kernel.warms_up ? "steady_" : "";
   if (!kernel.time.is_on_both()) {
-    return "time";
-  }
-  if (kernel.warms_up) {
-    return comparison.fixed_time ? "period" : "steady_time";
+    return figure(comparison, kernel.prefix + "time").is_on_both() ? stem + "time" : "time";
   }
   if (comparison.fixed_time || fills_its_time(kernel)) {
-    return has_other_launches(kernel, kernels) || is_told_by_shapes(kernel) ? "" : "time_per_launch";
+    return has_other_launches(kernel, kernels) || is_told_by_shapes(kernel) ? "" : stem + "time_per_launch";
   }
-  return is_due_to_overlap(comparison, *comparison.find(kernel.prefix + "time")) ? "" : "time";
+  return !kernel.warms_up && is_due_to_overlap(comparison, *comparison.find(kernel.prefix + "time")) ? ""
+                                                                                                     : stem + "time";
 }
 
 }  // namespace
@@ -54,11 +53,10 @@ void watch_kernels(Comparison& comparison) {
   comparison.fixed_time = runs_for_a_fixed_time(comparison, kernels);
   for (const LaunchGroup& kernel : kernels) {
     if (const std::string leaf = leaf_to_watch(comparison, kernel, kernels); !leaf.empty()) {
-      watch_metric(comparison, kernel.prefix + leaf, leaf == "period");
+      watch_metric(comparison, kernel.prefix + leaf);
     }
     for (const LaunchGroup& shape : kernel.shapes) {
-      if (!kernel.warms_up && !kernel.overlaps &&
-          (!shape.launches.differs() || comparison.fixed_time || fills_its_time(shape))) {
+      if (!kernel.overlaps && (!shape.launches.differs() || comparison.fixed_time || fills_its_time(shape))) {
         // Where grids vary with the data, so do the launches that fall into a shape.
         watch_metric(comparison, shape.prefix + "time_per_launch", true);
       }

@@ -171,7 +171,7 @@ bool is_total(std::string_view metric) {
 }
 
 bool takes_pairs(std::string_view metric) {
-  return is_elapsed(metric) || (metric.starts_with("kernel/") && metric.ends_with("/time_per_launch"));
+  return is_elapsed(metric) || (metric.starts_with("kernel/") && metric.ends_with("time_per_launch"));
 }
 
 }  // namespace cubisect::stats

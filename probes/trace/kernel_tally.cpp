@@ -19,6 +19,9 @@
 namespace cubisect::probes {
 namespace {
 
+/// Half of what is watched, so that both sides of a comparison have it.
+constexpr double least_share = 0.005;
+
 struct Instance {
   std::string name;
   std::string full_name;
@@ -74,6 +77,7 @@ struct KernelTally::Tallies {
   [[nodiscard]] KernelInstance describe(const Instance& instance) const;
   void forget_launches();
   void write_by_shape(Metrics& metrics) const;
+  void write_steady_state(Metrics& metrics) const;
 
   KernelOptions options;
   std::deque<RE2> group_patterns;
@@ -132,7 +136,6 @@ void KernelTally::Tallies::forget_launches() {
 
 /// Adds the figures of each kernel that come from its shapes.
 void KernelTally::Tallies::write_by_shape(Metrics& metrics) const {
-  constexpr double least_share = 0.005;  // Half of what is watched, so that both sides of a comparison have it.
   const auto add = [&](std::size_t shape, const char* leaf, double amount, const char* unit) {
     if (amount > 0) {
       metrics.try_emplace(kernel_metric(shapes[shape].instance->name, leaf), Metric{0, unit}).first->second.value +=
@@ -166,9 +169,6 @@ void KernelTally::Tallies::write_by_shape(Metrics& metrics) const {
   for (const auto& [shape, time_ns] : overlap.by_shape()) {
     add(shape, "overlap", time_ns, unit::nanoseconds);
   }
-  for (const auto& [shape, time_ns] : warm_up.by_shape()) {
-    add(shape, "warm_up", time_ns, unit::nanoseconds);
-  }
   for (const auto& [name, totals] : kernels) {
     write_shapes(name, by_kernel[name], least_share * total_ns, metrics);
     if (const auto [first, last] = starts[name]; last > first) {
@@ -177,17 +177,42 @@ void KernelTally::Tallies::write_by_shape(Metrics& metrics) const {
           Better::lower};
     }
     // Crumbs would come and go from run to run.
-    for (const char* leaf : {"waiting", "overlap", "warm_up"}) {
+    for (const char* leaf : {"waiting", "overlap"}) {
       const auto part = metrics.find(kernel_metric(name, leaf));
       if (part != metrics.end() && part->second.value < least_share * totals.time_ns()) {
         metrics.erase(part);
       }
     }
-    if (const auto early = metrics.find(kernel_metric(name, "warm_up")); early != metrics.end()) {
-      // The log of launches is in single precision, so a kernel that only served the tuning leaves a crumb.
-      const double steady = totals.time_ns() - early->second.value;
-      metrics[kernel_metric(name, "steady_time")] = {steady > 1e-7 * totals.time_ns() ? steady : 0, unit::nanoseconds,
-                                                     Better::lower};
+  }
+}
+
+/// Adds the warm-up of each kernel that has one, and its figures without that.
+void KernelTally::Tallies::write_steady_state(Metrics& metrics) const {
+  struct Early {
+    double time_ns = 0, launches = 0, threads = 0;
+  };
+  std::map<std::string, Early> by_kernel;
+  for (const auto& [index, spent] : warm_up.by_shape()) {
+    const TalliedShape& tallied = shapes[index];
+    Early& early = by_kernel[tallied.instance->name];
+    early = {early.time_ns + spent.time_ns, early.launches + spent.launches,
+             early.threads + spent.launches * thread_count(tallied.shape.grid, tallied.shape.block)};
+  }
+  for (const auto& [name, early] : by_kernel) {
+    const KernelTotals& totals = kernels.at(name);
+    if (early.time_ns <= 0 || early.time_ns < least_share * totals.time_ns()) {
+      continue;
+    }
+    // The log of launches is in single precision, so a kernel that only served the tuning leaves a crumb.
+    const double launches = static_cast<double>(totals.launches()) - early.launches;
+    const double time_ns = launches > 0 ? totals.time_ns() - early.time_ns : 0;
+    metrics[kernel_metric(name, "warm_up")] = {early.time_ns, unit::nanoseconds};
+    metrics[kernel_metric(name, "steady_time")] = {time_ns, unit::nanoseconds, Better::lower};
+    metrics[kernel_metric(name, "steady_time_per_launch")] = {time_ns / std::max(launches, 1.0), unit::nanoseconds,
+                                                              Better::lower};
+    metrics[kernel_metric(name, "steady_launches")] = {launches, unit::count};
+    if (const auto threads = metrics.find(kernel_metric(name, "threads")); threads != metrics.end()) {
+      metrics[kernel_metric(name, "steady_threads")] = {threads->second.value - early.threads, unit::count};
     }
   }
 }
@@ -286,6 +311,7 @@ Profile KernelTally::profile() const {
     }
   }
   state_->write_by_shape(profile.metrics);
+  state_->write_steady_state(profile.metrics);
   profile.metrics["gpu/launches"] = {launches, unit::count};
   if (time_ns > 0) {
     profile.metrics["gpu/time"] = {time_ns, unit::nanoseconds, Better::lower};

@@ -136,20 +136,21 @@ std::vector<bool> WarmUp::tuning_launches() const {
   return tuning;
 }
 
-std::map<std::size_t, double> WarmUp::by_shape() const {
+std::map<std::size_t, WarmUp::Spent> WarmUp::by_shape() const {
   const std::vector<bool> tuning = tuning_launches();
-  std::map<std::size_t, double> warm_up;
+  std::map<std::size_t, Spent> warm_up;
   std::vector<std::vector<float>> others(shapes_.size());
   for (std::size_t n = 0; n < log_.size(); ++n) {
     if (tuning[n]) {
-      warm_up[log_[n].shape] += log_[n].duration_ns;
+      warm_up[log_[n].shape].time_ns += log_[n].duration_ns;
+      ++warm_up[log_[n].shape].launches;
     } else {
       others[log_[n].shape].push_back(log_[n].duration_ns);
     }
   }
   for (std::size_t shape = 0; shape < others.size(); ++shape) {
     if (const double excess = cold_excess(others[shape]); excess > 0) {
-      warm_up[shape] += excess;
+      warm_up[shape].time_ns += excess;
     }
   }
   return warm_up;

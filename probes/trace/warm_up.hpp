@@ -25,8 +25,11 @@ class WarmUp {
   void add(std::size_t shape, double duration_ns);
   void forget_launches();
 
-  /// By shape: the nanoseconds that went into warm-up.
-  [[nodiscard]] std::map<std::size_t, double> by_shape() const;
+  struct Spent {
+    double time_ns = 0;
+    double launches = 0;  ///< Those that served only the tuning. A cold one still does its work.
+  };
+  [[nodiscard]] std::map<std::size_t, Spent> by_shape() const;
 
  private:
   struct KnownShape {

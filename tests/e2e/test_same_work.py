@@ -191,6 +191,15 @@ def test_an_autotuner_is_no_slower_kernel(compare, winner):
     assert "warm_up" in reasons(result) and "Tuning or warm-up" in text and "`nvtx_range`" in text
 
 
+@pytest.mark.parametrize(
+    "start", ["add=900000,code=0,block=128,launches=2", tuned(0).rsplit(" ", 1)[0]], ids=["cold", "tuned"]
+)
+def test_a_fixed_time_shows_behind_a_warm_up(compare, start):
+    loop = start + " add={},code=0,block=128,launches={},vary=3"
+    result, _ = compare(loop.format(50_000, 800), loop.format(60_000, 667), status=1)
+    assert slower(result) == {"kernel/add/steady_time_per_launch": 1.2}
+
+
 def test_a_tuned_kernel_is_judged_in_its_steady_state(cubisect, kernel_history):
     commits = kernel_history({0: "fill=20000 add=50000,launches=20", 2: tuned(0), 5: tuned(0, 60_000)})
     culprits = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
