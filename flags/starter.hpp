@@ -19,7 +19,7 @@ struct StarterOptions {
   std::string schema;       ///< Where editors find the JSON Schema.
   std::string build_shell;  ///< If not empty, used in place of a guess.
   std::string run_shell;    ///< Likewise.
-  Variables inputs;         ///< Scripts that `run_shell` names and no commit has, with where they lie.
+  Variables inputs;         ///< Sources that those two name and no commit has, with where they lie.
 };
 
 struct Starter {

@@ -211,7 +211,8 @@ std::vector<Checked> examine(const Project& project) {
   bool gpu_needed = true;
   if (of_project.back().health != Health::fault) {
     of_project.push_back(guarded("recipe", [&] { return examine_recipe(project); }));
-    gpu_needed = of_project.back().health != Health::ok || needs_gpu(project.recipe());
+    // A recipe with a fault does not tell, and that fault is the one to mend first.
+    gpu_needed = !project.has_recipe() || (of_project.back().health == Health::ok && needs_gpu(project.recipe()));
     if (of_project.back().health != Health::fault) {
       of_project.push_back(guarded("database", [&] { return examine_database(project.database_path()); }));
     }

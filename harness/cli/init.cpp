@@ -1,6 +1,7 @@
 #include "harness/cli/command.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "flags/starter.hpp"
 #include "harness/base/error.hpp"
@@ -9,12 +10,14 @@
 #include "harness/project/project.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/text.hpp"
+#include "harness/workspace/plan_paths.hpp"
 
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <memory>
-#include <sstream>
+#include <set>
+#include <system_error>
 
 namespace cubisect::cli {
 namespace {
@@ -88,15 +91,24 @@ void write_new_file(const std::filesystem::path& path, const std::string& text) 
   }
 }
 
-/// A slot would lack these. Only scripts, since any other file may be what the user's own build made.
-flags::Variables untracked_scripts(const Project& project, const std::string& head) {
+/// A slot would lack these. Only scripts and sources, since any other file may be what the user's own build made. So
+/// may a source that a command writes.
+flags::Variables uncommitted_sources(const Project& project, const std::string& head) {
+  static const RE2 source(R"(.*\.(py|sh|mk|cmake|c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|[fF]|[fF]90|cuf))");
+  static const RE2 output(R"((?:>|\s-o)\s*["']?([^\s"';&|]+))");
+  const std::string commands = project.options().build_shell + '\n' + project.options().run_shell;
+  std::set<std::string> names = workspace::possible_paths(commands);
+  re2::StringPiece rest(commands);
+  for (std::string written; RE2::FindAndConsume(&rest, output, &written);) {
+    names.erase(written);
+  }
   flags::Variables inputs;
-  std::istringstream words(project.options().run_shell);
-  for (std::string word; words >> word;) {
-    const std::filesystem::path path = std::filesystem::path(word).lexically_normal();
+  for (const std::string& name : names) {
+    const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
     const std::filesystem::path file = project.repository().root() / path;
-    if ((word.ends_with(".py") || word.ends_with(".sh")) && path.is_relative() && *path.begin() != ".." &&
-        std::filesystem::is_regular_file(file) && !project.repository().file_exists(head, path)) {
+    if (std::error_code too_long; RE2::FullMatch(name, source) && path.is_relative() && *path.begin() != ".." &&
+                                  std::filesystem::is_regular_file(file, too_long) &&
+                                  !project.repository().file_exists(head, path)) {
       inputs[path] = file.lexically_proximate(project.recipe_dir());
     }
   }
@@ -116,7 +128,7 @@ flags::Starter write_starter_recipe(const Project& project) {
                                                         .schema = process::share_dir() / "recipe.schema.json",
                                                         .build_shell = project.options().build_shell,
                                                         .run_shell = project.options().run_shell,
-                                                        .inputs = untracked_scripts(project, head)});
+                                                        .inputs = uncommitted_sources(project, head)});
   write_new_file(project.recipe_path(), starter.text);
   return starter;
 }

@@ -33,6 +33,9 @@ std::set<std::string> require_filed_card(const Run& run, const flags::Step& step
 }  // namespace
 
 workspace::RunProof& Runner::proof_of(const Ready& ready) {
+  if (!proofs_.contains(ready.slot.places.build)) {
+    build_proof_.require_own_sources(ready.build, ready.slot);
+  }
   return proofs_[ready.slot.places.build][flags::measurement_key(ready.build.plan)];
 }
 

@@ -11,6 +11,7 @@
 #include "harness/measure/progress.hpp"
 #include "harness/measure/run.hpp"
 #include "harness/process/descriptor.hpp"
+#include "harness/workspace/build_proof.hpp"
 #include "harness/workspace/run_proof.hpp"
 
 namespace cubisect::measure {
@@ -60,6 +61,7 @@ class Runner {
   PrintedUnits units_;
   std::map<std::string, std::map<std::string, workspace::RunProof>> proofs_;  ///< Likewise by slot and Plan.
   std::map<std::string, std::set<std::string>> cards_used_;                   ///< UUIDs, by Plan.
+  workspace::BuildProof build_proof_;
   bool told_of_partial_proof_ = false;
   std::string last_build_;
   bool card_stays_busy_ = false;

@@ -133,7 +133,8 @@ void BuildTrail::add(const process::FileUses& logged, const fs::path& slot, cons
                          lies_in(use.path, ours) || (!ignored.empty() && lies_in(use.path, ignored));
     if (!is_ours && !is_volatile(use.path) &&
         !std::ranges::binary_search(logged, FileUse{FileUse::How::appended, use.path})) {
-      all.insert({use.how == FileUse::How::written ? use.how : FileUse::How::found, use.path});
+      const bool is_kept = use.how == FileUse::How::written || use.takes_content();
+      all.insert({is_kept ? use.how : FileUse::How::found, use.path});
     }
   }
   uses.clear();

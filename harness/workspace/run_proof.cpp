@@ -9,7 +9,6 @@
 #include <iterator>
 #include <system_error>
 
-#include "flags/placeholders.hpp"
 #include "harness/base/digest.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -17,7 +16,7 @@
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/compiler_cache.hpp"
-#include "harness/workspace/plan_paths.hpp"
+#include "harness/workspace/named_files.hpp"
 #include "harness/workspace/python.hpp"
 
 namespace cubisect::workspace {
@@ -27,49 +26,10 @@ namespace fs = std::filesystem;
 using process::FileUse;
 using process::lies_in;
 
-/// The files and folders that the recipe names for a run, with links resolved.
-std::set<fs::path> named_by_recipe(const flags::Plan& plan, const flags::Places& places) {
-  const flags::Step step = flags::fill(plan.benchmark.step, places);
-  std::vector<std::string> texts = step.command;
-  texts.insert(texts.end(), step.wrapper.begin(), step.wrapper.end());
-  texts.push_back(step.stdin_file);
-  for (const auto& [name, value] : step.env) {
-    // A folder to search in does not say which of its files are meant.
-    texts.push_back(name == "PATH" || name == "PYTHONPATH" || name == "LD_LIBRARY_PATH" ? "" : value);
-  }
-  for (const flags::Input& input : plan.inputs) {
-    texts.push_back(flags::fill(input, places).origin);
-  }
-  std::set<fs::path> named;
-  for (const std::string& text : texts) {
-    for (const std::string& name : possible_paths(text)) {
-      std::error_code none;
-      const fs::path path = fs::canonical(fs::path(step.cwd) / name, none);
-      // A bare word may be a package's name, as after `python -m`.
-      if (name.find('/') != std::string::npos || !fs::is_directory(path, none)) {
-        named.insert(path);
-      }
-    }
-  }
-  named.erase("");
-  return named;
-}
-
-bool is_meant(const Stray& stray, const std::set<fs::path>& named, const fs::path& checkout) {
-  return std::ranges::any_of(named, [&](const fs::path& path) {
-    // Nor does a folder that holds a whole project, or an installation of it.
-    const bool holds_project =
-        lies_in(checkout.native(), path.native()) || path == "/" || stray.kind == Stray::StrayKind::library ||
-        (stray.kind == Stray::StrayKind::module && path.native().find("-packages") == std::string::npos &&
-         stray.used.native().find("-packages/") != std::string::npos);
-    return path == stray.used || (!holds_project && lies_in(stray.used.native(), path.native()));
-  });
-}
-
 Error refusal(const Stray& stray, const BuildRequest& request) {
   const char* remedy =
       stray.kind == Stray::StrayKind::library
-          ? "it is found by an RPATH or by its full path: have the build link its own, or move that copy away"
+          ? "it is found by an RPATH, its full path or its version: have the build link its own, or move that copy away"
       : stray.kind == Stray::StrayKind::module
           ? "start Python without -I, -E and -S, and run scripts from {source}; or name that file in the recipe"
           : "have the benchmark take it from {source} or {build}; if that very file is meant, list it in `inputs`";
@@ -181,8 +141,8 @@ bool RunProof::accepts(const BuildRequest& request, const BuiltSlot& slot) {
 
   std::vector<Stray> strays = find_strays(uses, folder, *slot.repository);
   if (!strays.empty()) {
-    const std::set<fs::path> named = named_by_recipe(request.plan, slot.places);
-    std::erase_if(strays, [&](const Stray& stray) { return is_meant(stray, named, slot.repository->root()); });
+    const NamedFiles named({request.plan.benchmark.step}, request.plan.inputs, slot.places, slot.repository->root());
+    std::erase_if(strays, [&](const Stray& stray) { return named.is_meant(stray); });
   }
   if (std::ranges::count_if(strays, [&](const Stray& stray) { return redirect(stray, folder); }) > 0) {
     return false;

@@ -36,6 +36,11 @@ class SlotFinder:
         for package, found, own in self.moves:
             if last == package and is_moved(name, path, found):
                 return PathFinder.find_spec(name, [own])
+            # Beside it in a namespace package, the slot may have modules that the other copy lacks.
+            if path is not None and os.path.basename(own) == os.path.basename(found) and is_moved(name, path, found):
+                spec = PathFinder.find_spec(name, [own])
+                if spec and (spec.origin or not os.path.isdir(os.path.join(found, last))):
+                    return spec
             inside = [folder for folder in path or () if (folder + "/").startswith(f"{own}/{package}/")]
             if inside:
                 installed = [found + folder[len(own) :] for folder in inside if last in GENERATED]

@@ -16,6 +16,7 @@
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
+#include "harness/workspace/likeness.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -23,7 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 using process::FileUse;
 using process::lies_in;
-using FilesByName = std::map<std::string, std::vector<fs::path>>;
 
 constexpr std::uintmax_t largest_compared = 256U << 20U;
 
@@ -38,33 +38,6 @@ std::string soname_of(const std::string& name) {
   std::string soname;
   const bool is_library = name.starts_with("lib") && RE2::FullMatch(name, library, &soname);
   return is_library && name.find(".cpython-") == std::string::npos ? soname : "";
-}
-
-std::string lookup_name(const fs::path& path) {
-  const std::string soname = soname_of(path.filename());
-  return soname.empty() ? path.filename().native() : soname;
-}
-
-/// Passes over what is another machine's, or a whole installation of other people's software.
-FilesByName find_in_slot(const fs::path& slot, const std::set<std::string>& names) {
-  FilesByName found;
-  for (const char* part : {"build", "source"}) {
-    std::error_code unreadable;
-    for (fs::recursive_directory_iterator entry(slot / part, fs::directory_options::skip_permission_denied, unreadable);
-         entry != fs::end(entry); entry.increment(unreadable)) {
-      const fs::path& path = entry->path();
-      if (path.filename() == "stubs" || path.filename() == "sysroot" ||
-          (entry->is_directory(unreadable) && (is_file(path / "pyvenv.cfg") || is_file(path / "conda-meta/history")))) {
-        entry.disable_recursion_pending();
-      } else if (const std::string name = lookup_name(path); names.contains(name)) {
-        found[name].push_back(path);
-      }
-    }
-  }
-  for (auto& [name, paths] : found) {
-    std::ranges::sort(paths, {}, [](const fs::path& path) { return std::pair(path.native().size(), path); });
-  }
-  return found;
 }
 
 /// The source of what Python imported, also where it read only the compiled copy. Empty for any other file.
@@ -127,20 +100,26 @@ class StraySearch {
   }
 
  private:
-  /// The same place in this slot, for a path in another slot or in the checkout. Otherwise empty.
-  [[nodiscard]] fs::path counterpart(const fs::path& path) const {
-    const std::string& text = path.native();
-    if (lies_in(text, slot_.parent_path().native())) {
-      return slot_.native() + text.substr(std::min(slot_.native().size(), text.size()));
+  /// Whether an installer would make `used` of this, which is the project's and not code that it only carries.
+  [[nodiscard]] bool is_own_package(const fs::path& path, const fs::path& used) const {
+    fs::path root = path.parent_path();
+    fs::path used_root = used.parent_path();
+    const auto is_top = [&] {
+      // site-packages/other/utils.py is no copy of the project's utils.py.
+      const bool is_inner =
+          used_root.native().find("-packages/") != std::string::npos && used_root.extension() != ".egg";
+      return is_import_root(root) && !is_file(used_root / "__init__.py") && !(is_inner && is_file(used));
+    };
+    // The folders of a namespace package have no mark, but they are the same above both.
+    while (root.filename() == used_root.filename() && root.parent_path() != slot_ && !is_top()) {
+      root = root.parent_path();
+      used_root = used_root.parent_path();
     }
-    return lies_in(text, checkout_) ? (slot_ / "source").native() + text.substr(checkout_.size()) : "";
+    return !is_carried(path, slot_) && is_top();
   }
 
-  /// Whether an installer would take this from the project, as against from code that it only carries.
-  [[nodiscard]] bool is_own_package(const fs::path& path) const {
-    static const RE2 carried(R"((?i)/(third[_-]?party|3rd[_-]?party|extern(al)?|_?vendor(ed)?|_?deps|tests?)/)");
-    const fs::path root = path.parent_path();
-    if (is_file(root / "__init__.py") || RE2::PartialMatch(path.native().substr(slot_.native().size()), carried)) {
+  [[nodiscard]] bool is_import_root(const fs::path& root) const {
+    if (is_file(root / "__init__.py")) {
       return false;
     }
     const bool is_nested = root.filename() == "src" || root.filename() == "python" || root.filename() == "lib";
@@ -158,8 +137,8 @@ class StraySearch {
       return;
     }
     std::vector<fs::path> candidates = namesakes_[package.filename()];
-    std::erase_if(candidates, [&](const fs::path& path) { return !is_own_package(path); });
-    if (const fs::path same_place = counterpart(package); !same_place.empty()) {
+    std::erase_if(candidates, [&](const fs::path& path) { return !is_own_package(path, package); });
+    if (const fs::path same_place = counterpart(package, slot_, checkout_); !same_place.empty()) {
       candidates.insert(candidates.begin(), same_place);
     }
     std::vector<Stray> best;
@@ -186,12 +165,14 @@ class StraySearch {
            fs::last_write_time(own, gone) >= fs::last_write_time(slot_ / "manifest", gone);
   }
 
-  /// Whether some commit has, or had, just this content.
-  [[nodiscard]] bool is_from_repository(const fs::path& path) const {
-    std::error_code gone;
-    const std::uintmax_t size = fs::file_size(path, gone);
-    return size > 0 && size <= largest_compared &&
-           repository_.objects().has(git::object_id(GIT_OBJECT_BLOB, process::read_file(path)));
+  /// Of two files with one lookup name. A library of another version must be the project's own work.
+  [[nodiscard]] bool may_stand_for(const fs::path& own, const fs::path& used) const {
+    if (own.extension() == ".a" || used.extension() == ".a") {
+      return own.filename() == used.filename();
+    }
+    return soname_of(own.filename()) == soname_of(used.filename()) ||
+           (was_built(own) && !is_carried(own, slot_) &&
+            (!process::is_system_file(used.native()) || look_alike(own, used)));
   }
 
   [[nodiscard]] std::optional<Stray> look_at_file(const fs::path& path, bool is_code) {
@@ -199,12 +180,12 @@ class StraySearch {
     const auto kind = is_library ? Stray::StrayKind::library
                       : is_code  ? Stray::StrayKind::program
                                  : Stray::StrayKind::file;
-    if (const fs::path own = counterpart(path); is_file(own)) {
+    if (const fs::path own = counterpart(path, slot_, checkout_); is_file(own)) {
       return have_same_content(path, own) ? std::nullopt : std::optional(Stray{kind, path, own});
     }
     // Where the slot's own was used too, the other served some tool, such as the shell.
     std::vector<fs::path> candidates = namesakes_[lookup_name(path)];
-    std::erase_if(candidates, [](const fs::path& own) { return !is_file(own); });
+    std::erase_if(candidates, [&](const fs::path& own) { return !is_file(own) || !may_stand_for(own, path); });
     const auto is_same = [&](const fs::path& own) { return have_same_content(path, own); };
     if (candidates.empty() || own_names_.contains(lookup_name(path)) || std::ranges::any_of(candidates, is_same)) {
       return std::nullopt;
@@ -218,7 +199,8 @@ class StraySearch {
     if (own != candidates.end()) {
       return Stray{kind, path, *own};
     }
-    return !of_system && is_from_repository(path) ? std::optional(Stray{kind, path, candidates.front()}) : std::nullopt;
+    return !of_system && is_from_repository(path, repository_) ? std::optional(Stray{kind, path, candidates.front()})
+                                                               : std::nullopt;
   }
 
   fs::path slot_;
@@ -244,8 +226,64 @@ bool have_same_content(const fs::path& one, const fs::path& other) {
   return size == fs::file_size(other, gone) && (size > largest_compared || written_state(one) == written_state(other));
 }
 
+fs::path counterpart(const fs::path& path, const fs::path& slot, const std::string& checkout) {
+  const std::string& text = path.native();
+  if (lies_in(text, slot.parent_path().native())) {
+    return slot.native() + text.substr(std::min(slot.native().size(), text.size()));
+  }
+  return lies_in(text, checkout) ? (slot / "source").native() + text.substr(checkout.size()) : "";
+}
+
+bool is_from_repository(const fs::path& path, const git::Repository& repository) {
+  std::error_code gone;
+  const std::uintmax_t size = fs::file_size(path, gone);
+  return size > 0 && size <= largest_compared &&
+         repository.objects().has(git::object_id(GIT_OBJECT_BLOB, process::read_file(path)));
+}
+
+bool is_carried(const fs::path& own, const fs::path& slot) {
+  static const RE2 carried(R"((?i)/(third[_-]?party|3rd[_-]?party|extern(al)?|_?vendor(ed)?|_?deps|tests?)/)");
+  return RE2::PartialMatch(own.native().substr(slot.native().size()), carried);
+}
+
+std::string library_name(const fs::path& path) {
+  static const RE2 library(R"((lib.*?)(?:-\d[\d.]*)?\.(?:a|so(?:\.\d+)*))");
+  const std::string name = path.filename();
+  std::string stem;
+  const bool is_library = name.starts_with("lib") && RE2::FullMatch(name, library, &stem);
+  return is_library && name.find(".cpython-") == std::string::npos ? stem + ".so" : "";
+}
+
+std::string lookup_name(const fs::path& path) {
+  const std::string library = library_name(path);
+  return library.empty() ? path.filename().native() : library;
+}
+
+FilesByName find_in_slot(const fs::path& slot, const std::set<std::string>& names) {
+  FilesByName found;
+  for (const char* part : {"build", "source"}) {
+    std::error_code unreadable;
+    for (fs::recursive_directory_iterator entry(slot / part, fs::directory_options::skip_permission_denied, unreadable);
+         entry != fs::end(entry); entry.increment(unreadable)) {
+      const fs::path& path = entry->path();
+      if (path.filename() == "stubs" || path.filename() == "sysroot" ||
+          (entry->is_directory(unreadable) && (is_file(path / "pyvenv.cfg") || is_file(path / "conda-meta/history")))) {
+        entry.disable_recursion_pending();
+      } else if (const std::string name = lookup_name(path); names.contains(name)) {
+        found[name].push_back(path);
+      }
+    }
+  }
+  for (auto& [name, paths] : found) {
+    std::ranges::sort(paths, {}, [](const fs::path& path) { return std::pair(path.native().size(), path); });
+  }
+  return found;
+}
+
 std::vector<fs::path> namesakes(const fs::path& slot, const std::string& name) {
-  return find_in_slot(slot, {lookup_name(name)})[lookup_name(name)];
+  std::vector<fs::path> found = find_in_slot(slot, {lookup_name(name)})[lookup_name(name)];
+  std::erase_if(found, [&](const fs::path& own) { return soname_of(own.filename()) != soname_of(name); });
+  return found;
 }
 
 }  // namespace cubisect::workspace

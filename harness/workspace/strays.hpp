@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,7 +11,7 @@
 
 namespace cubisect::workspace {
 
-/// A file that a run took from elsewhere, though its slot has its own.
+/// A file that a build or a run took from elsewhere, though its slot has its own.
 struct Stray {
   enum class StrayKind { library, program, module, file };
 
@@ -27,6 +29,27 @@ struct Stray {
                                              const git::Repository& repository);
 
 [[nodiscard]] bool have_same_content(const std::filesystem::path& one, const std::filesystem::path& other);
+
+/// The same place in this slot, for a path in another slot or in the checkout. Otherwise empty.
+[[nodiscard]] std::filesystem::path counterpart(const std::filesystem::path& path, const std::filesystem::path& slot,
+                                                const std::string& checkout);
+
+/// Whether some commit has, or had, just this content.
+[[nodiscard]] bool is_from_repository(const std::filesystem::path& path, const git::Repository& repository);
+
+/// Whether a file of the slot is other people's code or a test's, by the folders that it lies in.
+[[nodiscard]] bool is_carried(const std::filesystem::path& own, const std::filesystem::path& slot);
+
+/// `libfoo.so` for every version of that library, shared or static. Empty for any other file.
+[[nodiscard]] std::string library_name(const std::filesystem::path& path);
+/// That, or else the file's own name.
+[[nodiscard]] std::string lookup_name(const std::filesystem::path& path);
+
+using FilesByName = std::map<std::string, std::vector<std::filesystem::path>>;
+
+/// The slot's files with these lookup names, the shortest paths first. It passes over what is another machine's, or a
+/// whole installation of other people's software.
+[[nodiscard]] FilesByName find_in_slot(const std::filesystem::path& slot, const std::set<std::string>& names);
 
 /// The slot's files of that name.
 [[nodiscard]] std::vector<std::filesystem::path> namesakes(const std::filesystem::path& slot, const std::string& name);

@@ -30,13 +30,15 @@ def test_a_missing_gpu_is_a_fault_only_where_the_recipe_needs_one(repo, cubisect
     "keys",
     [
         {"biuld": []},
+        {"variables": {"program": "<FILL IN: the program>"}},
         {"rules": [{"name": "old", "since": "3654a64d", "skip": "no"}]},
         {"inputs": {"data": "/no/such/data"}},
     ],
 )
 def test_finds_a_fault_in_the_recipe(repo, cubisect, keys):
     repo.recipe(cost_recipe(**keys))
-    assert checks(cubisect.json("doctor", env=NO_GPU, status=1))["recipe"] == "fault"
+    found = checks(cubisect.json("doctor", env=NO_GPU, status=1))
+    assert [name for name, status in found.items() if status == "fault"] == ["recipe"]
 
 
 def test_finds_a_fault_in_each_place(cubisect, tmp_path):

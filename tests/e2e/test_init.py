@@ -144,3 +144,11 @@ def test_a_python_project_gets_the_probe_and_an_uncommitted_script(repo, cubisec
     assert (written["build_system"], written["uses_gpu"]) == ("Python", True)
     assert steps(cubisect)["main"]["command"] == ["python3", "benchmarks/bench_ops.py"]
     assert "profiler" not in (repo.path / "cubisect.json").read_text()
+
+
+def test_an_uncommitted_source_that_the_build_names_is_an_input(repo, cubisect):
+    repo.commit({"lib.c": "int work(void) { return 0; }"})
+    repo.write({"bench.c": "int work(void);\nint main(void) { return work(); }", "made.h": "", "bench": ""})
+    cubisect("init", "--build", 'echo > made.h; cc "bench.c" lib.c -o bench', "--run", "./bench")
+    assert '"inputs": { "bench.c": "bench.c" }' in (repo.path / "cubisect.json").read_text()
+    assert measures(cubisect)

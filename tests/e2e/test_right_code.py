@@ -49,6 +49,140 @@ def test_one_that_cannot_be_made_to_yield_is_refused(repo, cubisect, library, in
     assert not failures(cubisect)
 
 
+def install_library(path, code="int cost(void) { return 7; }"):
+    compile_it = ["cc", "-fPIC", "-xc", "-", "-o"]
+    if path.suffix == ".a":
+        subprocess.run([*compile_it, path.with_suffix(".o"), "-c"], input=code.encode(), check=True)
+        subprocess.run(["ar", "rcs", path, path.with_suffix(".o")], check=True)
+    else:
+        subprocess.run([*compile_it, path, "-shared", f"-Wl,-soname,{path.name}"], input=code.encode(), check=True)
+
+
+@pytest.mark.parametrize(
+    ("used", "own"),
+    [("libcost.so.1", "libcost.so.2"), ("libcost.so", "libcost.so.1.3"), ("libcost-1.0.so", "libcost-1.1.so")],
+)
+def test_an_installed_library_of_another_version_is_refused(repo, cubisect, library, installed, used, own):
+    install_library(installed / used)
+    build = f'cc -shared -fPIC cost.c -o "$0/{own}" -Wl,-soname,{own} && cc main.c -o "$0/main" -l:{used}'
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
+    env = {"LIBRARY_PATH": installed, "LD_LIBRARY_PATH": installed}
+    assert f"used {installed}/{used}" in cubisect("compare", *library, status=2, env=env).stderr
+
+
+ARCHIVE = 'cc -c cost.c -o "$0/cost.o" && ar rcs "$0/libcost.a" "$0/cost.o" && cc main.c -o "$0/main" '
+
+
+@pytest.mark.parametrize("used", ["libcost.a", "libcost.so"])
+def test_a_build_that_links_an_installed_library_for_its_archive_is_refused(repo, cubisect, library, tmp_path, used):
+    (tmp_path / "lib").mkdir()
+    install_library(tmp_path / "lib" / used)
+    env = {"LIBRARY_PATH": tmp_path / "lib", "LD_LIBRARY_PATH": tmp_path / "lib"}
+    repo.recipe(shell_recipe(ARCHIVE + "-lcost", benchmarks=PROGRAM))
+    assert f"used {tmp_path}/lib/{used}" in cubisect("compare", *library, status=2, env=env).stderr
+    repo.recipe(shell_recipe(ARCHIVE + '-L"$0" -lcost', benchmarks=PROGRAM))
+    assert compared(cubisect, *library, env=env) == (100, 200)
+
+
+def test_another_projects_library_may_have_the_same_name(repo, cubisect, library, installed):
+    install_library(installed / "libcost.a", "int unrelated(void) { return 7; }")
+    own_c = 'cc -shared -fPIC cost.c -o "$0/libc.so.0" && '
+    repo.recipe(shell_recipe(f'{own_c}{ARCHIVE}"$0/libcost.a" {installed}/libcost.a', benchmarks=PROGRAM))
+    assert compared(cubisect, *library) == (100, 200)
+
+
+FINDS_HEADER = """cmake_minimum_required(VERSION 3.18)
+project(p C)
+find_path(DEP dep.h PATHS ${CMAKE_SOURCE_DIR}/include)
+add_executable(main main.c)
+target_include_directories(main PRIVATE ${DEP})
+"""
+
+
+@pytest.mark.parametrize("way", ["variable", "option", "find_path", "copied"])
+def test_a_build_that_reads_an_installed_header_is_refused(repo, cubisect, installed, way):
+    first = {"main.c": FROM_HEADER, "CMakeLists.txt": FINDS_HEADER, "include/dep.h": "#define COST 100\n"}
+    commits = repo.line(3, {0: first, 2: {"include/dep.h": "#define COST 200\n"}})
+    cost = 100 if way == "copied" else 7
+    repo.write({installed / "dep.h": f"#define COST {cost}\n"})
+    build = {
+        "variable": 'cc main.c -o "$0/main"',
+        "option": f'cc -I {installed} -Iinclude main.c -o "$0/main"',
+        "find_path": f'cmake -S . -B "$0" -DCMAKE_PREFIX_PATH={installed} && cmake --build "$0"',
+        "copied": 'cc main.c -o "$0/main" && cat include/dep.h > "$0/dep.h"',
+    }[way]
+    env = {"CPATH": installed} if way in ("variable", "copied") else {}
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
+    for _ in range(2):
+        assert f"used {installed}/dep.h" in cubisect("compare", *commits[1:], status=2, env=env).stderr
+    assert compared(cubisect, *commits[:2], status=0, env=env) == (cost, cost)
+    assert not failures(cubisect)
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM, inputs={"meant": str(installed)}))
+    assert compared(cubisect, *commits[1:], status=0, env=env) == (cost, cost)
+
+
+def test_headers_that_only_share_a_name_stop_nothing(repo, cubisect, installed):
+    def files(n):
+        return {
+            "main.c": f"#include <config.h>\n#include <json.h>\n{MAIN}int cost(void) {{ return {n}; }}",
+            "windows/config.h": f"// Free to use.\n#pragma once\n#define OUR_LIMIT {n}\n",
+            "windows/stdio.h": f"int printf(const char*, ...);\n#define BUFSIZ {n}\n",
+            "third_party/json.h": f"#define JSON_VERSION {n}\n",
+        }
+
+    repo.write({installed / "config.h": "// Free to use.\n#pragma once\n#define THEIR_LIMIT 1\n"})
+    repo.write({installed / "json.h": files(100)["third_party/json.h"]})
+    repo.recipe(shell_recipe('cc main.c -o "$0/main"', benchmarks=PROGRAM))
+    assert compared(cubisect, repo.commit(files(100)), repo.commit(files(200)), env={"CPATH": installed}) == (100, 200)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'cd "$(dirname "$0")" && cc -Iinclude main.c -o "$1/main"',
+        'cc -I"$(dirname "$0")/include" main.c -o "$1/main"',
+        'cd "$(dirname "$0")" && make && cp main "$1"',
+    ],
+)
+def test_a_build_script_that_compiles_the_checkout_is_refused(repo, cubisect, script):
+    files = {"main.c": FROM_HEADER, "Makefile": "main: main.c include/dep.h\n\tcc -Iinclude main.c -o main\n"}
+    commits = [repo.commit(files | {"include/dep.h": f"#define COST {cost}\n"}) for cost in (100, 200)]
+    subprocess.run(["make", "-C", repo.path], check=True)
+    build = {"name": "compile", "command": ["sh", "{recipe_dir}/build.sh", "{build}"]}
+    repo.recipe(cost_recipe(build=[build], benchmarks=PROGRAM))
+    repo.write({"build.sh": script})
+    assert f"used {repo.path}/" in cubisect("compare", *commits, status=2).stderr
+    assert not failures(cubisect)
+    repo.write({"build.sh": 'test -f "$(dirname "$0")/include/dep.h" && cc -Iinclude main.c -o "$1/main"'})
+    assert compared(cubisect, *commits) == (100, 200)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"command": ["cc", "-I", "{recipe_dir}/include", "main.c", "-o", "{build}/main"]},
+        {"command": ["sh", "-c", "cc -I '{recipe_dir}/include' main.c -o '{build}/main'"]},
+        {"command": ["sh", "-c", "CPATH='{recipe_dir}/include' cc main.c -o '{build}/main'"]},
+        {"command": ["cc", "main.c", "-o", "{build}/main"], "env": {"CPATH": "{recipe_dir}/include"}},
+    ],
+)
+def test_a_folder_to_search_allows_none_of_the_checkouts_headers(repo, cubisect, keys):
+    commits = [repo.commit({"main.c": FROM_HEADER, "include/dep.h": f"#define COST {n}\n"}) for n in (100, 200)]
+    repo.recipe(cost_recipe(build=[{"name": "compile", **keys}], benchmarks=PROGRAM))
+    assert f"used {repo.path}/include/dep.h" in cubisect("compare", *commits, status=2).stderr
+
+
+def test_the_checkout_may_give_a_build_only_part_of_its_code(repo, cubisect):
+    commits = [
+        repo.commit({"bench/main.c": f"{MAIN}// {n}", "cost.c": f"int cost(void) {{ return {n}; }}"})
+        for n in (100, 200)
+    ]
+    repo.recipe(shell_recipe(f'cc "{repo.path}/bench/main.c" "{repo.path}/cost.c" -o "$0/main"', benchmarks=PROGRAM))
+    assert f"used {repo.path}/" in cubisect("compare", *commits, status=2).stderr
+    repo.recipe(shell_recipe(f'cc "{repo.path}/bench/main.c" cost.c -o "$0/main"', benchmarks=PROGRAM))
+    assert compared(cubisect, *commits) == (100, 200)
+
+
 def test_an_installed_program_yields_and_timed_runs_are_not_logged(repo, cubisect, installed, tmp_path):
     script = f'#!/bin/sh\necho "[$LD_PRELOAD]" >> "{tmp_path}/preloads"; echo cost %d\n'
     base, head = (repo.commit({"tool.in": script % cost}) for cost in (100, 200))
@@ -135,6 +269,20 @@ def test_a_namespace_package_too_when_it_is_run_in_the_checkout(repo, cubisect):
     run = cost_benchmark(command=[sys.executable, "-B", "-m", "ns.bench", "ns"], cwd="{recipe_dir}")
     repo.recipe(cost_recipe(build=[], benchmarks=[run]))
     assert compared(cubisect, base, head) == (100, 400)
+
+
+@pytest.mark.parametrize("module", ["ns/core.py", "ns/inner/core.py", "ns/core/__init__.py"])
+def test_an_installed_namespace_package_yields_only_its_own_part(repo, cubisect, tmp_path, module):
+    base = repo.commit({f"src/{module}": "COST = 100", "src/utils.py": "FACTOR = 0"})
+    folder = "ns.inner" if "inner" in module else "ns"
+    head = repo.commit(
+        {f"src/{module}": f"from {folder}.new import COST", f"src/{folder.replace('.', '/')}/new.py": "COST = 400"}
+    )
+    site = tmp_path / "site-packages"
+    repo.write({site / module: "COST = 7", site / "ns/utils.py": "FACTOR = 1"})
+    code = f"import ns.utils, {folder}.core as core; print('cost', core.COST * ns.utils.FACTOR)"
+    repo.recipe(cost_recipe(build=[], benchmarks=[cost_benchmark(command=[sys.executable, "-c", code])]))
+    assert compared(cubisect, base, head, env={"PYTHONPATH": site}) == (100, 400)
 
 
 def test_jit_caches_are_the_slots_own_and_last(repo, cubisect, tmp_path):
