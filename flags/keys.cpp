@@ -58,6 +58,7 @@ json describe(const Benchmark& benchmark, Detail detail) {
   put(object, "must_appear", benchmark.checks.must_appear);
   put(object, "must_not_appear", benchmark.checks.must_not_appear);
   put(object, "prepare", benchmark.prepare);
+  put(object, "binaries", benchmark.only_reads() ? benchmark.binaries : Arguments());
   for (const Report& report : benchmark.readers) {
     object["readers"].push_back({{"format", report.format}, {"file", report.file}});
   }

@@ -122,11 +122,14 @@ class Loader {
       note_wrapper(keys, step);
     });
     const auto name_of = [](BenchmarkEntry& entry) -> std::string& { return entry.benchmark.step.name; };
-    read_named(fields, "benchmarks", recipe_.benchmarks, name_of, {"name", "command"},
-               [&](Fields& keys, BenchmarkEntry& entry) {
-                 read_benchmark(keys, entry, files_);
-                 note_wrapper(keys, entry.benchmark.step);
-               });
+    read_named(fields, "benchmarks", recipe_.benchmarks, name_of, {"name"}, [&](Fields& keys, BenchmarkEntry& entry) {
+      read_benchmark(keys, entry, files_);
+      if (const Benchmark& own = entry.benchmark;
+          own.step.command.empty() && (!own.only_reads() || own.binaries.empty())) {
+        keys.finish({"name", "command"});
+      }
+      note_wrapper(keys, entry.benchmark.step);
+    });
     read_named(fields, "rules", recipe_.rules, &Rule::name, {"name"},
                [&](Fields& keys, Rule& rule) { read_rule(keys, rule, folder, files_); });
   }

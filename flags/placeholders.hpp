@@ -70,7 +70,7 @@ void for_each_text(AnyStep& step, const Visit& visit) {
 /// The texts with placeholders that a benchmark has beside its step's.
 template <typename AnyBenchmark, typename Visit>
 void for_each_own_text(AnyBenchmark& benchmark, const Visit& visit) {
-  for (auto* arguments : {&benchmark.ncu.wrapper, &benchmark.ncu.args, &benchmark.prepare}) {
+  for (auto* arguments : {&benchmark.ncu.wrapper, &benchmark.ncu.args, &benchmark.prepare, &benchmark.binaries}) {
     for (auto& argument : *arguments) {
       visit(argument);
     }

@@ -146,7 +146,7 @@ std::vector<Report> read_reports(const Node& list, const std::vector<std::string
 }
 
 Profiler read_profiler(const Node& node) {
-  constexpr std::array profilers{Profiler::cupti, Profiler::ncu, Profiler::none};
+  constexpr std::array profilers{Profiler::cupti, Profiler::ncu, Profiler::none, Profiler::code};
   std::vector<std::string> names;
   std::ranges::transform(profilers, std::back_inserter(names), to_string);
   return profilers.at(node.choice(names));
@@ -283,6 +283,7 @@ void read_benchmark(Fields& fields, BenchmarkEntry& entry, const Files& files) {
   fields.read("workload", benchmark.workload, read_regex);
   fields.read("readers", benchmark.readers, [&](const Node& list) { return read_reports(list, files.formats); });
   fields.read("prepare", benchmark.prepare, read_command);
+  fields.read("binaries", benchmark.binaries, &Node::words);
   if (const auto node = fields.get("ncu")) {
     Fields ncu(*node);
     ncu.read("wrapper", benchmark.ncu.wrapper, &Node::texts);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "flags/placeholders.hpp"
@@ -142,7 +143,16 @@ void keep_variants(const std::vector<std::string>& wanted, std::vector<Target>& 
 }  // namespace
 
 std::string to_string(Profiler profiler) {
-  return std::array{"cupti", "ncu", "none"}.at(static_cast<std::size_t>(profiler));
+  return std::array{"cupti", "ncu", "none", "code"}.at(static_cast<std::size_t>(profiler));
+}
+
+Benchmark for_reading(const Benchmark& benchmark) {
+  Benchmark reading{.step = benchmark.step, .profiler = Profiler::code, .warmup = 0, .binaries = benchmark.binaries};
+  reading.step.wrapper.clear();
+  reading.step.stdin_file.clear();
+  std::ranges::copy_if(benchmark.watch, std::back_inserter(reading.watch),
+                       [](const std::string& glob) { return glob.starts_with("code/"); });
+  return reading;
 }
 
 std::string Variant::label() const {

@@ -28,7 +28,7 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
-enum class Profiler { cupti, ncu, none };
+enum class Profiler { cupti, ncu, none, code };
 
 /// As a recipe spells it.
 [[nodiscard]] std::string to_string(Profiler profiler);
@@ -103,10 +103,17 @@ struct Benchmark {
   std::string workload;  ///< A regex: the text that it catches must match across a pair. Empty for none.
   NcuOptions ncu;
   std::vector<Report> readers;
-  Arguments prepare;  ///< Runs before each run, untimed, with the step's folder, variables, wrapper and timeout.
+  Arguments prepare;   ///< Runs before each run, untimed, with the step's folder, variables, wrapper and timeout.
+  Arguments binaries;  ///< Globs of the files that the profiler `code` reads, from the step's folder.
 
+  /// The profiler `code` reads the build and runs nothing: it needs no card, and one reading is exact.
+  [[nodiscard]] bool only_reads() const { return profiler == Profiler::code; }
+  [[nodiscard]] bool needs_gpu() const { return profiler == Profiler::cupti || profiler == Profiler::ncu; }
   bool operator==(const Benchmark&) const = default;
 };
+
+/// The benchmark under the profiler `code`, without all that serves a run.
+[[nodiscard]] Benchmark for_reading(const Benchmark& benchmark);
 
 /// A file or folder from outside the repository, linked into the slot.
 struct Input {

@@ -47,6 +47,10 @@ std::string kernel_metric(std::string_view kernel, std::string_view leaf) {
   return "kernel/" + encode_segment(kernel) + "/" + std::string(leaf);
 }
 
+std::string code_metric(std::string_view arch, std::string_view kernel, std::string_view leaf) {
+  return ("code/" + encode_segment(arch) + "/" + encode_segment(kernel) + "/").append(leaf);
+}
+
 std::optional<std::string> kernel_of(std::string_view path) {
   const auto parts = segments(path);
   if (parts.size() < 3 || parts[0] != "kernel") {

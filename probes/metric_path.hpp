@@ -20,4 +20,15 @@ namespace cubisect::probes {
 /// The decoded NAME of a path below `kernel/NAME/`.
 [[nodiscard]] std::optional<std::string> kernel_of(std::string_view path);
 
+/// `code/ARCH/KERNEL/LEAF`.
+[[nodiscard]] std::string code_metric(std::string_view arch, std::string_view kernel, std::string_view leaf);
+
+/// Whether one reading gives a metric's very value, as it does for machine code.
+[[nodiscard]] inline bool is_exact(std::string_view path) { return path.starts_with("code/"); }
+
+/// The path with another last segment.
+[[nodiscard]] inline std::string sibling(std::string_view path, std::string_view leaf) {
+  return std::string(path.substr(0, path.rfind('/') + 1)).append(leaf);
+}
+
 }  // namespace cubisect::probes

@@ -41,6 +41,17 @@ provide_cuda() {
   fi
 }
 
+provide_cuobjdump() {
+  local wanted
+  ! command -v cuobjdump >/dev/null || return 0
+  mapfile -t wanted < <(rows cuobjdump | packages conda)
+  if conda_install cuobjdump "${wanted[@]}"; then
+    PATH=$PATH:${deps:?}/cuobjdump/bin
+  else
+    say "there is no cuobjdump, so the profiler code is not tested"
+  fi
+}
+
 how_to_get_cuda() {
   echo "set CUDA_HOME to a toolkit (12 or later, with CUPTI), or put micromamba, mamba or conda on PATH to fetch one"
 }

@@ -201,9 +201,18 @@ Checked examine_database(const fs::path& path) {
 }
 
 bool needs_gpu(const flags::Recipe& recipe) {
-  return std::ranges::any_of(recipe.benchmarks, [](const flags::BenchmarkEntry& entry) {
-    return entry.benchmark.profiler != flags::Profiler::none;
-  });
+  return std::ranges::any_of(recipe.benchmarks,
+                             [](const flags::BenchmarkEntry& entry) { return entry.benchmark.needs_gpu(); });
+}
+
+Checked examine_cuobjdump(const flags::Recipe& recipe) {
+  if (process::capture({.command = {"cuobjdump", "--version"}}).outcome.succeeded()) {
+    return {.finding = "machine code can be read"};
+  }
+  // `activate` may bring it.
+  return {"", recipe.activate.empty() ? Health::fault : Health::warning,
+          "is not on the PATH, and the profiler \"code\" needs it",
+          "it comes with the CUDA toolkit, and as conda-forge's cuda-cuobjdump"};
 }
 
 std::vector<Checked> examine(const Project& project) {
@@ -213,8 +222,14 @@ std::vector<Checked> examine(const Project& project) {
     of_project.push_back(guarded("recipe", [&] { return examine_recipe(project); }));
     // A recipe with a fault does not tell, and that fault is the one to mend first.
     gpu_needed = !project.has_recipe() || (of_project.back().health == Health::ok && needs_gpu(project.recipe()));
+    const bool reads_code = of_project.back().health == Health::ok &&
+                            std::ranges::any_of(project.recipe().benchmarks, &flags::Benchmark::only_reads,
+                                                &flags::BenchmarkEntry::benchmark);
     if (of_project.back().health != Health::fault) {
       of_project.push_back(guarded("database", [&] { return examine_database(project.database_path()); }));
+    }
+    if (reads_code) {
+      of_project.push_back(guarded("cuobjdump", [&] { return examine_cuobjdump(project.recipe()); }));
     }
     of_project.push_back(guarded("disk", [&] { return examine_disk(project.work_dir()); }));
   }

@@ -169,7 +169,8 @@ std::optional<Invocation> parse(int count, const char* const* arguments) {
   // The readers of results have a --profiler of their own, which must still say what measures --run.
   ProjectOptions& project = invocation.common.project;
   if (const CLI::Option* profiler = app->get_option_no_throw("--profiler");
-      profiler != nullptr && profiler->count() > 0 && !project.run_shell.empty()) {
+      profiler != nullptr && profiler->count() > 0 &&
+      (!project.run_shell.empty() || profiler->as<std::string>() == "code")) {
     project.run_profiler = profiler->as<std::string>();
   }
   invocation.common.format = formats.at(format);

@@ -20,8 +20,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::map<std::string, flags::Profiler> profilers{
-    {"cupti", flags::Profiler::cupti}, {"ncu", flags::Profiler::ncu}, {"none", flags::Profiler::none}};
+const std::map<std::string, flags::Profiler> profilers{{"cupti", flags::Profiler::cupti},
+                                                       {"ncu", flags::Profiler::ncu},
+                                                       {"none", flags::Profiler::none},
+                                                       {"code", flags::Profiler::code}};
 
 const std::map<std::string, bool flags::Collect::*> collect_kinds{
     {"copies", &flags::Collect::copies}, {"memory", &flags::Collect::memory}, {"nvtx", &flags::Collect::nvtx}};
@@ -67,7 +69,7 @@ class ProfileCommand : public Command {
                              "What measures the kernels (default: cupti)",
                              &profiler_,
                              false,
-                             {"cupti", "ncu", "none"}},
+                             {"cupti", "ncu", "none", "code"}},
                             {"--collect", "KINDS", "Also list copies or nvtx ranges; commas part them", &collect_},
                             {"--counters", "", "Run once more, for achieved occupancy", &counters_},
                             {"--timeline", "FILE", "Write a trace that Perfetto opens", &timeline_},
@@ -88,7 +90,7 @@ class ProfileCommand : public Command {
                                       .trace_dir = new_trace_dir(common.project.work_dir),
                                       .timeline = timeline_,
                                       .inherit_input = true};
-    const process::Descriptor held = gpu::wait_for_card(tell);
+    const process::Descriptor held = benchmark.only_reads() ? process::Descriptor() : gpu::wait_for_card(tell);
     auto result = measure::run_benchmark(benchmark, setting);
     if (const auto* failed = std::get_if<Failure>(&result)) {
       throw failed->kind == FailureKind::launch
@@ -106,8 +108,9 @@ class ProfileCommand : public Command {
     for (const std::string& warning : profile.warnings) {
       tell("warning: " + warning);
     }
-    const std::string machine =
-        common.project.machine.empty() ? gpu::describe_machine().name() : common.project.machine;
+    const std::string machine = !common.project.machine.empty() ? common.project.machine
+                                : benchmark.only_reads()        ? gpu::any_machine
+                                                                : gpu::describe_machine().name();
     print(report::render(report::ProfiledRun{benchmark.step.name, machine, std::move(profile), card.disturbance,
                                              card.sm_clock_mhz, card.memory_clock_mhz},
                          common.format, table_width()));

@@ -31,7 +31,7 @@ CUBISECT_TRAVELS(flags::Checks, metrics, must_appear, must_not_appear)
 CUBISECT_TRAVELS(flags::NcuOptions, wrapper, args)
 CUBISECT_TRAVELS(flags::Report, format, file)
 CUBISECT_TRAVELS(flags::Benchmark, step, profiler, warmup, event_marker, skip_events, nvtx_range, collect, counters,
-                 kernel_groups, metrics, watch, checks, workload, ncu, readers, prepare)
+                 kernel_groups, metrics, watch, checks, workload, ncu, readers, prepare, binaries)
 CUBISECT_TRAVELS(flags::Input, path, origin)
 CUBISECT_TRAVELS(flags::Patch, rule, path, content)
 CUBISECT_TRAVELS(flags::HeldCase, rule, index, changes_workload, note)

@@ -53,6 +53,11 @@ struct Order {
   std::vector<SlotLease> leases;
   Building building;
   Measuring measuring;
+
+  /// A job that only reads machine code goes where builds go.
+  [[nodiscard]] bool takes_card() const {
+    return kind == JobKind::measure && !leases.front().request.plan.benchmark.only_reads();
+  }
 };
 
 /// What a Listener or a Progress would have heard. One member is set, beside `side`.

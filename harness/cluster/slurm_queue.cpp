@@ -135,7 +135,7 @@ void SlurmQueue::submit(const Order& order, const fs::path& folder) {
   excluded.erase("");
   for (int refusals = 0;;) {
     try {
-      call_sbatch(order.kind, folder, excluded);
+      call_sbatch(order.takes_card() ? order.kind : JobKind::build, folder, excluded);
       has_submitted_ = true;
       return;
     } catch (const Error& error) {

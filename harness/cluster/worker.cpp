@@ -140,14 +140,14 @@ void require_fit_card(const Order& order, const gpu::Machine& machine, Journal& 
 
 WorkerResult carry_out(const fs::path& folder, Order order) {
   const auto held = hold_slots(order);
-  const gpu::Machine machine = order.kind == JobKind::measure ? gpu::describe_machine() : gpu::Machine();
+  const gpu::Machine machine = order.takes_card() ? gpu::describe_machine() : gpu::Machine();
   measure::Attempt attempt{folder.filename(), process::host_name(), machine.gpu_uuid, machine.driver_version};
   for (const SlotLease& lease : order.leases) {
     attempt.toolchains[lease.turn] = lease.toolchain;
   }
   Journal journal(folder);
   journal.began(attempt);
-  if (order.kind == JobKind::measure) {
+  if (order.takes_card()) {
     require_fit_card(order, machine, journal);
   }
 

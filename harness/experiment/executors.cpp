@@ -23,13 +23,13 @@ void check_for_slurm(const Project& project, const ExecutorOptions& options) {
                 "ask for cards in the recipe's slurm.measure.options");
   }
   const flags::Recipe& recipe = project.recipe();
-  if (!project.machine_name()) {
-    throw Error("--executor slurm needs a name for the cluster's GPU nodes, to file their results under",
-                R"(give the recipe a "machine", such as "cluster-h100", or give --machine)");
-  }
   for (const flags::Target& target : project.targets()) {
-    const flags::Profiler profiler = flags::find_benchmark(recipe, target.benchmark).benchmark.profiler;
-    if (profiler != flags::Profiler::none && recipe.slurm.gpu_model.empty()) {
+    const flags::Benchmark& benchmark = flags::find_benchmark(recipe, target.benchmark).benchmark;
+    if (!project.machine_name() && !benchmark.only_reads()) {
+      throw Error("--executor slurm needs a name for the cluster's GPU nodes, to file their results under",
+                  R"(give the recipe a "machine", such as "cluster-h100", or give --machine)");
+    }
+    if (benchmark.needs_gpu() && recipe.slurm.gpu_model.empty()) {
       throw Error(
           fmt::format("benchmark \"{}\" needs a GPU, and the recipe does not say which kind to accept",
                       target.benchmark),

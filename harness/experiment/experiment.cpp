@@ -61,7 +61,8 @@ Series Experiment::series(const flags::Target& target, flags::Settings settings)
   return {.benchmark = benchmark,
           .variant = variant.label(),
           .profiler = flags::to_string(run.profiler),
-          .machine = project_.machine_name().value_or(gpu::as_chosen_by(choice, executor_->machine()).name()),
+          .machine = project_.machine_name().value_or(
+              run.only_reads() ? gpu::any_machine : gpu::as_chosen_by(choice, executor_->machine()).name()),
           .config = flags::config_hash(recipe, benchmark, variant, settings)};
 }
 
@@ -121,7 +122,8 @@ Environment Experiment::environment(const Subject& subject) {
 
 Environment Experiment::environment(const Subject& subject, const std::string& toolchain,
                                     const std::string& driver_version) {
-  Environment environment{{"toolchain", toolchain}, {"driver", driver_version}};
+  Environment environment{{"toolchain", toolchain},
+                          {"driver", subject.build.plan.benchmark.only_reads() ? "" : driver_version}};
   if (subject.build.plan.benchmark.profiler == flags::Profiler::cupti) {
     environment["probe_cupti"] = executor_->machine().cupti_version;
   }

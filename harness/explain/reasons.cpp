@@ -220,6 +220,13 @@ std::vector<Reason> figures_of(const std::string& metric, const Profile& before,
   if (const auto timer = probes::timer_of(metric)) {
     std::ranges::move(timer_figures(*timer, before, after), std::back_inserter(figures));
   }
+  for (const auto& [kind, leaf] :
+       {std::pair(ReasonKind::registers, "registers"), std::pair(ReasonKind::spills, "spills"),
+        std::pair(ReasonKind::stack, "stack"), std::pair(ReasonKind::shared_memory, "shared")}) {
+    if (probes::is_exact(metric)) {
+      add_metric(figures, kind, probes::sibling(metric, leaf), before, after);
+    }
+  }
   add_metric(figures, ReasonKind::memory_peak, "gpu/memory_peak", before, after);
   return figures;
 }

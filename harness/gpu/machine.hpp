@@ -8,6 +8,8 @@
 namespace cubisect::gpu {
 
 inline constexpr const char* visible_variable = "CUDA_VISIBLE_DEVICES";
+/// The machine of a series that runs nothing.
+inline constexpr const char* any_machine = "any machine";
 
 /// The GPU's fields are empty where there is no GPU or no driver.
 struct Machine {

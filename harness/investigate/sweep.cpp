@@ -17,8 +17,10 @@ namespace {
 
 /// The metric that says most about a series.
 std::string headline_metric(const std::vector<MetricInfo>& metrics) {
-  if (std::ranges::count(metrics, "gpu/time", &MetricInfo::path) > 0) {
-    return "gpu/time";
+  for (const char* total : {"gpu/time", "code/instructions"}) {
+    if (std::ranges::count(metrics, total, &MetricInfo::path) > 0) {
+      return total;
+    }
   }
   const auto output = std::ranges::find_if(metrics, [](const MetricInfo& metric) {
     return metric.path.starts_with("output/") && metric.better != probes::Better::neither;
@@ -133,6 +135,10 @@ class Sweep {
     return {needed.begin(), needed.end()};
   }
 
+  [[nodiscard]] int runs_of(const Subject& subject) const {
+    return subject.measurement.series.is_exact() ? 1 : request_.runs;
+  }
+
   /// Sets the status from the rules and the database.
   void look_up(const Subject& subject, SweptCommit& swept, bool retry_failed) const {
     if (subject.build.plan.skip) {
@@ -141,7 +147,7 @@ class Sweep {
       return;
     }
     const db::Stored stored = db::find_stored(experiment_.stored(), subject.measurement);
-    if (stored.runs >= request_.runs) {
+    if (stored.runs >= runs_of(subject)) {
       swept.status = SweepStatus::stored;
     } else if (stored.failure && !retry_failed) {
       swept.status = SweepStatus::failed;
@@ -167,7 +173,7 @@ class Sweep {
 
   [[nodiscard]] int missing_runs(const Subject& subject, const SweptCommit& swept) const {
     return swept.status == SweepStatus::pending
-               ? request_.runs - db::find_stored(experiment_.stored(), subject.measurement).runs
+               ? runs_of(subject) - db::find_stored(experiment_.stored(), subject.measurement).runs
                : 0;
   }
 

@@ -40,6 +40,9 @@ workspace::RunProof& Runner::proof_of(const Ready& ready) {
 }
 
 std::vector<process::Descriptor> Runner::hold_card(const Ready& ready) {
+  if (ready.build.plan.benchmark.only_reads()) {
+    return {};
+  }
   const flags::Step& step = ready.build.plan.benchmark.step;
   std::set<std::string> uuids = cards_used_[flags::measurement_key(ready.build.plan)];
   uuids.insert(gpu::as_chosen_by(step.env, machine_).gpu_uuid);
@@ -65,7 +68,7 @@ RunResult Runner::proven_run(const Ready& ready, RunSetting setting, Pass pass) 
   RunResult result = run_benchmark(benchmark, setting, pass);
   auto* run = std::get_if<Run>(&result);
   workspace::require_intact(ready.slot.folder(), run == nullptr);
-  if (run == nullptr && !std::filesystem::exists(setting.log)) {
+  if (run == nullptr && !benchmark.only_reads() && !std::filesystem::exists(setting.log)) {
     throw site_error(fmt::format("{} was deleted during a run", setting.log.string()), "run the same command again");
   }
   if (!proof.accepts(ready.build, ready.slot)) {
@@ -75,7 +78,7 @@ RunResult Runner::proven_run(const Ready& ready, RunSetting setting, Pass pass) 
     }
     return proven_run(ready, std::get<RunSetting>(std::move(again)), pass);
   }
-  if (proof.is_partial() && !std::exchange(told_of_partial_proof_, true)) {
+  if (proof.is_partial() && !benchmark.only_reads() && !std::exchange(told_of_partial_proof_, true)) {
     progress_.note(
         "note: cannot see all the files that the benchmark uses, as it runs a static program or a container; that "
         "each side runs its own commit's code is not proven");

@@ -8,6 +8,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/gpu/card_watch.hpp"
+#include "harness/measure/machine_code.hpp"
 #include "harness/measure/printed.hpp"
 #include "harness/measure/profilers.hpp"
 #include "harness/measure/reports.hpp"
@@ -92,6 +93,9 @@ class Execution {
   }
 
   Run measure() {
+    if (benchmark_.only_reads()) {
+      return {.profile = read_machine_code(benchmark_, setting_), .started = std::time(nullptr)};
+    }
     const Reports reports(benchmark_, setting_.places);
     Run run{.started = std::time(nullptr)};
     if (benchmark_.profiler == flags::Profiler::cupti) {

@@ -14,7 +14,7 @@ inline constexpr const char* import_prefix = "import:";
 struct Series {
   std::string benchmark;
   std::string variant;
-  std::string profiler;  ///< `cupti`, `ncu`, `none` or `import:FORMAT`.
+  std::string profiler;  ///< `cupti`, `ncu`, `none`, `code` or `import:FORMAT`.
   std::string machine;
   std::string config;
 
@@ -28,6 +28,8 @@ struct Series {
            (config.empty() ? "" : ", config " + config) + ")";
   }
   [[nodiscard]] bool is_imported() const { return profiler.starts_with(import_prefix); }
+  /// Of machine code, which has no noise and is no time.
+  [[nodiscard]] bool is_exact() const { return profiler == "code"; }
   auto operator<=>(const Series&) const = default;
 };
 

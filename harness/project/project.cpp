@@ -51,9 +51,9 @@ bool has_shell_recipe(const ProjectOptions& options) {
   return !options.build_shell.empty() || !options.run_shell.empty();
 }
 
-flags::Recipe load_recipe(const Project& project) {
+flags::Recipe recipe_as_written(const Project& project) {
   const ProjectOptions& options = project.options();
-  if (!options.run_profiler.empty() && options.run_shell.empty()) {
+  if (!options.run_profiler.empty() && options.run_profiler != "code" && options.run_shell.empty()) {
     throw Error("--profiler goes with --run", "in a recipe, give the benchmark a \"profiler\"");
   }
   if (has_shell_recipe(options)) {
@@ -77,6 +77,17 @@ flags::Recipe load_recipe(const Project& project) {
                 "write one with `cubisect init`, name one with --recipe, or give --build and --run");
   }
   return flags::load_recipe(*text, path, recipe_files());
+}
+
+/// `--profiler code` turns any recipe into one that needs no GPU.
+flags::Recipe load_recipe(const Project& project) {
+  flags::Recipe recipe = recipe_as_written(project);
+  for (flags::BenchmarkEntry& entry : recipe.benchmarks) {
+    if (entry.benchmark.only_reads() || project.options().run_profiler == "code") {
+      entry.benchmark = flags::for_reading(entry.benchmark);
+    }
+  }
+  return recipe;
 }
 
 void learn_recipe_secrets(const flags::Recipe& recipe) {

@@ -44,7 +44,7 @@ std::string changes_of(const std::vector<MetricResult>& results) {
   texts.reserve(results.size());
   for (const MetricResult& result : results) {
     texts.push_back(shortened(metric_name(result.metric), name_width) + " " +
-                    (result.ratio ? change(*result.ratio) : name_of(result.verdict)));
+                    (result.ratio ? change(*result.ratio) : verdict_word(result)));
   }
   return some_of(texts, listed / 2 + 1);
 }
@@ -72,6 +72,13 @@ class Prose {
 
  private:
   void say(const std::string& sentence) { text_ += paragraph(sentence, format_); }
+  [[nodiscard]] bool is_exact() const { return series_.series.is_exact(); }
+  [[nodiscard]] const char* sought_word() const {
+    if (is_exact()) {
+      return report_.improvements ? "smaller" : "larger";
+    }
+    return report_.improvements ? "faster" : "slower";
+  }
   void gap() { text_ += text_.empty() || text_.ends_with("\n\n") ? "" : "\n"; }
 
   [[nodiscard]] std::string named(const std::string& commit) const {
@@ -107,20 +114,23 @@ class Prose {
     for (const search::Account& account : result_.accounts) {
       if (account.explained && (told.insert(account.to).second || !account.adds_up)) {
         const std::string to = account.to == result_.last_built ? report_.bad : account.to;
-        say(fmt::format("From {} to {}, {} {} {}. {}", short_hash(account.from), short_hash(to),
-                        in_words(account.change.metric), account.change.ratio ? "got" : "did",
+        say(fmt::format("From {} to {}, {} {}{}. {}", short_hash(account.from), short_hash(to),
+                        in_words(account.change.metric),
+                        is_exact()             ? ""
+                        : account.change.ratio ? "got "
+                                               : "did ",
                         size_of_change(account.change), what_accounts(account)));
       }
     }
     if (result_.verdict == BisectVerdict::no_change && told.empty()) {
       say(fmt::format(
           "No change: {} is no {} than {} in any watched metric{}. The commits between them were not searched.",
-          short_hash(report_.bad), report_.improvements ? "faster" : "slower", short_hash(result_.start),
+          short_hash(report_.bad), sought_word(), short_hash(result_.start),
           result_.workload_steps.empty() ? "" : ", but for its workload"));
     }
     for (const Finding& step : series_.stored) {
       say(fmt::format("The database has a step between them: {} \"{}\", {} {} ({}).", short_hash(step.commit.hash),
-                      step.commit.subject, in_words(step.metrics.front().metric), change(step.metrics.front().ratio),
+                      step.commit.subject, in_words(step.metrics.front().metric), size_of_move(step.metrics.front()),
                       name_of(step.state)));
     }
     if (!told.empty()) {
@@ -139,11 +149,17 @@ class Prose {
       return;
     }
     const MetricResult& step = culprit.change;
-    say(fmt::format("{} made {} {}", named(culprit.commit), in_words(step.metric), size_of_change(step)));
+    say(fmt::format(fmt::runtime(is_exact() ? "With {}, {} {}" : "{} made {} {}"), named(culprit.commit),
+                    in_words(step.metric), size_of_change(step)));
     Table table{{"", short_hash(culprit.parent), short_hash(culprit.commit), ""}};
     table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),
                           optional_cell(step.base, step.unit), optional_cell(step.head, step.unit), ""});
     std::ranges::move(reason_rows(culprit.reasons), std::back_inserter(table.rows));
+    // Among the reasons for a change in machine code is its own figure.
+    if (is_exact() && std::ranges::count(table.rows, table.rows.front().front().text,
+                                         [](const auto& row) { return row.front().text; }) > 1) {
+      table.rows.erase(table.rows.begin());
+    }
     for (auto& row : table.rows) {
       row.front().text.insert(0, format_ == Format::table ? "  " : "");
     }

@@ -32,14 +32,14 @@ Table changes_table(const std::vector<Finding>& changes) {
   Table table{{"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "note", "reasons"}};
   for (const Finding& found : changes) {
     const MovedMetric& moved = found.metrics.front();
-    table.rows.push_back({found.id,
-                          (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(found.commit.hash),
-                          name_of(found.state), found.series.label(),
-                          metric_name(moved.metric) +
-                              (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
-                          moved.ratio == 1 ? Cell() : Cell(change(moved.ratio), moved.ratio),
-                          moved.ratio == 1 ? "" : change(moved.low) + " to " + change(moved.high), found.commit.subject,
-                          found.note, clipped(reasons_in_a_line(found.reasons))});
+    table.rows.push_back(
+        {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(found.commit.hash),
+         name_of(found.state), found.series.label(),
+         metric_name(moved.metric) +
+             (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
+         moved.ratio == 1 ? Cell() : Cell(size_of_move(moved), moved.ratio),
+         moved.ratio == 1 || found.series.is_exact() ? "" : change(moved.low) + " to " + change(moved.high),
+         found.commit.subject, found.note, clipped(reasons_in_a_line(found.reasons))});
   }
   return without_empty_columns(std::move(table));
 }

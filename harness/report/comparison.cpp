@@ -44,6 +44,12 @@ std::vector<std::string> caveats(const Comparison& series) {
                                   slow.decide ? "Its figures are means." : "That may be chance."));
     }
   }
+  if (series.series.is_exact() && !series.renamed.empty()) {
+    const auto& [old_name, new_name] = *series.renamed.begin();
+    lines.push_back(
+        fmt::format("{} is taken to be the former {}{}.", new_name, old_name,
+                    series.renamed.size() > 1 ? fmt::format(", and {} more likewise", series.renamed.size() - 1) : ""));
+  }
   if (!series.origin.empty()) {
     lines.insert(lines.begin(),
                  fmt::format("The data is unpaired: {} against {} ({}), so a drift of the machine can pass "
@@ -147,17 +153,25 @@ std::vector<Cell> row(const Comparison& series, const MetricResult& result) {
           optional_cell(result.head, result.unit),
           result.ratio ? Cell(change(*result.ratio), *result.ratio) : Cell(),
           result.interval ? change(result.interval->low) + " to " + change(result.interval->high) : "",
-          decides(series, result) ? verdict_of(series, result) : "not watched"};
+          is_wrong(series, result) ? "wrong"
+          : result.watched         ? verdict_word(result)
+                                   : "not watched"};
 }
 
 std::string headline(const ComparisonReport& report, const Comparison& series) {
-  const std::map<Verdict, std::string> phrases{{Verdict::wrong, "{0} gives a wrong result, against {1}"},
-                                               {Verdict::failed, "{0} could not be compared with {1}"},
-                                               {Verdict::workload, "{0} does other work than {1}"},
-                                               {Verdict::slower, "{0} is slower than {1}"},
-                                               {Verdict::faster, "{0} is faster than {1}"},
-                                               {Verdict::same, "{0} is as fast as {1}"},
-                                               {Verdict::undecided, "undecided whether {0} is slower than {1}"}};
+  std::map<Verdict, std::string> phrases{{Verdict::wrong, "{0} gives a wrong result, against {1}"},
+                                         {Verdict::failed, "{0} could not be compared with {1}"},
+                                         {Verdict::workload, "{0} does other work than {1}"},
+                                         {Verdict::slower, "{0} is slower than {1}"},
+                                         {Verdict::faster, "{0} is faster than {1}"},
+                                         {Verdict::same, "{0} is as fast as {1}"},
+                                         {Verdict::undecided, "undecided whether {0} is slower than {1}"}};
+  if (series.series.is_exact()) {
+    phrases[Verdict::slower] = "machine code grew from {1} to {0}";
+    phrases[Verdict::faster] = "machine code shrank from {1} to {0}";
+    phrases[Verdict::same] = "nothing that is watched grew from {1} to {0}";
+    phrases[Verdict::undecided] = "undecided whether machine code grew from {1} to {0}";
+  }
   const bool does_less =
       series.verdict == Verdict::faster && !series.fixed_time &&
       std::ranges::any_of(launch_changes(series), [](const MetricResult* count) { return count->head < count->base; });
@@ -186,6 +200,8 @@ std::vector<std::string> remarks(const Comparison& series) {
         std::min(series.base.runs, series.head.runs) < 2
             ? "One run of a side shows nothing of the noise, so there is no verdict. Import more of each."
             : "More imported runs or a wider --threshold may settle it.");
+  } else if (series.verdict == Verdict::undecided && series.series.is_exact() && series.runs > 0) {
+    lines.emplace_back("The two sides do not both have the watched kernels and architectures.");
   } else if (series.verdict == Verdict::undecided && series.unmatched.empty() && !series.pace_is_unclear) {
     lines.push_back(
         fmt::format("It stopped after {}; a verdict usually takes {} or more. A higher --max-runs or --max-time, a "
@@ -229,6 +245,9 @@ std::string section(const ComparisonReport& report, const Comparison& series, Fo
     text += paragraph(line, format);
   }
   text += paragraph(headline(report, series), format);
+  if (series.series.is_exact()) {
+    table = without_empty_columns(std::move(table));
+  }
   if (!table.rows.empty()) {
     text +=
         (format == Format::table ? "\n" : "") + render(all ? table : fitted(table, width, {"interval"}), format) + "\n";

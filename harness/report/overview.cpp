@@ -103,7 +103,8 @@ bool is_worse(const Overview& overview, const Finding& change, const MovedMetric
 
 std::string describe(const Overview& overview, const Finding& change, const MovedMetric& moved) {
   return clipped(metric_name(moved.metric)) + " " +
-         size_of_change({.unit = info_of(overview, change, moved.metric).unit,
+         size_of_change({.metric = moved.metric,
+                         .unit = info_of(overview, change, moved.metric).unit,
                          .ratio = moved.ratio,
                          .interval = Interval{moved.low, moved.high}});
 }

@@ -137,6 +137,19 @@ Table timer_table(const Profile& profile) {
   return without_empty_columns(std::move(table));
 }
 
+Table code_table(const Profile& profile) {
+  Table table{.headings = {"kernel", "arch", "registers", "warps", "stack", "spills", "shared", "instructions"}};
+  for (const auto& [path, metric] : profile.metrics) {
+    if (const auto parts = probes::segments(path); parts.back() == "registers") {
+      auto& row = table.rows.emplace_back(std::vector<Cell>{probes::decode_segment(parts[2]), std::string(parts[1])});
+      for (const char* leaf : {"registers", "warps", "stack", "spills", "shared", "instructions"}) {
+        row.push_back(figure_of(profile, probes::sibling(path, leaf)));
+      }
+    }
+  }
+  return without_empty_columns(std::move(table));
+}
+
 /// All but the kernels' metrics, and where timers have a table of their own, theirs.
 Table totals_table(const Profile& profile, bool with_timers) {
   Table table{.headings = {"metric", "value"}};
@@ -197,6 +210,9 @@ std::string render(const ProfiledRun& run, Format format, std::size_t width) {
   }
   if (format == Format::csv) {
     return render(profile.kernels.empty() ? totals_table(profile, true) : instance_table(profile), format);
+  }
+  if (!profile.metrics.empty() && probes::is_exact(profile.metrics.begin()->first)) {
+    return render(fitted(code_table(profile), width, {"warps"}), format);
   }
   const Table timers = timer_table(profile);
   std::string host = (timers.rows.empty() ? "" : render(timers, format) + "\n") +

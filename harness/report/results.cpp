@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/model/quantity.hpp"
 #include "harness/report/json.hpp"
 #include "probes/metric_path.hpp"
 
@@ -34,7 +35,24 @@ std::string metric_name(const std::string& metric) {
   return kernel && metric == probes::kernel_metric(*kernel, "time") ? *kernel : metric;
 }
 
+std::string growth(bool rose) { return rose ? "grew" : "shrank"; }
+
+std::string size_of_move(const MovedMetric& moved) {
+  return probes::is_exact(moved.metric) ? growth(moved.ratio > 1) : change(moved.ratio);
+}
+
+std::string verdict_word(const MetricResult& result) {
+  return probes::is_exact(result.metric) && result.moved() ? growth(result.head > result.base)
+                                                           : name_of(result.verdict);
+}
+
 std::string size_of_change(const MetricResult& result) {
+  if (probes::is_exact(result.metric)) {
+    return result.base && result.head
+               ? fmt::format("{} from {} to {}", growth(result.head > result.base), quantity(*result.base, result.unit),
+                             quantity(*result.head, result.unit))
+               : growth(result.ratio > 1);
+  }
   if (!result.ratio) {
     return fmt::format("go from {} to {}", optional_cell(result.base, result.unit).text,
                        optional_cell(result.head, result.unit).text);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/model/comparison.hpp"
+#include "harness/model/finding.hpp"
 #include "harness/report/table.hpp"
 
 // What the results of sweep, compare and bisect have in common.
@@ -22,7 +23,14 @@ namespace cubisect::report {
 /// A kernel's own name for its time, and otherwise the path.
 [[nodiscard]] std::string metric_name(const std::string& metric);
 
-/// "18.8% slower (18.6 to 19.0%)", or "lower" and "higher" for what is not a time.
+/// "grew" or "shrank".
+[[nodiscard]] std::string growth(bool rose);
+/// "+18.8%". Machine code often grows from 0, where a ratio says nothing, so it gets only its growth.
+[[nodiscard]] std::string size_of_move(const MovedMetric& moved);
+/// For people: the verdict's name, or for machine code its growth.
+[[nodiscard]] std::string verdict_word(const MetricResult& result);
+
+/// "18.8% slower (18.6 to 19.0%)", or "lower" and "higher" for what is not a time. Machine code "grew from 0 B to 8 B".
 [[nodiscard]] std::string size_of_change(const MetricResult& result);
 
 }  // namespace cubisect::report

@@ -70,11 +70,12 @@ Paths watched_among(const History& history, const MetricChoice& reading) {
   stats::mark_watched(comparison);
   Paths watched;
   for (const MetricResult& result : comparison.metrics) {
-    if (result.watched) {
+    // Most kernels have no stack and no spills, and a chart of that says nothing.
+    if (result.watched && !(history.series.is_exact() && result.base == 0.0 && result.head == 0.0)) {
       watched.insert(result.metric);
     }
   }
-  return watched.empty() && reading.shown.empty() ? reading.candidates : watched;
+  return watched.empty() && reading.shown.empty() && !history.series.is_exact() ? reading.candidates : watched;
 }
 
 /// Each commit of the branch as it was first measured, since a check that measures an old commit again would make the

@@ -10,6 +10,7 @@
 #include "harness/search/confirm.hpp"
 #include "harness/search/rise.hpp"
 #include "harness/search/scatter.hpp"
+#include "harness/stats/exact.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::search {
@@ -20,6 +21,10 @@ std::string former_path(const Comparison& ends, const std::string& metric) {
   for (const auto& [old_name, new_name] : ends.renamed) {
     if (metric == probes::kernel_metric(new_name, "time")) {
       return probes::kernel_metric(old_name, "time");
+    }
+    if (const auto parts = probes::segments(metric);
+        probes::is_exact(metric) && parts.size() > 2 && parts[2] == probes::encode_segment(new_name)) {
+      return probes::code_metric(parts[1], old_name, parts.back());
     }
   }
   return metric;
@@ -89,7 +94,10 @@ std::vector<MovedMetric> unaccounted(const Comparison& ends, const std::vector<F
         result.base > 0 || std::ranges::any_of(between, [&](const Finding& finding) {
           return finding.base == ends.request.base.commit && finding.commit.hash == ends.request.head.commit;
         });
-    if (!stands || !is_whole || (remains && result.base > 0)) {
+    // Each move of an exact metric between two measured commits is a finding of its own, so none can hide in a rest.
+    const bool is_listed_whole =
+        stats::threshold_for(whole.metric, 1) < 1 && former_path(ends, whole.metric) == whole.metric;
+    if (!stands || (!is_listed_whole && (!is_whole || (remains && result.base > 0)))) {
       rests.push_back(remains && result.base > 0 ? rest : whole);
     }
   }
@@ -193,10 +201,10 @@ bool is_old_news(const Finding& finding, const std::vector<Finding>& earlier, do
       const MovedMetric* own = move_in(one, moved.metric);
       known *= own != nullptr ? own->ratio : 1;
     }
+    const double least = stats::threshold_for(moved.metric, threshold);
     // A fixed cost weighs more on a faster base.
-    return is_same_edit
-               ? std::abs(std::log(moved.ratio)) <= 1.25 * std::log(known) * (moved.ratio > 1 ? 1 : -1) + threshold
-               : std::abs(std::log(moved.ratio / known)) < threshold;
+    return is_same_edit ? std::abs(std::log(moved.ratio)) <= 1.25 * std::log(known) * (moved.ratio > 1 ? 1 : -1) + least
+                        : std::abs(std::log(moved.ratio / known)) < least;
   });
 }
 
@@ -214,11 +222,14 @@ bool still_holds(const std::vector<Hash>& line, const Finding& change, const std
                left *= later->ratio;
              }
            }
-           return (moved.ratio > 1 ? left - 1 : 1 - left) >= threshold / 2;
+           return (moved.ratio > 1 ? left - 1 : 1 - left) >= stats::threshold_for(moved.metric, threshold) / 2;
          });
 }
 
 double stored_scatter(const History& history, const std::vector<double>& paired, double threshold) {
+  if (history.series.is_exact()) {
+    return 0;
+  }
   constexpr std::size_t fewest_points = 10;
   constexpr std::size_t most_points = 60;
   constexpr std::size_t fewest_pairs = 5;

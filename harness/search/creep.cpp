@@ -124,7 +124,9 @@ std::optional<Creep> find_creep(const Timeline& timeline, const std::vector<Plac
   for (std::size_t n = 0; n < thresholds.size(); ++n) {
     const auto& [metric, values] = timeline.history().metrics[n];
     const double ratio = plain_ratio(chain, values);
-    if (!thresholds[n] || std::abs(ratio - 1) < *thresholds[n] || !timeline.is_worse({metric.path, ratio})) {
+    // Where any change is a step, nothing can creep.
+    if (!thresholds[n] || *thresholds[n] < timeline.threshold() || std::abs(ratio - 1) < *thresholds[n] ||
+        !timeline.is_worse({metric.path, ratio})) {
       continue;
     }
     if (const double error = standard_error(chain.plain, values); std::abs(std::log(ratio)) > 4 * error) {

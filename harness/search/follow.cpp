@@ -8,6 +8,7 @@
 #include "harness/search/accounts.hpp"
 #include "harness/search/blame.hpp"
 #include "harness/search/combine.hpp"
+#include "harness/search/exact_steps.hpp"
 #include "harness/search/halving.hpp"
 #include "harness/search/lead.hpp"
 #include "harness/search/rise.hpp"
@@ -86,7 +87,8 @@ Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, co
   for (const MetricResult* result : most_telling_first(ends, replay.sought())) {
     const int usual_pairs = replay.required_pairs();
     replay.require_pairs(std::max(usual_pairs, pairs_to_see(result->slow, ends)));
-    Steps found = find_steps(replay, lines, stretch, *result);
+    const bool is_exact = probes::is_exact(result->metric);
+    Steps found = (is_exact ? find_exact_steps : find_steps)(replay, lines, stretch, *result);
     if (found.other_workload) {
       replay.require_pairs(usual_pairs);
       return {.other_workload = found.other_workload};
@@ -95,7 +97,9 @@ Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, co
       replay.learn_scatter(result->metric, found.scatter);
     }
     auto listed = blame(replay, lines, line, found.steps, {result->metric, result->threshold});
-    account_for_listed(replay, *result, listed, found);
+    if (!is_exact) {
+      account_for_listed(replay, *result, listed, found);
+    }
     for (auto& [position, part] : listed) {
       absorb(by_position[position], std::move(part));
     }

@@ -6,6 +6,7 @@
 #include "harness/search/rise.hpp"
 #include "harness/search/route.hpp"
 #include "harness/search/survey.hpp"
+#include "harness/stats/exact.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -88,9 +89,11 @@ class MergeAccount {
       inside.taken_back.clear();
       return whole;
     }
+    // Registers that cost no warps are not searched for, and so need no account.
     if (std::ranges::any_of(inside.ranges,
                             [](const Range& range) { return range.why == Why::unfinished || !(range.ratio > 0); }) ||
-        !(change_.base > 0 && change_.head > 0)) {
+        !(change_.base > 0 && change_.head > 0) ||
+        stats::deciding_metric(change_.metric, replay_.options().criteria) != change_.metric) {
       return std::nullopt;
     }
     const double scatter = replay_.scatter(change_.metric);

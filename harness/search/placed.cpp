@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/model/moves.hpp"
+#include "harness/stats/exact.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::search {
@@ -45,7 +46,10 @@ std::vector<MovedMetric> unexplained(std::vector<MovedMetric> metrics, const std
                          : MovedMetric{moved.metric, moved.ratio / known, moved.low / known, moved.high / known};
     }
   }
-  std::erase_if(metrics, [&](const auto& moved) { return moved.low < 1 + threshold && moved.high > 1 - threshold; });
+  std::erase_if(metrics, [&](const auto& moved) {
+    const double least = stats::threshold_for(moved.metric, threshold);
+    return moved.low < 1 + least && moved.high > 1 - least;
+  });
   return metrics;
 }
 

@@ -10,7 +10,9 @@
 #include <utility>
 #include "harness/stats/change_points.hpp"
 #include "harness/stats/estimate.hpp"
+#include "harness/stats/exact.hpp"
 #include "harness/stats/watch.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -60,6 +62,30 @@ std::vector<stats::ChangePoint> as_values_show(const stats::ChangePoint& step, c
     add(step.earliest - 1, step.latest, 0);
   }
   return steps;
+}
+
+/// Without noise, each move between neighbours is a step. One from 0 gets the ratio 2, as in `as_moved`.
+std::vector<stats::ChangePoint> exact_moves(const std::vector<double>& values) {
+  std::vector<stats::ChangePoint> steps;
+  for (std::size_t n = 1; n < values.size(); ++n) {
+    if (values[n] != values[n - 1]) {
+      const double ratio = values[n - 1] > 0 ? values[n] / values[n - 1] : 2;
+      steps.push_back({n, n, n, ratio, {ratio, ratio}});
+    }
+  }
+  return steps;
+}
+
+std::vector<stats::ChangePoint> noisy_moves(const std::vector<double>& values, double threshold, double own_noise) {
+  std::vector<stats::ChangePoint> all;
+  std::optional<double> noise;
+  for (const auto& found : stats::find_change_points(values, threshold, own_noise)) {
+    if (!noise) {
+      noise = values.size() < fewest_for_levels ? own_noise : stats::series_noise(values, threshold, own_noise);
+    }
+    std::ranges::move(as_values_show(found, values, threshold, *noise), std::back_inserter(all));
+  }
+  return all;
 }
 
 /// The clearest steps come first, and each of the others joins one that lies where it may.
@@ -186,11 +212,12 @@ std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>
   std::map<std::pair<std::size_t, std::size_t>, std::vector<std::optional<double>>> known_thresholds;
   for (std::size_t n = 0; n < history_.metrics.size(); ++n) {
     const auto& [metric, summaries] = history_.metrics[n];
+    const bool is_exact = probes::is_exact(metric.path);
     std::vector<const Shared*> places;
     std::vector<double> values;
     std::vector<double> noises;
     for (const Shared& place : line) {
-      if (const RunSummary& summary = summaries[place.point]; summary.runs > 0 && summary.median > 0) {
+      if (const RunSummary& summary = summaries[place.point]; summary.runs > 0 && (summary.median > 0 || is_exact)) {
         places.push_back(&place);
         values.push_back(summary.median);
         noises.push_back(run_noise(summary));
@@ -199,15 +226,7 @@ std::vector<SeriesStep> Timeline::steps_of_each_metric(const std::vector<Shared>
     if (values.size() < 2) {
       continue;
     }
-    const double own_noise = stats::median(std::move(noises));
-    std::vector<stats::ChangePoint> all;
-    std::optional<double> noise;
-    for (const auto& found : stats::find_change_points(values, threshold(), own_noise)) {
-      if (!noise) {
-        noise = values.size() < fewest_for_levels ? own_noise : stats::series_noise(values, threshold(), own_noise);
-      }
-      std::ranges::move(as_values_show(found, values, threshold(), *noise), std::back_inserter(all));
-    }
+    auto all = is_exact ? exact_moves(values) : noisy_moves(values, threshold(), stats::median(std::move(noises)));
     for (stats::ChangePoint& found : all) {
       const bool placed = found.index > 0;
       found.index = placed ? found.index : found.latest;
@@ -260,7 +279,7 @@ std::vector<SeriesStep> Timeline::steps() const {
 
 double Timeline::noise_of(const MetricHistory& metric) const {
   const auto [known, is_new] = noises_.try_emplace(metric.metric.path);
-  if (is_new) {
+  if (is_new && !probes::is_exact(metric.metric.path)) {
     std::vector<double> values;
     std::vector<double> noises;
     std::optional<std::int64_t> last;
@@ -294,9 +313,10 @@ bool Timeline::breaches(const Finding& finding) const {
   const auto least = thresholds(head, head);
   return std::ranges::any_of(finding.metrics, [&](const MovedMetric& moved) {
     const std::size_t n = std::ranges::find(history_.metrics, moved.metric, path_of) - history_.metrics.begin();
-    const auto limit = criteria_.watch.empty() && stats::takes_pairs(moved.metric) ? threshold()
-                       : n < least.size()                                          ? least[n]
-                                                                                   : std::nullopt;
+    const auto limit = criteria_.watch.empty() && stats::takes_pairs(moved.metric)
+                           ? stats::threshold_for(moved.metric, threshold())
+                       : n < least.size() ? least[n]
+                                          : std::nullopt;
     return limit && is_worse(moved) && std::abs(moved.ratio - 1) >= *limit;
   });
 }

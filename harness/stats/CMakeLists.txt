@@ -1,1 +1,1 @@
-cubisect_library(stats cubisect_model PRIVATE Boost::headers PkgConfig::xxhash)
+cubisect_library(stats cubisect_model cubisect_trace PRIVATE Boost::headers PkgConfig::xxhash)

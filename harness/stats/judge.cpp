@@ -8,6 +8,7 @@
 #include "harness/stats/estimate.hpp"
 #include "harness/stats/slow_runs.hpp"
 #include "harness/stats/watch.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
 namespace {
@@ -117,6 +118,14 @@ void give_verdict(MetricResult& result, const ChangeScale& scale, const Summary&
   }
 }
 
+/// One pair says all, so there is no interval.
+void judge_exactly(MetricResult& result, const ChangeScale& scale) {
+  const double worsening = scale.worsening(result.summary.centre);
+  result.verdict = std::abs(worsening) < std::max(result.threshold - rounding, rounding) ? Change::same
+                   : worsening > 0                                                       ? Change::slower
+                                                                                         : Change::faster;
+}
+
 /// For sides that differ in their share of slow runs. That test has ruled out luck, so only the size is left to judge.
 void judge_by_means(MetricResult& result, const ChangeScale& scale,
                     const std::vector<std::pair<double, double>>& pairs) {
@@ -173,7 +182,9 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   if (scale.has_ratio()) {
     result.ratio = scale.ratio(summary.centre);
   }
-  if (pairs.size() >= standard.min_pairs) {
+  if (probes::is_exact(result.metric)) {
+    judge_exactly(result, scale);
+  } else if (pairs.size() >= standard.min_pairs) {
     give_verdict(result, scale, summary, miss_for_change / static_cast<double>(standard.rivals), miss_for_same);
     result.slow = count_slow_runs(result);
     if (!result.moved() && shares_differ(result.slow, standard.rivals)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/stats/elapsed.hpp"
+#include "harness/stats/exact.hpp"
 #include "harness/stats/noisy_metrics.hpp"
 #include "harness/stats/renames.hpp"
 #include "harness/stats/same_work.hpp"
@@ -55,7 +56,7 @@ void PairedTest::record(const probes::Metrics& metrics, bool disturbed, Pass pas
     untraced_failed_ = untraced_failed_ || base.empty() || head.empty();
   } else {
     ++timed_pairs_;
-    if (request_.follows_renames) {
+    if (request_.follows_renames || is_exact(metrics)) {
       follow_renames(request_, base, head, renamed_);
     }
     fill_steady_figures(base, head);
@@ -64,7 +65,7 @@ void PairedTest::record(const probes::Metrics& metrics, bool disturbed, Pass pas
   if (untraced_failed_) {
     std::erase_if(samples_, [](const auto& entry) { return is_untraced(entry.first); });
   }
-  pass_ = pass_after_pair();
+  pass_ = is_exact(metrics) ? std::nullopt : pass_after_pair();
 }
 
 /// A run has a kernel's steady figures, such as `steady_time`, only where they differ from its plain ones.

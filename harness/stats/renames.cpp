@@ -2,12 +2,17 @@
 
 #include <vector>
 
+#include "harness/stats/exact.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
 namespace {
 
 void rename_kernel(probes::Metrics& metrics, const std::string& from, const std::string& to) {
+  if (is_exact(metrics)) {
+    rename_in_code(metrics, from, to);
+    return;
+  }
   const std::string prefix = probes::kernel_metric(from, "");
   if (metrics.contains(probes::kernel_metric(to, "time"))) {
     return;
@@ -40,7 +45,9 @@ void follow_renames(const Request& request, probes::Metrics& base, probes::Metri
                     std::map<std::string, std::string>& renamed) {
   const auto gone = kernels_only_in(base, head);
   const auto come = kernels_only_in(head, base);
-  if (gone.size() == 1 && come.size() == 1) {
+  if (is_exact(head)) {
+    renamed.merge(renamed_in_code(base, head));
+  } else if (gone.size() == 1 && come.size() == 1) {
     renamed.emplace(gone.front(), come.front());
   }
   for (const auto& [old_name, new_name] : renamed) {

@@ -6,6 +6,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/stats/elapsed.hpp"
+#include "harness/stats/exact.hpp"
 #include "harness/stats/launch_groups.hpp"
 #include "harness/stats/same_work.hpp"
 #include "probes/metric_path.hpp"
@@ -74,7 +75,9 @@ void mark_usual_set(Comparison& comparison, Sampling sampling) {
   auto totals = family_totals(comparison);
   bool any_comparable = false;
   for (auto& result : comparison.metrics) {
-    if (const auto family = family_of(result.metric); !family.empty()) {
+    if (probes::is_exact(result.metric)) {
+      result.watched = is_usually_watched(comparison, result);
+    } else if (const auto family = family_of(result.metric); !family.empty()) {
       const Sums& total = totals[family];
       const bool is_large = has_share(result.base, total.base) || has_share(result.head, total.head);
       result.watched = family == "kernel" ? result.watched : is_large && !(family == "copy" && comparison.fixed_time);
@@ -124,7 +127,7 @@ void allow_for_rounding(Comparison& comparison) {
 
 void mark_watched(Comparison& comparison, Sampling sampling) {
   for (auto& result : comparison.metrics) {
-    result.threshold = comparison.request.criteria.threshold;
+    result.threshold = threshold_for(result.metric, comparison.request.criteria.threshold);
   }
   if (comparison.request.criteria.watch.empty()) {
     mark_usual_set(comparison, sampling);
@@ -158,7 +161,11 @@ bool bears_on_verdict(std::string_view metric, const std::vector<std::string>& w
                              "kernel/*/overlap",
                              "kernel/*/warm_up",
                              "kernel/*/steady_time",
-                             "kernel/*/shape/**"};
+                             "kernel/*/shape/**",
+                             "code/*/*/stack",
+                             "code/*/*/spills",
+                             "code/*/*/registers",
+                             "code/*/*/warps"};
   const auto matches = [&](std::string_view glob) { return glob_matches(glob, metric); };
   return metric.starts_with("resolution/") ||
          (watch.empty() ? std::ranges::any_of(usual, matches) : std::ranges::any_of(watch, matches));
@@ -171,7 +178,8 @@ bool is_total(std::string_view metric) {
 }
 
 bool takes_pairs(std::string_view metric) {
-  return is_elapsed(metric) || (metric.starts_with("kernel/") && metric.ends_with("time_per_launch"));
+  return is_elapsed(metric) || (metric.starts_with("kernel/") && metric.ends_with("time_per_launch")) ||
+         (probes::is_exact(metric) && metric.ends_with("/registers"));
 }
 
 }  // namespace cubisect::stats

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from machine_code import code_recipe, kernel, module, needs_cuda_tools
 from support import BINARY, ROOT, cost_recipe
 
 yaml = pytest.importorskip("yaml")
@@ -90,3 +91,18 @@ def test_a_slower_pull_request_fails_and_keeps_its_runs(repo, cubisect, run, tmp
     assert cubisect.sql("SELECT median FROM results WHERE commit_sha = ? AND metric = 'output/cost'", slower) == [
         (1100,)
     ]
+
+
+@needs_cuda_tools
+def test_a_pull_request_that_spills_fails_without_a_gpu(repo, cubisect, tmp_path):
+    repo.recipe(code_recipe())
+    repo.commit({"kernels.ptx": module(kernel("fit", 40, limit=64))})
+    repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    [step] = [one for one in example("github-machine-code.yml")["jobs"]["compare"]["steps"] if one.get("shell")]
+    summary = tmp_path / "summary.md"
+    environment = cubisect.env | {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": summary}
+    for values, status in ((41, 0), (80, 1)):
+        repo.commit({"kernels.ptx": module(kernel("fit", values, limit=64))})
+        command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+        assert subprocess.run(command, cwd=repo.path, env=environment).returncode == status
+    assert "code/sm_90/fit/spills" in summary.read_text()

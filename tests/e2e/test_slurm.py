@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from fake_gpu import kernels_command, nvml_environment
+from machine_code import code_recipe, kernel, module, needs_cuda_tools
 from slurm import private_cluster, why_unavailable
 from support import Cubisect, cost_benchmark, cost_recipe, wait_until
 
@@ -390,3 +391,12 @@ def test_what_a_cluster_lacks_is_said_before_any_job(cubisect, repo, keys, argum
     repo.recipe(cost_recipe(**keys))
     assert words in cubisect("sweep", "HEAD", *SLURM, *arguments, status=2).stderr
     assert not cubisect.work_dir.exists()
+
+
+@needs_cuda_tools
+def test_machine_code_is_read_where_builds_go(repo, cubisect, cluster):
+    base, head = (repo.commit({"kernels.ptx": module(kernel("fit", local=size))}) for size in (0, 64))
+    repo.recipe(code_recipe(slurm=recipe({"gpu_model": "NVIDIA H100"})["slurm"]))
+    assert "grew" in cubisect("compare", base, head, *SLURM, status=1).stdout
+    jobs = [call for call in cluster.take_calls() if call.startswith("sbatch")]
+    assert len(jobs) == 3 and all("--partition=cpu" in job and "gpu" not in job for job in jobs)

@@ -13,6 +13,7 @@
 #include "probes/trace/code_hash.hpp"
 #include "probes/trace/interpret.hpp"
 #include "probes/trace/kernel_name.hpp"
+#include "probes/trace/resources.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace cubisect::fuzz {
@@ -157,6 +158,13 @@ void fuzz_cubin(std::string_view input) {
   for (const KernelCode& kernel : hash_kernels(input)) {
     require(kernel.symbol.begin() >= input.begin() && kernel.symbol.end() <= input.end(), "a symbol lies in its cubin");
   }
+  for (const std::string_view cubin : split_cubins(input)) {
+    require(!cubin.empty(), "parting cubins makes progress");
+  }
+  const auto kernels = read_resources(input, "sm_90");
+  const Profile profile = code_profile(kernels);
+  check_metrics(profile.metrics);
+  require(kernels.empty() == profile.metrics.empty(), "kernels have metrics");
 }
 
 void fuzz_kernel_name(std::string_view input) {

@@ -8,6 +8,7 @@
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/plot.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/stats/change_points.hpp"
 #include "harness/stats/estimate.hpp"
@@ -153,7 +154,7 @@ void add_changes(const Axis& axis, const MetricHistory& metric, Plot& plot) {
     if (std::ranges::all_of(labelled, [&](int other) { return std::abs(other - middle) >= label_width; })) {
       labelled.push_back(middle);
       plot.labels += fmt::format(R"(<a class="{}" style="--x:{}%" href="#{}">{}</a>)", tone, 100.0 * x / extent,
-                                 anchor_of(axis.overview, *listed), clipped(change(moved->ratio), 10));
+                                 anchor_of(axis.overview, *listed), clipped(size_of_move(*moved), 10));
     }
   }
 }
