@@ -105,8 +105,7 @@ bool look_alike(const std::filesystem::path& one, const std::filesystem::path& o
   const auto shared = static_cast<std::size_t>(
       std::ranges::count_if(ones, [&](const std::string& name) { return others.contains(name); }));
   // One may have grown, but a few common words in a large file say nothing.
-  return shared > 0 && 2 * shared >= std::min(ones.size(), others.size()) &&
-         10 * shared >= std::max(ones.size(), others.size());
+  return 2 * shared > std::min(ones.size(), others.size()) && 10 * shared >= std::max(ones.size(), others.size());
 }
 
 }  // namespace cubisect::workspace

@@ -125,12 +125,12 @@ def test_headers_that_only_share_a_name_stop_nothing(repo, cubisect, installed):
     def files(n):
         return {
             "main.c": f"#include <config.h>\n#include <json.h>\n{MAIN}int cost(void) {{ return {n}; }}",
-            "windows/config.h": f"// Free to use.\n#pragma once\n#define OUR_LIMIT {n}\n",
+            "windows/config.h": f"// Free to use.\n#define CONFIG_H\n#define OUR_LIMIT {n}\n",
             "windows/stdio.h": f"int printf(const char*, ...);\n#define BUFSIZ {n}\n",
             "third_party/json.h": f"#define JSON_VERSION {n}\n",
         }
 
-    repo.write({installed / "config.h": "// Free to use.\n#pragma once\n#define THEIR_LIMIT 1\n"})
+    repo.write({installed / "config.h": "// Free to use.\n#define CONFIG_H\n#define THEIR_LIMIT 1\n"})
     repo.write({installed / "json.h": files(100)["third_party/json.h"]})
     repo.recipe(shell_recipe('cc main.c -o "$0/main"', benchmarks=PROGRAM))
     assert compared(cubisect, repo.commit(files(100)), repo.commit(files(200)), env={"CPATH": installed}) == (100, 200)
