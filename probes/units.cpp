@@ -31,53 +31,105 @@ UnitTable known_units() {
   // Unicode has the micro sign twice.
   add("ns", {"s", "sec", "secs", "second", "seconds"},
       {{"n", 1}, {"u", 1e3}, {"\u00B5", 1e3}, {"\u03BC", 1e3}, {"m", 1e6}, {"", 1e9}});
+  add("ns", {"S", "SEC", "SECS", "SECONDS", "Sec", "Seconds"},
+      {{"n", 1}, {"N", 1}, {"u", 1e3}, {"U", 1e3}, {"m", 1e6}, {"M", 1e6}, {"", 1e9}});
   add("ns", {"second", "seconds"}, {{"nano", 1}, {"micro", 1e3}, {"milli", 1e6}});
   add("ns", {"min", "mins", "minute", "minutes"}, {{"", 60e9}});
   add("ns", {"h", "hour", "hours"}, {{"", 3600e9}});
+  add("m", {"m"}, {{"", 1}});  // Minutes, metres or thousandths.
   add("B", {"B", "byte", "bytes", "Byte", "Bytes"}, large);
   add("B", {"iB"}, {{"k", 0x1p10}, {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"T", 0x1p40}});
   add("flop", {"flop", "flops", "Flop", "Flops", "FLOP", "FLOPs", "FLOPS"}, large);
-  add("1",
-      {"events", "Events", "evt", "evts", "items", "Items", "it", "samples", "ops", "Ops", "OPS", "tokens", "elements",
-       "keys", "Keys", "updates", "cells", "rays"},
+  add("flop", {"flop", "flops"}, {{"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
+  add("1", {""}, {{"", 1}, {"1", 1}, {"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}});
+  add("1", {"kernel", "kernels", "events", "Events", "evt",      "evts", "items", "Items",   "it",    "samples",
+            "ops",    "Ops",     "OPS",    "tokens", "elements", "keys", "Keys",  "updates", "cells", "rays"},
       large);
   return units;
 }
 
-/// Any other word is what a program counts. One that may have a prefix is like no other: "Mfoo" need not be "Gfoo".
-ScaledUnit scaled_unit(std::string_view word) {
+const ScaledUnit* known_unit(std::string_view word) {
   static const UnitTable units = known_units();
-  if (const auto known = units.find(word); known != units.end()) {
-    return known->second;
-  }
-  return {word.find_first_of("kKMG") == 0 ? std::string(word) : "1"};
+  const auto known = units.find(word);
+  return known == units.end() ? nullptr : &known->second;
 }
 
-ScaledUnit quotient(std::string_view word) {
-  const std::size_t slash = word.find('/');
-  if (slash == std::string_view::npos && word.ends_with("Hz")) {
-    return quotient(std::string(word.substr(0, word.size() - 2)) + "events/s");
+bool is_time(std::string_view word) { return known_unit(word) != nullptr && known_unit(word)->base == "ns"; }
+
+/// An unknown word without the k, M, G or T that it may start with.
+ScaledUnit without_prefix(std::string_view word) {
+  if (word.size() < 2 || word.find_first_of("kKMGT") != 0) {
+    return {std::string(word)};
   }
-  const ScaledUnit above = scaled_unit(word.substr(0, slash));
+  return {std::string(word.substr(1)), known_unit(std::string{word.front(), 'B'})->scale};
+}
+
+/// Between two words that are no quotients. An unknown word is what a program counts.
+std::optional<double> word_ratio(std::string_view from, std::string_view to) {
+  const auto singular = [](std::string_view word) {
+    return std::string(word.substr(0, word.size() - (word.size() > 3 && word.ends_with('s') ? 1 : 0)));
+  };
+  if (known_unit(from) == nullptr && known_unit(to) == nullptr) {
+    // "Mpps" and "Gpps" have one stem, whatever that means.
+    for (const ScaledUnit& one : {ScaledUnit{std::string(from)}, without_prefix(from)}) {
+      for (const ScaledUnit& other : {ScaledUnit{std::string(to)}, without_prefix(to)}) {
+        if (singular(one.base) == singular(other.base)) {
+          return one.scale / other.scale;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+  // "Mfoo" may be one thing or a million.
+  const auto scaled = [](std::string_view word) {
+    const ScaledUnit* known = known_unit(word);
+    return known != nullptr ? *known : ScaledUnit{word.find_first_of("kKMG") == 0 ? "" : "1"};
+  };
+  const ScaledUnit one = scaled(from);
+  const ScaledUnit other = scaled(to);
+  return one.base == other.base ? std::optional(one.scale / other.scale) : std::nullopt;
+}
+
+struct Quotient {
+  std::string above;
+  std::string below;  ///< Empty for a plain unit.
+};
+
+Quotient quotient(std::string_view word) {
+  if (const std::size_t slash = word.find('/'); slash != std::string_view::npos) {
+    Quotient parts{std::string(word.substr(0, slash)), std::string(word.substr(slash + 1))};
+    // "MS/s" counts samples.
+    parts.above += parts.above.ends_with('S') && is_time(parts.above) && is_time(parts.below) ? "ample" : "";
+    return parts;
+  }
+  if (word.ends_with("Hz")) {
+    return {std::string(word.substr(0, word.size() - 2)) + "events", "s"};
+  }
   // FLOPS is a rate.
-  const bool is_rate = above.base == "flop" && (word.ends_with('s') || word.ends_with('S'));
-  const ScaledUnit below = scaled_unit(slash != std::string_view::npos ? word.substr(slash + 1) : is_rate ? "s" : "1");
-  return {below.base == "1" ? above.base : above.base + "/" + below.base, above.scale / below.scale};
+  const ScaledUnit* known = known_unit(word);
+  const bool is_rate = known != nullptr && known->base == "flop" && (word.ends_with('s') || word.ends_with('S'));
+  return {std::string(word), is_rate ? "s" : ""};
 }
 
 }  // namespace
 
 bool is_unit(std::string_view word) {
-  const std::string base = quotient(word).base;
-  return base == "ns" || base == "B" || base == "flop" || base.ends_with("/ns") || base.starts_with("ns/");
+  const auto [above, below] = quotient(word);
+  if (const ScaledUnit* known = known_unit(above)) {
+    return known->base != "1" || known->scale != 1 || is_time(below);
+  }
+  // As "Mpps" and "GLUPS".
+  return is_time(below) || (without_prefix(above).scale != 1 && (above.ends_with("ps") || above.ends_with("PS")));
 }
 
 std::optional<double> unit_ratio(std::string_view from, std::string_view to) {
-  const ScaledUnit one = quotient(from);
-  const ScaledUnit other = quotient(to);
-  // "1/s" is a rate of whatever is counted.
-  const bool is_rate = to == unit::per_second && one.base.ends_with("/ns");
-  return is_unit(from) && (one.base == other.base || is_rate) ? std::optional(one.scale / other.scale) : std::nullopt;
+  const Quotient one = quotient(from);
+  const Quotient other = quotient(to);
+  // "1/s" is a rate of anything, bytes and flops too.
+  const ScaledUnit* counted = to == unit::per_second ? known_unit(one.above) : nullptr;
+  const auto above = counted != nullptr ? std::optional(counted->scale) : word_ratio(one.above, other.above);
+  const auto below = word_ratio(one.below, other.below);
+  return above && below && !from.empty() ? std::optional(*above / *below) : std::nullopt;
 }
 
 std::optional<double> value_in(const Metric& metric, std::string_view unit) {

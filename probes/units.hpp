@@ -7,7 +7,7 @@
 
 namespace cubisect::probes {
 
-/// Whether a word is a unit of time, data, work or frequency, or a quotient with one: `ms`, `GiB/s`, `us/event`.
+/// Whether a word sets a scale, and does not just name what is counted: `ms`, `GiB/s`, `us/event`, `Mpps`.
 [[nodiscard]] bool is_unit(std::string_view word);
 
 /// How many of `to` make one `from`; nothing unless both measure the same thing.

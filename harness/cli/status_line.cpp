@@ -93,7 +93,9 @@ void StatusLine::activity(const std::string& text) {
 
 void StatusLine::expect(double builds, double runs) {
   const std::scoped_lock lock(mutex_);
-  builds_.left = builds;
+  // Inside a merge, the search may want "one more build" time after time.
+  is_stalled_ = builds == expected_builds_ && (is_stalled_ || builds_.left < builds);
+  builds_.left = expected_builds_ = builds;
   runs_.left = runs;
 }
 
@@ -105,7 +107,7 @@ void StatusLine::clear() const {
 
 std::string StatusLine::line() const {
   std::string text = stage_;
-  if (const double left = builds_.seconds_left() + runs_.seconds_left(); left >= 1) {
+  if (const double left = builds_.seconds_left() + runs_.seconds_left(); left >= 1 && !is_stalled_) {
     text += " (about " + rough_duration(left) + " left)";
   }
   return report::terminal_line(activity_.empty() ? text : text + ": " + activity_);

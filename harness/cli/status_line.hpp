@@ -48,6 +48,8 @@ class StatusLine : public measure::Progress {
   std::string activity_;
   Pace builds_;
   Pace runs_;
+  double expected_builds_ = 0;
+  bool is_stalled_ = false;  ///< A build has not brought the end nearer, so no time is shown.
   std::mutex mutex_;
   std::chrono::steady_clock::time_point stage_began_;
   std::chrono::steady_clock::time_point last_line_;

@@ -126,17 +126,20 @@ std::optional<Failure> PrintedUnits::conform(const flags::Benchmark& benchmark, 
       continue;
     }
     probes::Metric& metric = found->second;
+    // Variants have series of their own, and may print other words.
+    auto& units = first_[{benchmark.step.command, benchmark.step.env}];
     const std::string& first =
-        first_.try_emplace({benchmark.step.name, wanted.name, wanted.regex, wanted.unit}, metric.unit).first->second;
+        units.try_emplace({benchmark.step.name, wanted.name, wanted.regex, wanted.unit}, metric.unit).first->second;
     const auto value = probes::value_in(metric, first);
-    if (!value) {
+    // A word that does not convert to the recipe's unit stands for it, as long as it stays the same.
+    if (!value || (!wanted.unit.empty() && *value != metric.value)) {
       return Failure{
           .stage = "run",
           .message = fmt::format("printed metric \"{}\" in {}, which cannot be converted to the {} of other runs",
                                  wanted.name, metric.unit, first),
           .remedy = "let the metric's regex spell out one of the two"};
     }
-    metric = {*value, first, metric.better};
+    metric = {*value, wanted.unit.empty() ? first : wanted.unit, metric.better};
   }
   return std::nullopt;
 }

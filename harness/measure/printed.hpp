@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "flags/step.hpp"
 #include "harness/measure/run.hpp"
@@ -22,7 +23,7 @@ class PrintedUnits {
   [[nodiscard]] std::optional<Failure> conform(const flags::Benchmark& benchmark, Run& run);
 
  private:
-  std::map<std::array<std::string, 4>, std::string> first_;
+  std::map<std::pair<flags::Arguments, flags::Variables>, std::map<std::array<std::string, 4>, std::string>> first_;
 };
 
 }  // namespace cubisect::measure

@@ -14,6 +14,31 @@
 namespace cubisect::measure {
 namespace {
 
+/// A blank stands between thousands, as in "1 200", unless the regex itself takes the digits beyond it for a field.
+std::string number_with_blanks(const std::string& regex, const Caught& caught) {
+  static const RE2 around_group(R"(((?:\\.|\[[^\]]*\]|\(\?[^P]|[^(\\\[])*)\((?:\\.|[^)\\])*\)(.*))");
+  static const RE2 field(R"(\d|\\d|(?:^|[^(])\\S)");
+  static const RE2 first_groups(R"((?:^|[\s:=(])([1-9]\d{0,2}(?: \d{3})* )$)", RE2::Latin1);
+  static const RE2 last_groups(R"(^((?: \d{3})+(?:[.,]\d+)?)(?:\D|$))", RE2::Latin1);
+  std::string head;
+  std::string tail;
+  RE2::FullMatch(regex, around_group, &head, &tail);
+  std::string lead;
+  std::string rest;
+  if (!RE2::PartialMatch(head, field)) {
+    RE2::PartialMatch(caught.before, first_groups, &lead);
+  }
+  if (!RE2::PartialMatch(tail, field)) {
+    RE2::PartialMatch(caught.after, last_groups, &rest);
+  }
+  for (const std::string& number : {lead + caught.text + rest, lead + caught.text, caught.text + rest}) {
+    if (number != caught.text && probes::Spelling(number).is_number()) {
+      return number;
+    }
+  }
+  return "";
+}
+
 /// The number in the line of which the group caught only a part; empty if it caught all.
 std::string longer_number(const flags::OutputMetric& wanted, const Caught& caught) {
   // A comma that the regex itself matches stands between two fields.
@@ -47,7 +72,10 @@ std::string longer_number(const flags::OutputMetric& wanted, const Caught& caugh
   const bool goes_on = RE2::PartialMatch(after, further_part, &rest) ||
                        (!caught.matches_after && RE2::PartialMatch(after, seconds, &rest)) ||
                        (!caught.matches_before && RE2::PartialMatch(before, minutes, &lead));
-  return goes_on ? lead + caught.text + rest : "";
+  if (goes_on) {
+    return lead + caught.text + rest;
+  }
+  return number_with_blanks(wanted.regex, caught);
 }
 
 double value_of(const flags::OutputMetric& wanted, const std::string& text) {
@@ -77,12 +105,30 @@ bool spells_out(std::string_view regex, std::string_view unit) {
          tail.find_first_of("|[?") == std::string_view::npos;
 }
 
+/// As `(\S+)s` does, which also matches "900ms".
+bool admits_a_prefix(const std::string& regex, const std::string& unit) {
+  static const RE2 any_letters(
+      R"((?:\\[SwD]|[^\\]\.|\[(?:\^|[^\]]*(?:\\[Sw]|a-z))[^\]]*\])[*+]\??\)*(?:(?:\\s| )[*?])?$)");
+  return (probes::unit_ratio("k" + unit, unit) || probes::unit_ratio("m" + unit, unit)) &&
+         RE2::PartialMatch(regex.substr(0, regex.rfind(unit)), any_letters);
+}
+
+/// The word that a text starts with, unless that is the next figure's label or goes on with a sentence.
+std::string leading_unit(re2::StringPiece text) {
+  static const RE2 word(R"([\s\p{Zs}]*[\[(]?(/?\pL[\pL/]*)([:=_\d]?))");
+  static const RE2 joiner("(?i)after|and|as|at|by|for|from|in|is|of|on|or|out|over|per|to|using|vs|was|with");
+  std::string unit;
+  std::string next;
+  RE2::Consume(&text, word, &unit, &next);
+  const bool is_label = !next.empty() && (!probes::is_unit(unit) || unit == "min");
+  return is_label || RE2::FullMatch(unit, joiner) ? "" : unit;
+}
+
 }  // namespace
 
 probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught) {
   // A group such as (\S+) also catches a unit or a comma that is attached to the number.
-  static const RE2 attached(R"(\s*(.*\d)([.,;]|\s*[\pL/]+[.,;]?)\s*)");
-  static const RE2 word(R"(\s*[\[(]?([\pL/]+))");
+  static const RE2 attached(R"(\s*(.*\d)([.,;]|[\s\p{Zs}]*[\pL/]+[.,;]?)\s*)");
   static const RE2 multiple(R"(([kMG])(?:[\s.,;]|$))");
   static const RE2 multiple_of_a_rate(R"( ([kMG]) \pL+/s\b)");
   static const RE2 uncertainty(R"(\s*(?:±|\+/?-)\s*\d[\d.,]*(?:[eE][-+]?\d+)?%?)");
@@ -94,7 +140,8 @@ probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught) 
   if (const std::string longer = caught.text.empty() ? "" : longer_number(wanted, caught); !longer.empty()) {
     throw Error(fmt::format("printed \"{:.40}\", of which the regex of metric \"{}\" cuts the number short, to \"{}\"",
                             longer, wanted.name, caught.text),
-                R"(catch all of it, as (\S+) does; where a comma ends a field, let the regex match that comma)");
+                R"(catch all of it, as (\S+) does; where a comma ends a field, let the regex match that comma)"
+                R"(. Catch blanks between thousands with ([\d ]*\d), or match the field beyond the blank with \d+)");
   }
   probes::Metric metric{value_of(wanted, caught.text), wanted.unit, wanted.better};
   std::string unit;
@@ -102,15 +149,16 @@ probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught) 
   RE2::Consume(&after, uncertainty);
   if (RE2::Consume(&after, multiple, &unit) || RE2::Consume(&after, multiple_of_a_rate, &unit)) {
     metric.value *= spells_out(wanted.regex, unit) ? 1 : *probes::unit_ratio(unit + "B", "B");
-  } else if (RE2::Consume(&after, word, &unit) && probes::is_unit(unit) && !spells_out(wanted.regex, unit)) {
+  } else if (unit = leading_unit(after);
+             !unit.empty() && (!spells_out(wanted.regex, unit) || admits_a_prefix(wanted.regex, unit))) {
     const auto value = probes::value_in({metric.value, unit}, wanted.unit);
-    if (!value && probes::is_unit(wanted.unit)) {
+    if (!value && probes::is_unit(unit)) {
       throw Error(
           fmt::format("printed metric \"{}\" in {}, which cannot be converted to {}", wanted.name, unit, wanted.unit),
           "correct the metric's unit, or let its regex spell out the printed one");
     }
     metric.value = value.value_or(metric.value);
-    metric.unit = wanted.unit.empty() ? unit : wanted.unit;
+    metric.unit = value && !wanted.unit.empty() ? wanted.unit : unit;
   }
   if (!std::isfinite(metric.value)) {
     throw Error(fmt::format("printed too large a number for metric \"{}\"", wanted.name), "mend the program");

@@ -15,8 +15,8 @@ struct Caught {
   bool matches_after = false;
 };
 
-/// In the recipe's unit, or else in the one that was printed. Throws an Error unless the group caught a whole number
-/// with one meaning.
+/// In the recipe's unit if the printed one converts to it, and else in the printed one, which may be any word. Throws
+/// an Error unless the group caught a whole number with one meaning.
 [[nodiscard]] probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught);
 
 }  // namespace cubisect::measure

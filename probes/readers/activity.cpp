@@ -1,5 +1,7 @@
 #include "probes/readers/activity.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -15,10 +17,13 @@ std::size_t Activity::shape(const LaunchShape& shape) {
 }
 
 void Activity::add(const ListedLaunch& launch) {
+  const auto ticks = [](long double time) {
+    return static_cast<std::uint64_t>(std::clamp(time + 0.5L, 0.0L, 0x1p62L));
+  };
   const long double start = launch.start ? *launch.start - first_start_.value_or(*launch.start) : 0;
   std::optional<Placement> place;
   if (launch.start && launch.stream != 0) {
-    place = {static_cast<std::uint64_t>(std::clamp(start, 0.0L, 0x1p62L)), launch.device, launch.stream};
+    place = {ticks(start), launch.device, launch.stream};
   }
   const auto counts = tally_.add({.shape = launch.shape,
                                   .duration_ns = launch.time / static_cast<double>(launch.count),
@@ -28,12 +33,10 @@ void Activity::add(const ListedLaunch& launch) {
   if (!counts || !launch.start) {
     return;
   }
-  // Kernels overlap, so their sum is not the time for which the GPU was busy.
   first_start_ = first_start_.value_or(*launch.start);
   is_ordered_ = is_ordered_ && start >= last_start_;
   last_start_ = start;
-  busy_ += std::max(start + launch.time, last_end_) - std::max(start, last_end_);
-  last_end_ = std::max(start + launch.time, last_end_);
+  clock_.add_kernel(ticks(start), ticks(start + launch.time), 0);
 }
 
 void Activity::add_in_any_order(std::vector<ListedLaunch> launches) {
@@ -50,14 +53,33 @@ void Activity::add_copies(const std::string& direction, double time, double coun
 
 Profile Activity::profile() const {
   Profile profile = tally_.profile();
-  if (first_start_ && is_ordered_) {
-    profile.metrics["gpu/busy"] = time_metric(static_cast<double>(busy_));
-    profile.metrics["gpu/span"] = time_metric(static_cast<double>(last_end_));
+  if (is_ordered_) {
+    clock_.write(profile.metrics);
   }
   if (!profile.kernels.empty()) {
     profile.metrics.insert(copies_.begin(), copies_.end());
   }
   return profile;
+}
+
+void ListedShares::add(double time, double percent, double rounding) {
+  largest_ = std::max(largest_, {time - rounding, percent});
+  sum_ += time + rounding;
+  are_whole_ = are_whole_ && percent == std::round(percent);
+}
+
+void ListedShares::check(Profile& profile) const {
+  // The largest row shows a loss best. Some versions of nsys round down to whole percentages.
+  const auto [time, percent] = largest_;
+  if (time <= 0 || 100 * time / sum_ <= percent + (are_whole_ ? 1 : 0.1)) {
+    return;
+  }
+  std::erase_if(profile.metrics, [](const auto& entry) { return entry.first.starts_with("gpu/"); });
+  profile.environment["summary"] = "lacks rows";
+  profile.warnings.push_back(
+      fmt::format("the summary has lost rows: by its percentages, these hold {:.1f}% of the kernels' time. So it gives "
+                  "no gpu/time, and is not compared with a whole summary",
+                  percent * sum_ / time));
 }
 
 std::string copy_direction(std::string_view name) {

@@ -6,8 +6,10 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "probes/trace/gpu_clock.hpp"
 #include "probes/trace/kernel_tally.hpp"
 
 namespace cubisect::probes {
@@ -45,8 +47,23 @@ class Activity {
   std::map<std::uint32_t, std::size_t> processes_;
   Metrics copies_;
   std::optional<long double> first_start_;
-  long double last_start_ = 0, last_end_ = 0, busy_ = 0;
+  long double last_start_ = 0;
+  GpuClock clock_;
   bool is_ordered_ = true;
+};
+
+/// The percentages in a summary of kernels, which give away that rows were lost, as to `head` or `grep`.
+class ListedShares {
+ public:
+  /// The time may be off by `rounding`.
+  void add(double time, double percent, double rounding = 0);
+  /// If rows are lost, takes out the totals, and keeps the profile apart from whole ones.
+  void check(Profile& profile) const;
+
+ private:
+  std::pair<double, double> largest_;  ///< A time and its percentage.
+  double sum_ = 0;
+  bool are_whole_ = true;
 };
 
 /// The DIRECTION of `copy/DIRECTION/…`, from a profiler's name for the operation.

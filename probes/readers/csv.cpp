@@ -11,7 +11,7 @@ namespace {
 /// text may follow the closing one, as AMD uProf writes it.
 bool split(std::string_view line, char separator, bool quoted, std::vector<std::string>& row) {
   while (!line.empty()) {
-    if (const std::size_t start = line.find_first_not_of(' ');
+    if (const std::size_t start = line.find_first_not_of(separator == '\t' ? " " : " \t");
         !quoted && row.back().empty() && start != std::string_view::npos && line[start] == '"') {
       quoted = true;
       line.remove_prefix(start + 1);
@@ -49,6 +49,26 @@ std::vector<std::string> trimmed_fields(std::string_view line, char separator) {
   return fields;
 }
 
+/// Editors and `unexpand` put tabs for the blanks of an aligned table.
+std::string without_tabs(std::string_view line) {
+  constexpr std::size_t tab_width = 8;
+  std::string text;
+  for (const char letter : line) {
+    text.append(letter == '\t' ? tab_width - text.size() % tab_width : 1, letter == '\t' ? ' ' : letter);
+  }
+  return text;
+}
+
+std::vector<std::string> fields_between_gaps(std::string_view line) {
+  std::vector<std::string> fields;
+  for (line = trimmed(line); !line.empty();) {
+    const std::size_t end = std::min({line.find('\t'), line.find("  "), line.size()});
+    fields.emplace_back(trimmed(line.substr(0, end)));
+    line = trimmed(line.substr(end));
+  }
+  return fields;
+}
+
 /// Where each run of dashes but the last one ends; empty for any other line.
 std::vector<std::size_t> ends_of_dashes(std::string_view rule) {
   std::vector<std::size_t> ends;
@@ -79,16 +99,16 @@ std::vector<std::string> aligned_fields(std::string_view line, const std::vector
 }  // namespace
 
 std::vector<std::string> CsvReader::fields_in(std::string_view line) const {
-  return is_aligned() ? aligned_fields(line, column_ends_) : trimmed_fields(line, separator_);
-}
-
-bool CsvReader::find_header(std::initializer_list<std::string_view> columns) {
-  while (const auto line = log_.next_shown()) {
-    if (take_header(*line, columns)) {
-      return true;
+  if (!is_aligned()) {
+    return trimmed_fields(line, separator_);
+  }
+  // A tab may stand for a whole gap, of any width.
+  if (contains(line, "\t")) {
+    if (std::vector<std::string> fields = fields_between_gaps(line); fields.size() == column_ends_.size() + 1) {
+      return fields;
     }
   }
-  return false;
+  return aligned_fields(without_tabs(line), column_ends_);
 }
 
 bool CsvReader::take_header(std::string_view line, std::initializer_list<std::string_view> columns) {
@@ -101,19 +121,30 @@ bool CsvReader::take_header(std::string_view line, std::initializer_list<std::st
     return header_.size() > 1 &&
            std::ranges::all_of(columns, [&](std::string_view name) { return column(name).has_value(); });
   };
+  const bool has_tabs = contains(text, "\t");
+  const auto fits_above_dashes = [&] {
+    column_ends_ = ends_of_dashes(without_tabs(log_.next_shown().value_or("")));
+    if (is_aligned() && fits()) {
+      return true;
+    }
+    if (is_aligned() && !has_tabs && !contains(text, "  ")) {
+      log_.fail("expected columns that line up with these dashes, but the table has lost its runs of blanks");
+    }
+    column_ends_.clear();
+    log_.unread();
+    return false;
+  };
   mark_ = {};
   column_ends_.clear();
+  if (has_tabs && fits_above_dashes()) {
+    return true;
+  }
   for (const char separator : {',', ';', '\t', '|'}) {
     if (separator_ = separator; fits()) {
       return true;
     }
   }
-  column_ends_ = ends_of_dashes(log_.next_shown().value_or(""));
-  if (is_aligned() && fits()) {
-    return true;
-  }
-  log_.unread();
-  return false;
+  return !has_tabs && fits_above_dashes();
 }
 
 bool CsvReader::is_blank() const {
@@ -152,6 +183,16 @@ double CsvReader::amount(std::optional<std::size_t> column, Digits digits) {
     log_.fail(fmt::format("expected an amount such as 1234.5 and found \"{:.40}\"", text));
   }
   return *number;
+}
+
+std::optional<double> CsvReader::percentage(std::optional<std::size_t> column) const {
+  const Spelling number(field(column).substr(0, field(column).find('%')));
+  for (const auto value : {number.with_point, number.with_comma}) {
+    if (value && *value >= 0 && *value <= 100) {
+      return value;
+    }
+  }
+  return std::nullopt;
 }
 
 bool CsvReader::next() {

@@ -17,8 +17,6 @@ class CsvReader {
  public:
   explicit CsvReader(Log& log) : log_(log) {}
 
-  /// Skips lines up to a header that has all these columns. Returns false at the end of the text.
-  [[nodiscard]] bool find_header(std::initializer_list<std::string_view> columns);
   /// Takes the line last shown as the header, if it has all these columns. May spoil `line`.
   [[nodiscard]] bool take_header(std::string_view line, std::initializer_list<std::string_view> columns);
   /// Reads a row of trimmed fields. It may be shorter than the header, and a line that does not fit the columns is
@@ -42,6 +40,8 @@ class CsvReader {
   [[nodiscard]] std::string_view name(std::optional<std::size_t> column) const;
   /// Fails unless the field is a number of 0 or more, in the table's spelling.
   [[nodiscard]] double amount(std::optional<std::size_t> column, Digits digits = Digits::any);
+  /// Nothing unless the field is a number up to 100, with or without its sign.
+  [[nodiscard]] std::optional<double> percentage(std::optional<std::size_t> column) const;
 
  private:
   [[nodiscard]] std::vector<std::string> fields_in(std::string_view line) const;

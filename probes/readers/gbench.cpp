@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "probes/metric_path.hpp"
 #include "probes/readers/json.hpp"
@@ -22,20 +24,55 @@ struct GbenchEntry {
   const JsonValue& json;
   std::string name;       ///< Without the aggregate's.
   std::string aggregate;  ///< Empty for a repetition.
+
+  /// Two benchmarks may have one name. They differ in their indexes, or both have a first repetition.
+  using Key = std::tuple<std::string, double, double>;
+  [[nodiscard]] Key key() const {
+    return {name, json["family_index"].number.value_or(0), json["per_family_instance_index"].number.value_or(0)};
+  }
 };
 
-/// Old files mark an aggregate only by the end of its name, which a benchmark's own name may have too.
+/// Old files mark an aggregate only by the end of its name, which a benchmark's own name may have too. One that does
+/// not say what it is has the only figures of its benchmark, and counts as a repetition.
 GbenchEntry classify(const JsonValue& json, const std::set<std::string_view>& names) {
   const std::string& name = json["name"].text;
+  if (const std::string& kind = json["aggregate_name"].text; !kind.empty() && name.ends_with("_" + kind)) {
+    return {json, name.substr(0, name.size() - kind.size() - 1), kind};
+  }
   const std::size_t bar = name.rfind('_');
   const std::string base = name.substr(0, bar);
   const std::string end = bar == std::string::npos ? "" : name.substr(bar + 1);
-  const bool is_old_aggregate =
-      json["run_type"].text.empty() &&
-      (end == "mean" || end == "median" || end == "stddev" || end == "BigO" || end == "RMS") &&
-      (names.contains(base + "_stddev") || names.contains(base + "_RMS") || names.contains(base));
-  return json["run_type"].text == "aggregate" || is_old_aggregate ? GbenchEntry{json, base, end}
-                                                                  : GbenchEntry{json, name, ""};
+  const bool is_usual = end == "mean" || end == "median" || end == "stddev" || end == "BigO" || end == "RMS";
+  const bool has_kin = names.contains(base + "_stddev") || names.contains(base + "_RMS") || names.contains(base);
+  const bool is_aggregate = json["run_type"].text == "aggregate"
+                                ? is_usual || end == "cv" || has_kin || names.contains(base + "_mean")
+                                : json["run_type"].text.empty() && is_usual && has_kin;
+  return is_aggregate && !end.empty() ? GbenchEntry{json, base, end} : GbenchEntry{json, name, ""};
+}
+
+/// The repetitions. Where only aggregates were kept, the mean or else the median stands for them, as one sample.
+std::vector<GbenchEntry> samples_in(const std::vector<JsonValue>& list, std::vector<std::string>& warnings) {
+  std::set<std::string_view> names;
+  for (const JsonValue& json : list) {
+    names.insert(json["name"].text);
+  }
+  std::map<GbenchEntry::Key, std::set<std::string>> kinds;
+  for (const JsonValue& json : list) {
+    const GbenchEntry entry = classify(json, names);
+    kinds[entry.key()].insert(entry.aggregate);
+  }
+  constexpr std::array<const char*, 3> usable{"", "mean", "median"};
+  std::vector<GbenchEntry> samples;
+  for (const JsonValue& json : list) {
+    GbenchEntry entry = classify(json, names);
+    const auto* best = std::ranges::find_first_of(usable, kinds[entry.key()]);
+    if (best != usable.end() && entry.aggregate == *best) {
+      samples.push_back(std::move(entry));
+    } else if (best == usable.end() && entry.aggregate != "BigO" && entry.aggregate != "RMS") {
+      note_once(warnings, fmt::format("{} is left out: it has no repetition, mean or median", entry.name));
+    }
+  }
+  return samples;
 }
 
 void add(const Log& log, const GbenchEntry& entry, ReportedRun& run) {
@@ -69,25 +106,13 @@ void add(const Log& log, const GbenchEntry& entry, ReportedRun& run) {
 }
 
 void read_document(Log& log, const JsonValue& document) {
-  const std::vector<JsonValue>& list = document["benchmarks"].items;
-  std::set<std::string_view> names;
-  for (const JsonValue& json : list) {
-    names.insert(json["name"].text);
-  }
   std::vector<ReportedRun> runs(1);
   std::map<std::string, std::size_t> repetitions;
   Namesakes namesakes;
-  std::map<std::tuple<std::string, double, double>, std::string> benchmarks;
-  for (const JsonValue& json : list) {
-    GbenchEntry entry = classify(json, names);
-    // Where only aggregates were kept, the mean stands for all the repetitions, as one sample.
-    if (!entry.aggregate.empty() && (entry.aggregate != "mean" || names.contains(entry.name))) {
-      continue;
-    }
-    // Two benchmarks may have one name. They differ in their indexes, or both have a first repetition.
-    std::string& name = benchmarks[{entry.name, json["family_index"].number.value_or(0),
-                                    json["per_family_instance_index"].number.value_or(0)}];
-    if (name.empty() || json["repetition_index"].number == 0) {
+  std::map<GbenchEntry::Key, std::string> benchmarks;
+  for (GbenchEntry& entry : samples_in(document["benchmarks"].items, runs.front().profile.warnings)) {
+    std::string& name = benchmarks[entry.key()];
+    if (name.empty() || entry.json["repetition_index"].number == 0) {
       name = namesakes.next(entry.name);
     }
     entry.name = name;

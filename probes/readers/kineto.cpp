@@ -26,13 +26,22 @@ class KinetoTrace {
 
   /// Up to PyTorch 1.12 the categories had capitals.
   void add(const JsonValue& event) {
-    const std::string& category = event["cat"].text;
-    const bool is_kernel = category == "kernel" || category == "Kernel";
-    const bool is_memset = category == "gpu_memset" || category == "Memset";
-    if (event["ph"].text != "X" || !(is_kernel || is_memset || category == "gpu_memcpy" || category == "Memcpy")) {
+    const std::string category = in_lower_case(trimmed(event["cat"].text));
+    const bool is_kernel = category == "kernel";
+    const bool is_memset = category == "gpu_memset" || category == "memset";
+    const bool is_known = is_kernel || is_memset || category == "gpu_memcpy" || category == "memcpy";
+    const std::string name(trimmed(event["name"].text));
+    // An event of the GPU that was passed over would make the run look faster. A launch call may repeat the shape.
+    const bool has_shape = event["args"]["registers per thread"].number && !category.starts_with("cuda_") &&
+                           !category.ends_with("_annotation");
+    if (!is_known && !has_shape) {
       return;
     }
-    const std::string& name = event["name"].text;
+    if (!is_known || in_lower_case(trimmed(event["ph"].text)) != "x") {
+      log_.fail(fmt::format(R"(expected "cat": "kernel" or that of a copy, and "ph": "X", in the GPU's event "{:.60}")"
+                            R"(, and found "{:.20}" and "{:.20}")",
+                            name, event["cat"].text, event["ph"].text));
+    }
     const double duration = event["dur"].number.value_or(-1);
     if (name.empty() || duration < 0 || duration > largest_amount / microseconds ||
         std::abs(event["ts"].number.value_or(2 * largest_amount)) > largest_amount) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <istream>
 #include <utility>
 
@@ -27,6 +28,44 @@ std::string with_plain_spaces(std::string_view text) {
     place += is_space ? 1 : 0;
   }
   return plain;
+}
+
+/// The tabs or the comment marks that stand before every line of a text that was pasted somewhere.
+std::string margin_of(std::string_view text) {
+  static const RE2 marks(R"((\t+|(?:#|//) ?))");
+  std::string margin;
+  RE2::PartialMatch(std::string(text.substr(0, text.find('\n'))), marks, &margin);
+  for (std::size_t start = 0; start < text.size() && !margin.empty();) {
+    const std::string_view line = text.substr(start, text.find_first_of("\r\n", start) - start);
+    while (!line.starts_with(margin) && !margin.starts_with(line)) {
+      margin.pop_back();
+    }
+    start += line.size() + 1;
+  }
+  return margin;
+}
+
+/// As a text is whose CRLF was taken for two line ends. An empty line would end its tables.
+bool is_double_spaced(std::string_view text) {
+  static const RE2 spaced(R"((?:[^\n]*\n\r?\n){3,}[^\n]*\n?)", RE2::Latin1);
+  return RE2::FullMatch(re2::StringPiece(text.data(), text.size()), spaced);
+}
+
+/// As mail and Markdown quote a text.
+void drop_quote_marks(std::string_view& line) {
+  static const RE2 marks("(?:>+(?: |$))+");
+  if (re2::StringPiece rest(line.data(), line.size()); line.starts_with('>') && RE2::Consume(&rest, marks)) {
+    line.remove_prefix(line.size() - rest.size());
+  }
+}
+
+/// `gh run view --log` puts the job and the step before the time stamp.
+void drop_job_and_step(std::string_view& line) {
+  static const RE2 names(R"(([^\t]*\t[^\t]*\t\x{FEFF}?)\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z)");
+  re2::StringPiece rest(line.data(), line.size());
+  if (re2::StringPiece prefix; contains(line, "\t") && RE2::Consume(&rest, names, &prefix)) {
+    line.remove_prefix(prefix.size());
+  }
 }
 
 /// As CI services and `ts` write it.
@@ -91,7 +130,10 @@ std::string_view Scanner::word() {
 }
 
 Log::Log(const Source& source, std::string remedy)
-    : LineReader(source.stream, source.name, std::move(remedy)), source_(source) {
+    : LineReader(source.stream, source.name, std::move(remedy)),
+      source_(source),
+      margin_(margin_of(ahead())),
+      is_double_spaced_(is_double_spaced(ahead())) {
   // Each line would pass for progress that the next one wrote over.
   if (contains(ahead(), "\r") && !contains(ahead(), "\n") && ahead().find('\0') == std::string_view::npos &&
       source.stream.eof()) {
@@ -108,7 +150,8 @@ std::optional<std::string_view> Log::next_shown() {
     if (contains(line, "\x1B") || contains(line, "\u00A0")) {
       line = plain_ = with_plain_spaces(without_escapes(line));
     }
-    const bool is_shown = !starts_line || take_prefix(line);
+    const bool is_spacing = is_double_spaced_ && line.empty() && number() % 2 == 0;
+    const bool is_shown = !is_spacing && (!starts_line || take_prefix(line));
     line = line.substr(0, line.find_last_not_of('\r') + 1);
     for (std::size_t place = line.find('\r'); place != std::string_view::npos; place = line.find('\r')) {
       line.remove_prefix(place + 1);
@@ -125,6 +168,11 @@ std::optional<std::string_view> Log::next_shown() {
 
 bool Log::take_prefix(std::string_view& line) {
   constexpr std::size_t most_held = 256 << 20;
+  if (line.starts_with(margin_) || margin_.starts_with(line)) {
+    line.remove_prefix(std::min(margin_.size(), line.size()));
+  }
+  drop_quote_marks(line);
+  drop_job_and_step(line);
   drop_time_stamp(line);
   const std::string rank = take_rank_label(line);
   if (rank.empty()) {
@@ -249,6 +297,12 @@ std::vector<ReportedRun> Log::runs(std::string_view what) {
 std::string Namesakes::next(const std::string& name) {
   const int count = ++seen_[name];
   return count == 1 ? name : fmt::format("{} #{}", name, count);
+}
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return lower;
 }
 
 std::string segment_of(std::string_view label) {

@@ -95,6 +95,8 @@ class Log : public LineReader {
   bool take_prefix(std::string_view& line);
 
   const Source& source_;
+  std::string margin_;
+  bool is_double_spaced_;
   std::string plain_;
   std::optional<std::string_view> shown_;
   bool repeats_ = false;
@@ -122,6 +124,8 @@ class Namesakes {
 [[nodiscard]] inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+
+[[nodiscard]] std::string in_lower_case(std::string_view text);
 
 /// A label as a segment of a path: encoded, with each run of blanks as one space.
 [[nodiscard]] std::string segment_of(std::string_view label);

@@ -121,7 +121,7 @@ class MadgraphLog {
       run_.profile.environment["timers"] = scanner.until("***").value_or(scanner.rest());
       return;
     }
-    const auto heading = scanner.until(" : ");
+    const auto heading = scanner.until(contains(scanner.rest(), "\t: ") ? "\t: " : " : ");
     if (!heading) {
       log_.fail("expected a counter such as \"[COUNTERS] PROGRAM TOTAL : 1.0411s\"");
     }

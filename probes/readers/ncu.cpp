@@ -324,8 +324,12 @@ class NcuTable {
     entry.key = fmt::format("{} {} {} {} {} {} {}", field("ID"), entry.process, entry.symbol, entry.grid, entry.block,
                             entry.host, field("Device"));
     if (run_.is_at(entry.key)) {
+      if (!csv_.any_column({"ID", "Invocations"}) && field("Metric Name") == first_metric_) {
+        log_.fail("expected the column \"ID\", which tells the launches of a kernel apart");
+      }
       return;
     }
+    first_metric_ = field("Metric Name");
     // A spreadsheet takes it for a number.
     std::ranges::replace(entry.capability, ',', '.');
     entry.capability += entry.capability.empty() || contains(entry.capability, ".") ? "" : ".0";
@@ -337,6 +341,7 @@ class NcuTable {
   Log& log_;
   CsvReader& csv_;
   NcuRun run_;
+  std::string first_metric_;  ///< Of the launch that is being read.
 };
 
 /// Reads the text form, line by line.

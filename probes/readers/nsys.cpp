@@ -73,6 +73,7 @@ class NsysTable {
     }
     log_.set_origin("card", cards_);
     Profile profile = activity.profile();
+    shares_.check(profile);
     if (cuts_names_) {
       profile.warnings.emplace_back("nsys cut long names short, so kernels may have merged; use --format csv");
     }
@@ -152,6 +153,9 @@ class NsysTable {
       log_.fail("expected 1 or more instances");
     }
     activity.add({activity.shape({name, axes("GridXYZ"), axes("BlockXYZ")}), kernel_time(total_), count("Instances")});
+    if (const auto percent = csv_.percentage(csv_.any_column({"Time (%)", "Time(%)"}))) {
+      shares_.add(value(total_), *percent, total_.scale * 0.00005);
+    }
   }
 
   void read_operation(Activity& activity, const std::string& name) {
@@ -179,6 +183,7 @@ class NsysTable {
   Measure duration_ = measure("Duration", "ns");
   Measure static_shared_ = measure("StcSMem", "B");
   Measure dynamic_shared_ = measure("DymSMem", "B");
+  ListedShares shares_;
   std::string cards_;
   bool cuts_names_ = false;
 };

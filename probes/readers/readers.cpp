@@ -166,6 +166,11 @@ std::vector<ReportedRun> read_report(const ReaderFormat& format, const Source& s
     return read_each_rank(format, log);
   } catch (const Error&) {
     refuse_other_format(format.name, source.name, start);
+    if (!shows(start, format.signature) &&
+        RE2::PartialMatch(start, RE2(fmt::format("(?i){}", format.signature), RE2::Latin1))) {
+      throw Error(fmt::format("{} has labels in other capitals than those of the format {}", source.name, format.name),
+                  std::string(format.remedy));
+    }
     throw;
   }
 }

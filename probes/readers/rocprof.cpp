@@ -150,11 +150,13 @@ class RocprofTable {
     while (next_row()) {
       total_ ? read_statistics() : read_dispatch();
     }
-    if (total_ && (!has_kernel_ || contains(log_.source().name, "_api_stats"))) {
-      log_.fail("expected the statistics of kernels, and found those of calls or copies; give kernel_stats.csv");
+    if (total_) {
+      require_kernels();
     }
     activity_.add_in_any_order(std::move(launches_));
-    return activity_.profile();
+    Profile profile = activity_.profile();
+    shares_.check(profile);
+    return profile;
   }
 
  private:
@@ -231,8 +233,24 @@ class RocprofTable {
                          .process = id({"Guid", "Process_Id", "PID", "pid"})});
   }
 
-  /// The statistics of API calls, of copies and of whole domains have the same header.
+  /// The statistics of API calls, of copies, of markers and of whole domains have the same header.
+  void require_kernels() const {
+    static const RE2 of_kernels(R"(kernel_stats|\.stats\.csv)");
+    static const RE2 of_others("(api|marker|roctx)_stats");
+    const std::string file = log_.source().name.substr(log_.source().name.rfind('/') + 1);
+    if (!may_have_kernel_ || RE2::PartialMatch(file, of_others)) {
+      log_.fail(
+          "expected the statistics of kernels, and found those of markers, calls or copies; give kernel_stats.csv");
+    }
+    if (!has_symbol_ && !RE2::PartialMatch(file, of_kernels)) {
+      log_.fail(
+          "expected the statistics of kernels, and found plain names, as those of markers have; if they are "
+          "kernels, let the file's name end in kernel_stats.csv");
+    }
+  }
+
   void read_statistics() {
+    static const RE2 symbol(R"(.*(\.kd\b.?|[\w>]\(.*\))|(_Z|__amd_rocclr_|Cijk_|triton_)\w+)");
     static const RE2 no_kernel(
         R"((__)?(hip[A-Z]|hsa_|roctx|nccl[A-Z][a-z]+([A-Z][a-z]+)?$|Copy(Host|Device)To)\w*|[A-Z]+(_[A-Z]+)+)");
     const std::string name = without_descriptor_suffix(csv_.name(name_));
@@ -240,8 +258,13 @@ class RocprofTable {
     if (calls == 0) {
       log_.fail("expected 1 or more calls");
     }
-    has_kernel_ = has_kernel_ || !RE2::FullMatch(name, no_kernel);
-    activity_.add({activity_.shape({name}), csv_.amount(total_, Digits::whole), calls});
+    may_have_kernel_ = may_have_kernel_ || !RE2::FullMatch(name, no_kernel);
+    has_symbol_ = has_symbol_ || RE2::FullMatch(std::string(csv_.name(name_)), symbol);
+    const double time = csv_.amount(total_, Digits::whole);
+    activity_.add({activity_.shape({name}), time, calls});
+    if (const auto percent = csv_.percentage(csv_.column("Percentage"))) {
+      shares_.add(time, *percent);
+    }
   }
 
   Log& log_;
@@ -255,7 +278,9 @@ class RocprofTable {
   std::vector<ListedLaunch> launches_;
   std::map<std::string, std::uint32_t> ids_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> counted_;
-  bool has_kernel_ = false;
+  ListedShares shares_;
+  bool may_have_kernel_ = false;
+  bool has_symbol_ = false;  ///< A name that only a kernel would have.
 };
 
 void read_documents(Log& log) {

@@ -20,26 +20,31 @@ class UprofReport {
       if (log_.lacks_end() && std::ranges::count(*line, '"') % 2 == 1) {
         log_.fail_as_missing("a closing quote");
       }
-      Scanner scanner(*line);
+      // A label whose capitals someone changed must not lose its figure.
+      const std::string lower = in_lower_case(*line);
+      Scanner scanner(lower);
       scanner.take("\"");
-      if (scanner.take("AMD uProf")) {
+      if (scanner.take("amd uprof")) {
         finish_run();
-      } else if (scanner.take("Profile Duration:")) {
+      } else if (scanner.take("profile duration")) {
         metrics()["output/elapsed_time"] = time_metric(value(scanner, "seconds") * seconds);
         awaits_ = "the results below the profile's details";
-      } else if (scanner.take("CPU Details:")) {
+      } else if (scanner.take("cpu details:")) {
+        Scanner details(*line);
         log_.set_origin("cpu",
-                        scanner.until("Family") ? "Family" + std::string(scanner.until(", Number").value_or("")) : "");
-      } else if (scanner.take("MONITORED EVENTS")) {
+                        details.until("Family") ? "Family" + std::string(details.until(", Number").value_or("")) : "");
+      } else if (scanner.take("monitored events")) {
         is_sampled_ = true;
-      } else if (scanner.take("APPLICATION PERFORMANCE SNAPSHOT")) {
+      } else if (scanner.take("application performance snapshot")) {
         awaits_ = is_sampled_ ? "the table of the hottest functions" : nullptr;
-      } else if (scanner.take("MPI Time") && contains(*line, " seconds")) {
+      } else if (scanner.take("mpi time") && contains(lower, " seconds")) {
         metrics()["output/mpi_time"] = time_metric(value(scanner, "seconds") * seconds);
-      } else if (contains(*line, " milliseconds") && scanner.until("CPU_TIME")) {
+      } else if (contains(lower, " milliseconds") && scanner.until("cpu_time")) {
         interval_ = value(scanner, "milliseconds") * milliseconds;
-      } else if (const auto rows = scanner.number(); rows && scanner.take("HOTTEST")) {
-        read_table(scanner, *rows);
+      } else if (const auto rows = scanner.number(); rows && scanner.take("hottest")) {
+        if (const bool of_functions = scanner.take("functions"); of_functions || scanner.take("processes")) {
+          read_table(Scanner(*line), of_functions, *rows);
+        }
       }
     }
     finish_run();
@@ -52,24 +57,28 @@ class UprofReport {
 
   /// Of the next field, however it is quoted and separated.
   [[nodiscard]] double value(Scanner scanner, std::string_view unit) {
-    while (scanner.take("\"") || scanner.take(",") || scanner.take(";")) {
+    while (scanner.take(":") || scanner.take("\"") || scanner.take(",") || scanner.take(";")) {
     }
     return log_.amount(scanner, unit);
   }
 
-  void read_table(Scanner title, double most_rows) {
-    const bool of_functions = title.take("FUNCTIONS");
-    if (!of_functions && !title.take("PROCESSES")) {
-      return;
-    }
+  void read_table(Scanner title, bool of_functions, double most_rows) {
     title.until("Sort Event -");
     const std::string event(title.until(")").value_or(""));
-    CsvReader csv(log_);
-    if (!csv.find_header({of_functions ? "FUNCTION" : "PROCESS"})) {
+    auto header = log_.next_shown();
+    while (header && without_padding(fields_of(*header)).empty()) {
+      header = log_.next_shown();
+    }
+    if (!header || log_.lacks_end()) {
       log_.fail_as_missing("the table's header");
     }
+    CsvReader csv(log_);
+    if (const char* key = of_functions ? "FUNCTION" : "PROCESS"; !csv.take_header(*header, {key})) {
+      log_.fail(fmt::format("expected a header with the column {}, in capitals, below the table's title", key));
+    }
     // Cycles are no time, and neither is a CPU_TIME without a unit, which older versions give.
-    const auto time = csv.column("CPU_TIME (seconds)");
+    const auto timed = std::ranges::find(csv.header(), "cpu_time (seconds)", in_lower_case);
+    const auto time = timed == csv.header().end() ? std::nullopt : csv.column(*timed);
     double rows = 0;
     for (; csv.next() && !csv.is_blank(); ++rows) {
       csv.require_fields(csv.column("Module").value_or(1) + 1);

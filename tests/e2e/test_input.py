@@ -30,6 +30,10 @@ def labelled(label, text):
     return "".join(label + line for line in text.splitlines(keepends=True))
 
 
+def with_tabs(text):
+    return subprocess.run(["unexpand", "-a"], input=text, text=True, capture_output=True, check=True).stdout
+
+
 def gbench_entries(*entries, host=""):
     entries = [{"name": "a", "time_unit": "ns", **entry} for entry in entries]
     return json.dumps({"context": {"host_name": host}, "benchmarks": entries})
@@ -73,6 +77,7 @@ def test_states_without_samples_leave_the_others(cubisect, load):
 
 
 ROWS = reports.NSYS_SUMMARY.splitlines(keepends=True)
+MARKERS = '"Name","Calls","TotalDurationNs","Percentage"\n"step",2,6000,60.0\n"load",2,4000,40.0\n'
 KINDS = {
     "a comma shown further down": ("vtune", "Function;CPU Time\nf;1,250\ng;0,5\n", 1, {"function/f/time": [1.25 * S]}),
     "points between thousands": ("vtune", "Function;CPU Time\nf;1.250\ng;0,5\n", 1, {"function/f/time": [1250 * S]}),
@@ -102,6 +107,27 @@ KINDS = {
     "two first repetitions": ("gbench", gbench_entries(
         *({"real_time": time, "repetition_index": time % 2} for time in (4, 5, 900, 901))), 2, {
         "output/a": [4, 5], "output/a #2": [900, 901]}),
+    "only aggregates": ("gbench", gbench_entries(
+        {"real_time": 5, "run_type": "aggregate", "name": "BM_One"},
+        *({"real_time": time, "run_type": "aggregate", "name": f"b_{kind}", "aggregate_name": kind}
+          for kind, time in [("stddev", 1), ("median", 7), ("p_99", 9)])), 1, {
+        "output/BM_One": [5], "output/b": [7], "output/b_p_99": []}),
+    "aggregates beside a namesake": ("gbench", gbench_entries(
+        {"real_time": 5, "family_index": 0},
+        {"real_time": 9, "family_index": 1, "run_type": "aggregate", "name": "a_mean"}), 1, {
+        "output/a": [5], "output/a #2": [9]}),
+    "tabs that align": ("nsys", with_tabs(reports.NSYS_TEXT), 1, {"gpu/time": [4 * MS]}),
+    "percentages rounded down": ("nsys", reports.NSYS_SUMMARY.replace("3000", "3200").replace("75.0", "76.0").replace(
+        "25.0", "23.0"), 1, {"gpu/time": [4200]}),
+    "tabs for gaps": ("nsys", re.sub("  +", "\t", reports.NSYS_TEXT), 1, {"gpu/time": [4 * MS], "gpu/launches": [1201]}),
+    "tabs in a log": ("madgraph", re.sub("  +", "\t", reports.madevent()), 1, {TOTAL + "time": [1.5004 * S]}),
+    "an indented table": ("vtune", "Hotspots:\n" + labelled("\t", reports.VTUNE), 1, {
+        "function/pack<a, b>/time": [0.5 * S]}),
+    "double spacing": ("uprof", reports.uprof({"f": 1}).replace("\n", "\n\n"), 1, {"function/f/time": [S]}),
+    "a retyped event": ("kineto", reports.kineto().replace('"kernel"', '" KERNEL"').replace('"X"', '"x"'), 1, {
+        "gpu/time": [3500]}),
+    "retyped labels": ("uprof", reports.uprof({"f": 1}).upper(), 1, {
+        "output/elapsed_time": [7.5 * S], "function/F/time": [S], "output/cpu_time": [12.5 * S]}),
     "two states of one name": ("nvbench", reports.nvbench().replace('"states": [', '"states": [' + json.dumps(
         json.loads(reports.nvbench(0.007))["benchmarks"][0]["states"][0]) + ","), 1, {
         "output/copy Device=0": [7 * MS], "output/copy Device=0 #2": [2 * MS]}),
@@ -142,7 +168,8 @@ def test_each_kind_of_misread(cubisect, load, form, text, runs, expected):
 def test_a_prefix_on_each_line_makes_no_difference(cubisect, repo, load, form, text):
     runs = load(form, text)["runs"]
     labels = [" 12: ", "[1,0]<stdout>:", "[0] ", "[rank0]:", "app-1  | ", "\x1b[32m[12:00:01]\x1b[0m "]
-    labels += ["2026-03-01T12:00:01.1234567Z ", "Mar 01 12:00:01 0: "]
+    labels += ["2026-03-01T12:00:01.1234567Z ", "Mar 01 12:00:01 0: ", "> ", "> > ", "\t", "# ", "// "]
+    labels += ["build\tRun it\t2026-03-01T12:00:01.1234567Z "]
     files = {f"copy{number}": labelled(label, text) for number, label in enumerate(labels)}
     repo.write(files)
     result = cubisect.json("import", form, *files, "--commit", "HEAD")
@@ -159,6 +186,7 @@ def test_a_prefix_on_each_line_makes_no_difference(cubisect, repo, load, form, t
         ("madgraph", "Segmentation fault\n" + reports.check_exe(), "warnings", "Segmentation fault"),
         ("ncu", reports.NCU_TEXT_SUMMARY + reports.NCU_TEXT_SUMMARY.replace("[7]", "[8]"), "warnings", "added up"),
         ("nsys", "cudaGraphLaunch\n" + reports.NSYS_SUMMARY, "warnings", "--cuda-graph-trace=node"),
+        ("gbench", reports.gbench(5).replace("8_cv", "9_cv"), "warnings", "sort/9 is left out"),
     ],
     ids=lambda text: str(text)[-12:],
 )
@@ -199,6 +227,13 @@ def test_what_the_file_reports_reaches_the_user(load, form, source, kind, phrase
         ("madgraph", labelled("log.txt:", reports.check_exe()), '"log.txt:" before it'),
         ("rocprof", reports.ROCPROF_TRACE.replace(str(reports.ROCPROF_START), "1.7E+18"), "a spreadsheet rounds"),
         ("rocprof", reports.ROCPROF_STATISTICS.replace("fit(float*) [clone .kd]", "hipMemcpy"), "calls or copies"),
+        ("nsys", re.sub(" +", " ", reports.NSYS_TEXT), "lost its runs of blanks"),
+        ("ncu", reports.ncu_csv(5, 6).replace('"ID"', '"No."'), 'the column "ID"'),
+        ("rocprof", MARKERS, "as those of markers"),
+        ("kineto", reports.kineto().replace('"kernel"', '"kernal"', 1), 'found "kernal"'),
+        ("kineto", reports.kineto().replace('"X"', '"B"', 1), 'and "B"'),
+        ("uprof", reports.uprof({"f": 1}).lower(), "capitals"),
+        ("nsys", reports.NSYS_SUMMARY.upper(), "other capitals"),
         ("rocprof", "Index,KernelName,SQ_WAVES\n0,fit(),5\n", "no times"),
     ],
     ids=lambda text: str(text)[-12:],
@@ -209,6 +244,25 @@ def test_a_refusal_names_the_true_cause(cubisect, repo, form, source, cause):
     stderr = cubisect("import", form, "bad" if isinstance(source, str) else source, "--commit", "HEAD", status=2).stderr
     assert cause in stderr and "cut off" not in stderr
     assert not cubisect.db.exists()
+
+
+def test_only_the_name_of_the_file_tells_plain_kernels_from_markers(cubisect, repo):
+    repo.write({"1_kernel_stats.csv": MARKERS, "1_marker_api_stats.csv": MARKERS.replace("step", "step()")})
+    assert "of markers" in cubisect("import", "rocprof", "1_marker_api_stats.csv", "--commit", "HEAD", status=2).stderr
+    cubisect("import", "rocprof", "1_kernel_stats.csv", "--commit", "HEAD")
+    assert values(cubisect, "kernel/step/time") == [6000]
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "share"), [("nsys", reports.NSYS_SUMMARY, 75), ("rocprof", MARKERS.replace("step", "f()"), 60)]
+)
+def test_a_summary_that_lost_rows_is_not_faster(cubisect, repo, form, text, share):
+    base, head = repo.commit(), repo.commit()
+    repo.write({"whole": text, "part": "".join(text.splitlines(keepends=True)[:2])})
+    assert f"these hold {share}.0%" in cubisect("import", form, "part", "--commit", head).stderr
+    assert values(cubisect, "gpu/time") == []
+    cubisect("import", form, "whole", "--commit", base)
+    assert "summary: lacks rows" in cubisect("compare", base, head, status=2).stderr
 
 
 def test_other_hosts_are_compared_only_as_one_machine(cubisect, repo):

@@ -62,7 +62,16 @@ def test_numbers_as_programs_print_them(cubisect, repo):
         ("q: 3 Mevents/s", r"^q: (\S+)", {"unit": "kHz"}, 3000, "kHz"),
         ("r: 2 TFlop/s", r"^r: (\S+)", {"unit": "GFLOPS"}, 2000, "GFLOPS"),
         ("s: 500 us/track", r"^s: (\S+)", {"unit": "ms"}, 0.5, "ms"),
-        ("t: 4 ms", r"^t: (\S+)", {"unit": "ticks"}, 4, "ticks"),
+        ("t: 4 cycles", r"^t: (\S+)", {"unit": "ticks"}, 4, "ticks"),
+        ("x: 1.2 Gpps", r"^x: (\S+)", {"unit": "Mpps"}, 1200, "Mpps"),
+        ("y: 1.2s", r"^y: (\S+)s", {"unit": "ms"}, 1200, "ms"),
+        ("z: 3 MS/s", r"^z: (\S+)", {}, 3, "MS/s"),
+        ("A: 1 200 ms", r"^A: ([\d ]*\d)", {}, 1200, "ms"),
+        ("B: 1\u202f200\u00a0ms", r"^B: (\S+)", {}, 1200, "ms"),
+        ("C: 8 200 ms", r"^C: \d+ (\d+)", {}, 200, "ms"),
+        ("D: 8 200 ms", r"^D: (\d+) \d+", {}, 8, ""),
+        ("E: 5 for 10 events", r"^E: (\S+)", {}, 5, ""),
+        ("F: 5 min: 3", r"^F: (\S+)", {}, 5, ""),
         ("i: 1.2k items", r"i: ([0-9.]+)", {}, 1200, ""),
         ("u: 900 ± 3 us", r"^u: (\S+)", {"unit": "ms"}, 0.9, "ms"),
         ("v: 1.2 +/- 0.1 s", r"^v: (\S+)", {"unit": "ms"}, 1200, "ms"),
@@ -92,6 +101,11 @@ def test_numbers_as_programs_print_them(cubisect, repo):
         ("time: 1min 2s", r"time: (\d+)", '"1min 2s", of which'),
         ("time: 9.0D+02", "time: ([0-9.]+)", '"9.0D+02", of which'),
         ("time: 9.0 x 10^2", r"time: (\S+)", '"9.0 x 10^2", of which'),
+        ("time: 1 200 ms", r"time: (\S+)", '"1 200", of which'),
+        ("time: 1 200.5 ms", r"(\S+) ms", '"1 200.5", of which'),
+        ("time: 1 200 ms", r"time: (\S+) (\S+)", '"1 200", of which'),
+        ("time: 1\u2009200 ms", r"time: (\d+)", '"1\u2009200", of which'),
+        ("time: 1\u00a0200 ms", r"(\d+) ms", '"1\u00a0200", of which'),
         ("real 1m2.5s", "([0-9.]+)s", '"1m2.5", of which'),
     ],
 )
@@ -116,6 +130,46 @@ def test_a_unit_that_changes_is_converted_to_the_series_own(cubisect, repo):
     assert "cannot be converted" in cubisect("compare", base, rate, "--db", "other.db", status=3).stdout
     print_and_read(repo, [{"name": "time", "regex": "(.*)", "decimal": "comma"}])
     assert "no decimal mark" in cubisect("sweep", rate, status=2).stderr
+
+
+def two_commits(repo, cases):
+    base, head = (
+        repo.commit({"cost": "".join(f"{n}: {case[side]}\n" for n, case in enumerate(cases))}) for side in (0, 1)
+    )
+    metrics = [{"name": f"{n:02}", "regex": f"^{n}: {case[2]}", "better": "lower"} for n, case in enumerate(cases)]
+    return base, head, metrics
+
+
+def test_a_unit_that_changes_is_converted_where_its_meaning_is_certain(cubisect, repo):
+    units = [("Mpps", "Gpps"), ("pps", "kpps"), ("MLUP/s", "GLUP/s"), ("Mb/s", "Gb/s"), ("US", "MS")]
+    units += [("mflop/s", "gflop/s"), ("MS/s", "GS/s"), ("thousand", "million")]
+    cases = [(f"900 {small}", f"1.2 {large}", r"(\S+)") for small, large in units]
+    cases += [("900ms", "1.2s", r"(\S+)s"), ("900 ms", "1.2 s", "(.*)s"), ("900\u00a0us", "1.2\u00a0ms", "([0-9.]+)")]
+    base, head, metrics = two_commits(repo, cases)
+    print_and_read(repo, metrics)
+    for commit in (base, head):
+        cubisect("sweep", commit, "--runs", 1)
+    stored = cubisect.sql("SELECT median FROM results WHERE metric LIKE 'output/%' ORDER BY metric, median")
+    assert stored == [(900,), (pytest.approx(1200),)] * len(cases)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "unit"),
+    [
+        ("59 s", "1.2 m", ""),
+        ("59 s", "1.2 m", "s"),
+        ("900 Mb/s", "900 MB/s", ""),
+        ("900 Millisekunden", "1.2 Sekunden", ""),
+        ("900 Millisekunden", "1.2 Sekunden", "ms"),
+        ("900 us", "1.2 ms", "ticks"),
+        ("900 Mpps", "1.2 Gpps", "packets"),
+        ("900 Mfoo/s", "1.2 Gfoo/s", "1/s"),
+    ],
+)
+def test_numbers_in_units_that_do_not_convert_are_never_compared(cubisect, repo, before, after, unit):
+    base, head, (metric,) = two_commits(repo, [(before, after, r"(\S+)")])
+    print_and_read(repo, [metric | ({"unit": unit} if unit else {})])
+    assert "cannot be converted" in cubisect("compare", base, head, status=3).stdout
 
 
 def test_colours_make_no_difference_in_a_shortened_log(cubisect, repo):
