@@ -99,7 +99,9 @@ Quotient quotient(std::string_view word) {
   if (const std::size_t slash = word.find('/'); slash != std::string_view::npos) {
     Quotient parts{std::string(word.substr(0, slash)), std::string(word.substr(slash + 1))};
     // "MS/s" counts samples.
-    parts.above += parts.above.ends_with('S') && is_time(parts.above) && is_time(parts.below) ? "ample" : "";
+    if (parts.above.size() <= 2 && parts.above.ends_with('S') && is_time(parts.below)) {
+      parts.above.replace(parts.above.size() - 1, 1, "samples");
+    }
     return parts;
   }
   if (word.ends_with("Hz")) {

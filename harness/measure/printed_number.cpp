@@ -115,7 +115,7 @@ bool admits_a_prefix(const std::string& regex, const std::string& unit) {
 
 /// The word that a text starts with, unless that is the next figure's label or goes on with a sentence.
 std::string leading_unit(re2::StringPiece text) {
-  static const RE2 word(R"([\s\p{Zs}]*[\[(]?(/?\pL[\pL/]*)([:=_\d]?))");
+  static const RE2 word(R"([\s\p{Zs}]*[\[(]?(/?\pL[\pL/]*)([:=_\d]|\.\.|))");
   static const RE2 joiner("(?i)after|and|as|at|by|for|from|in|is|of|on|or|out|over|per|to|using|vs|was|with");
   std::string unit;
   std::string next;

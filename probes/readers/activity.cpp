@@ -62,10 +62,12 @@ Profile Activity::profile() const {
   return profile;
 }
 
-void ListedShares::add(double time, double percent, double rounding) {
-  largest_ = std::max(largest_, {time - rounding, percent});
+void ListedShares::add(double time, std::optional<double> percent, double rounding) {
   sum_ += time + rounding;
-  are_whole_ = are_whole_ && percent == std::round(percent);
+  if (percent) {
+    largest_ = std::max(largest_, {time - rounding, *percent});
+    are_whole_ = are_whole_ && *percent == std::round(*percent);
+  }
 }
 
 void ListedShares::check(Profile& profile) const {

@@ -56,7 +56,7 @@ class Activity {
 class ListedShares {
  public:
   /// The time may be off by `rounding`.
-  void add(double time, double percent, double rounding = 0);
+  void add(double time, std::optional<double> percent, double rounding = 0);
   /// If rows are lost, takes out the totals, and keeps the profile apart from whole ones.
   void check(Profile& profile) const;
 

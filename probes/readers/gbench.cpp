@@ -110,7 +110,14 @@ void read_document(Log& log, const JsonValue& document) {
   std::map<std::string, std::size_t> repetitions;
   Namesakes namesakes;
   std::map<GbenchEntry::Key, std::string> benchmarks;
-  for (GbenchEntry& entry : samples_in(document["benchmarks"].items, runs.front().profile.warnings)) {
+  const std::vector<JsonValue>& list = document["benchmarks"].items;
+  // Only the oldest versions give no unit, and then in no entry.
+  const auto has_unit = [](const JsonValue& json) { return !json["time_unit"].text.empty(); };
+  const bool has_units = std::ranges::any_of(list, has_unit);
+  for (GbenchEntry& entry : samples_in(list, runs.front().profile.warnings)) {
+    if (has_units && entry.json["real_time"].number && !has_unit(entry.json)) {
+      log.fail(fmt::format("expected a time_unit in the entry \"{:.60}\", as in the others", entry.name));
+    }
     std::string& name = benchmarks[entry.key()];
     if (name.empty() || entry.json["repetition_index"].number == 0) {
       name = namesakes.next(entry.name);

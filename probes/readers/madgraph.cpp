@@ -121,7 +121,10 @@ class MadgraphLog {
       run_.profile.environment["timers"] = scanner.until("***").value_or(scanner.rest());
       return;
     }
-    const auto heading = scanner.until(contains(scanner.rest(), "\t: ") ? "\t: " : " : ");
+    std::string line(scanner.rest());
+    std::ranges::replace(line, '\t', ' ');
+    scanner = Scanner(line);
+    const auto heading = scanner.until(" : ");
     if (!heading) {
       log_.fail("expected a counter such as \"[COUNTERS] PROGRAM TOTAL : 1.0411s\"");
     }

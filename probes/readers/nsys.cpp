@@ -153,9 +153,7 @@ class NsysTable {
       log_.fail("expected 1 or more instances");
     }
     activity.add({activity.shape({name, axes("GridXYZ"), axes("BlockXYZ")}), kernel_time(total_), count("Instances")});
-    if (const auto percent = csv_.percentage(csv_.any_column({"Time (%)", "Time(%)"}))) {
-      shares_.add(value(total_), *percent, total_.scale * 0.00005);
-    }
+    shares_.add(value(total_), csv_.percentage(csv_.any_column({"Time (%)", "Time(%)"})), total_.scale * 0.00005);
   }
 
   void read_operation(Activity& activity, const std::string& name) {

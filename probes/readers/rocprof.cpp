@@ -111,6 +111,9 @@ class RocprofJson {
       }
       const JsonValue& symbol = *symbols.at(kernel);
       const std::string& readable = symbol["demangled_kernel_name"].text;
+      if (readable.empty() && symbol["kernel_name"].text.empty()) {
+        log_.fail(fmt::format("expected a name in the symbol of the kernel_id {}", kernel));
+      }
       tallied[number] =
           activity_.shape({without_descriptor_suffix(readable.empty() ? symbol["kernel_name"].text : readable), grid,
                            block, id(symbol["arch_vgpr_count"]), shared, local});
@@ -150,11 +153,11 @@ class RocprofTable {
     while (next_row()) {
       total_ ? read_statistics() : read_dispatch();
     }
-    if (total_) {
-      require_kernels();
-    }
     activity_.add_in_any_order(std::move(launches_));
     Profile profile = activity_.profile();
+    if (total_ && !profile.kernels.empty()) {
+      require_kernels();
+    }
     shares_.check(profile);
     return profile;
   }
@@ -262,9 +265,7 @@ class RocprofTable {
     has_symbol_ = has_symbol_ || RE2::FullMatch(std::string(csv_.name(name_)), symbol);
     const double time = csv_.amount(total_, Digits::whole);
     activity_.add({activity_.shape({name}), time, calls});
-    if (const auto percent = csv_.percentage(csv_.column("Percentage"))) {
-      shares_.add(time, *percent);
-    }
+    shares_.add(time, csv_.percentage(csv_.column("Percentage")));
   }
 
   Log& log_;

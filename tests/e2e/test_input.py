@@ -119,7 +119,9 @@ KINDS = {
     "tabs that align": ("nsys", with_tabs(reports.NSYS_TEXT), 1, {"gpu/time": [4 * MS]}),
     "percentages rounded down": ("nsys", reports.NSYS_SUMMARY.replace("3000", "3200").replace("75.0", "76.0").replace(
         "25.0", "23.0"), 1, {"gpu/time": [4200]}),
-    "tabs for gaps": ("nsys", re.sub("  +", "\t", reports.NSYS_TEXT), 1, {"gpu/time": [4 * MS], "gpu/launches": [1201]}),
+    "a row without its percentage": ("nsys", reports.NSYS_SUMMARY.replace("75.0", ""), 1, {"gpu/time": [4000]}),
+    "tabs for gaps": ("nsys", re.sub("  +", "\t", reports.NSYS_TEXT), 1, {
+        "gpu/time": [4 * MS], "gpu/launches": [1201]}),
     "tabs in a log": ("madgraph", re.sub("  +", "\t", reports.madevent()), 1, {TOTAL + "time": [1.5004 * S]}),
     "an indented table": ("vtune", "Hotspots:\n" + labelled("\t", reports.VTUNE), 1, {
         "function/pack<a, b>/time": [0.5 * S]}),
@@ -229,6 +231,9 @@ def test_what_the_file_reports_reaches_the_user(load, form, source, kind, phrase
         ("rocprof", reports.ROCPROF_STATISTICS.replace("fit(float*) [clone .kd]", "hipMemcpy"), "calls or copies"),
         ("nsys", re.sub(" +", " ", reports.NSYS_TEXT), "lost its runs of blanks"),
         ("ncu", reports.ncu_csv(5, 6).replace('"ID"', '"No."'), 'the column "ID"'),
+        ("gbench", reports.gbench(5).replace('"us"', "null", 1), "a time_unit"),
+        ("rocprof", reports.rocprof().replace('"_Z4seedPf.kd"', "null"), "a name in the symbol"),
+        ("rocprof", MARKERS.split("\n")[0] + "\n", "no measurement"),
         ("rocprof", MARKERS, "as those of markers"),
         ("kineto", reports.kineto().replace('"kernel"', '"kernal"', 1), 'found "kernal"'),
         ("kineto", reports.kineto().replace('"X"', '"B"', 1), 'and "B"'),
