@@ -1,5 +1,11 @@
 #include "db/comparisons.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iterator>
+#include <sstream>
+
 #include "db/runs.hpp"
 
 namespace cubisect::db {
@@ -29,6 +35,22 @@ Search begin_search(Store& store, const std::string& key, UnixTime now) {
 
 void finish_search(Store& store, const std::string& id, UnixTime now) {
   store.for_writing().run("UPDATE searches SET finished = ? WHERE uid = ?", {now, id});
+  store.for_writing().run("DELETE FROM facts WHERE name LIKE 'guide ' || ? || ' %'", {id});
+}
+
+void keep_chances(Store& store, const Search& search, const std::string& key, const Inspection& found) {
+  set_fact(store, fmt::format("guide {} {}", search.id, key),
+           fmt::format("{:d} {}", found.is_crowded, fmt::join(found.chances, " ")));
+}
+
+std::optional<Inspection> find_chances(const Store& store, const Search& search, const std::string& key) {
+  std::istringstream text(find_fact(store, fmt::format("guide {} {}", search.id, key)).value_or(""));
+  Inspection found;
+  if (!(text >> found.is_crowded)) {
+    return std::nullopt;
+  }
+  found.chances.assign(std::istream_iterator<double>(text), {});
+  return found;
 }
 
 std::string begin_comparison(Store& store, const PairRecord& comparison) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "db/store.hpp"
+#include "harness/model/inspection.hpp"
 #include "harness/model/run.hpp"
 
 namespace cubisect::db {
@@ -19,6 +20,10 @@ struct Search {
 /// Takes up an unfinished search with this key that no other Store is running, or else starts one.
 [[nodiscard]] Search begin_search(Store& store, const std::string& key, UnixTime now);
 void finish_search(Store& store, const std::string& id, UnixTime now);
+
+/// What the compiler told a search, so that it retraces its steps after an interruption. They go when it is finished.
+void keep_chances(Store& store, const Search& search, const std::string& key, const Inspection& found);
+[[nodiscard]] std::optional<Inspection> find_chances(const Store& store, const Search& search, const std::string& key);
 
 struct ComparedSide {
   std::string commit;

@@ -160,6 +160,17 @@ std::map<std::string, double> longest_build_steps(const Store& store) {
   return longest;
 }
 
+double typical_build(const Store& store) {
+  std::vector<double> times;
+  for (Rows row = store.for_reading().rows(R"(
+         SELECT seconds FROM (SELECT sum(seconds) AS seconds FROM build_log_steps GROUP BY build_id HAVING min(succeeded)
+                              ORDER BY build_id DESC LIMIT 9) ORDER BY seconds)");
+       row.next();) {
+    times.push_back(row.real());
+  }
+  return times.empty() ? 0 : (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+}
+
 double longest_run(const Store& store, const Series& series) {
   Connection& connection = store.for_reading();
   Rows row = connection.rows(R"(

@@ -62,6 +62,9 @@ void add_build(Store& store, const BuildRecord& build);
 /// By name, the most seconds that a build step has taken to succeed.
 [[nodiscard]] std::map<std::string, double> longest_build_steps(const Store& store);
 
+/// The median seconds of the latest builds that succeeded; 0 if there are none.
+[[nodiscard]] double typical_build(const Store& store);
+
 /// The most seconds that one of the series' latest runs has taken; 0 if it has none.
 [[nodiscard]] double longest_run(const Store& store, const Series& series);
 

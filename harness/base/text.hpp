@@ -8,6 +8,14 @@ namespace cubisect {
 /// The first eight digits of a hash.
 [[nodiscard]] inline std::string short_hash(std::string_view commit) { return std::string(commit.substr(0, 8)); }
 
+/// Wherever `old` stands.
+[[nodiscard]] inline std::string replaced(std::string text, const std::string& old, const std::string& with) {
+  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + with.size())) {
+    text.replace(at, old.size(), with);
+  }
+  return text;
+}
+
 /// "1 commit", "9 builds".
 [[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
 

@@ -4,6 +4,7 @@
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
 #include "harness/report/bisection.hpp"
+#include "harness/report/forecast.hpp"
 
 namespace cubisect::cli {
 namespace {
@@ -18,7 +19,10 @@ class BisectCommand : public Command {
                 {{"GOOD", "", "The older revision", &good_, true},
                  {"BAD", "", "The newer revision", &bad_, true},
                  {"--improvements", "", "Look for commits that made it faster", &request_.improvements},
-                 {"--paths", "GLOB", "A hint: look first at commits that touch these files", &request_.hint_paths}}};
+                 {"--paths", "GLOB", "A hint: look first at commits that touch these files", &request_.hint_paths},
+                 {"--no-guide", "", "Do not compile the kernel's file to learn where its machine code changes",
+                  &request_.unguided},
+                 {"--dry-run", "", "Say how many builds and how much time to expect, and write nothing", &dry_run_}}};
     criteria_.add_to(usage);
     experiment_.add_to(usage);
     return usage;
@@ -33,6 +37,10 @@ class BisectCommand : public Command {
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
     experiment.follow(bad_, request_.bad);
+    if (dry_run_) {
+      print_wrapped(report::render(investigate::forecast_bisect(experiment, request_), common.format), common.format);
+      return ExitStatus::ok;
+    }
     const search::BisectionReport result = investigate::bisect(experiment, request_);
     status.clear();
     print_wrapped(report::render(result, common.format), common.format);
@@ -42,6 +50,7 @@ class BisectCommand : public Command {
  private:
   std::string good_;
   std::string bad_;
+  bool dry_run_ = false;
   investigate::BisectRequest request_;
   CriteriaFlags criteria_;
   ExperimentFlags experiment_;

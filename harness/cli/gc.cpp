@@ -71,7 +71,7 @@ std::string render(const WorkFolderUse& use, Format format) {
 
 namespace fs = std::filesystem;
 
-constexpr std::array part_names{"slots", "logs", "run", "jobs", "cache"};
+constexpr std::array part_names{"slots", "logs", "run", "guide", "jobs", "cache"};
 
 struct Contents {
   std::uintmax_t bytes = 0;

@@ -28,16 +28,22 @@ void require_at_least(int least, const char* option, std::optional<int> value) {
   }
 }
 
-void ExperimentFlags::add_to(Usage& usage) {
+void ExperimentFlags::add_for_builds(Usage& usage) {
   usage.options.insert(
       usage.options.end(),
       {{"--max-time", "TIME", "Start nothing new after this long: 90s, 1h30m, 06:00:00. The same command goes on",
         &max_time},
-       {"--counters", "", "Also measure achieved occupancy, in a run of its own", &given.counters},
        {"-j,--jobs", "N", "The value of {jobs} (default: one for each core)", &given.executor.jobs},
+       {"--executor", "NAME", "Where to build and measure (default: local)", &executor, false, {"local", "slurm"}}});
+}
+
+void ExperimentFlags::add_to(Usage& usage) {
+  add_for_builds(usage);
+  usage.options.insert(
+      usage.options.end(),
+      {{"--counters", "", "Also measure achieved occupancy, in a run of its own", &given.counters},
        {"--slots", "N", "How many builds to keep at hand (default: 6, or 4 more than can be in flight)",
         &given.executor.slots},
-       {"--executor", "NAME", "Where to build and measure (default: local)", &executor, false, {"local", "slurm"}},
        {"--gpus", "LIST", "Measure on these cards of one model, side by side: 0,1", &gpus},
        {"--build-while-measuring", "", "Let builds on this machine run beside measurements, which they may disturb",
         &given.executor.build_while_measuring}});

@@ -18,6 +18,8 @@ struct ExperimentFlags {
   std::string gpus;
 
   void add_to(Usage& usage);
+  /// Only those that bear on builds, but for --slots.
+  void add_for_builds(Usage& usage);
   [[nodiscard]] ExperimentOptions checked() const;
 };
 

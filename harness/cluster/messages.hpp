@@ -36,6 +36,9 @@ struct Measuring {
   std::optional<Request> comparison;
   bool stop_if_workloads_differ = false;
   std::optional<std::time_t> deadline;
+  std::optional<inspect::InspectRequest> inspection;  ///< In place of runs.
+
+  [[nodiscard]] JobKind kind() const { return inspection ? JobKind::build : JobKind::measure; }
 };
 
 /// What a worker is to do.
@@ -68,6 +71,7 @@ struct WorkerEvent {
   std::optional<stats::OrderEffect> order_effect;
   std::optional<measure::CardCheck> card_check;
   std::string note;
+  std::optional<Inspection> inspected;
 };
 
 /// Something other than the commit kept the worker from its job.

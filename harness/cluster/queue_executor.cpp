@@ -72,6 +72,14 @@ std::optional<Failure> QueueExecutor::run(measure::PairJob job, measure::Listene
                    listener);
 }
 
+void QueueExecutor::inspect(const measure::InspectJob& job, measure::Listener& listener) {
+  const inspect::InspectRequest request = measure::for_machine(job.request, machine_);
+  std::ignore = carry_out({.sides = {{Turn::base, request.commits.front()}, {Turn::head, request.commits.back()}},
+                           .measuring = {.inspection = request},
+                           .deadline = job.deadline},
+                          listener);
+}
+
 void QueueExecutor::line_up(Task::TaskSpec needed) {
   Open& state = open();
   // The old tasks go last, so that a build which both want is never let go.
@@ -116,7 +124,7 @@ void QueueExecutor::submit_what_fits() {
     // Programs write beside their binaries, so a slot serves one job at a time.
     const bool taken = std::ranges::any_of(slots, [&](const workspace::Slot* slot) { return state.board.uses(*slot); });
     const bool may_go = task == state.tasks.front() || !task->awaits_its_turn();
-    if (!slots.empty() && !taken && may_go && state.board.admits(JobKind::measure)) {
+    if (!slots.empty() && !taken && may_go && state.board.admits(task->kind())) {
       Order order = state.blank;
       order.gpu_model = capacity_.slurm ? capacity_.slurm->gpu_model : "";
       order.check_card_against = past_;

@@ -19,6 +19,7 @@ class QueueExecutor : public measure::Executor {
   void check_cards(const device::Past& past) override { past_ = past; }
   [[nodiscard]] std::optional<Failure> run(const measure::SampleJob& job, measure::Listener& listener) override;
   [[nodiscard]] std::optional<Failure> run(measure::PairJob job, measure::Listener& listener) override;
+  void inspect(const measure::InspectJob& job, measure::Listener& listener) override;
   [[nodiscard]] std::size_t foresight() const override { return 2 * capacity_.width(); }
   void foresee(const std::vector<measure::SampleJob>& jobs) override;
   void keep(std::set<std::string> content_keys) override { open().workspace.slots().keep(std::move(content_keys)); }

@@ -116,7 +116,7 @@ void Task::update() {
     give_up_waiting();
   }
   const Measuring& measuring = spec_.measuring;
-  over_ = over_ || (measuring.runs == 0 && !measuring.comparison && !ready_slots().empty());
+  over_ = over_ || (measuring.runs == 0 && !measuring.comparison && !measuring.inspection && !ready_slots().empty());
 }
 
 void Task::advance_builds(bool needed) {
@@ -144,7 +144,7 @@ std::vector<const workspace::Slot*> Task::ready_slots() const {
 
 void Task::submit(Order blank) {
   Order order = std::move(blank);
-  order.kind = JobKind::measure;
+  order.kind = kind();
   order.name = spec_.name;
   order.rather_not_on = failed_on_;
   order.attempt = jobs_.empty() ? 0 : jobs_.back()->order.attempt + 1;
@@ -176,6 +176,8 @@ void Task::report(measure::Listener& listener, const std::function<void(const st
         listener.ran(event->side, *event->ran);
       } else if (event->order_effect) {
         listener.order_matters(*event->order_effect);
+      } else if (event->inspected) {
+        listener.inspected(*event->inspected);
       } else if (event->card_check) {
         listener.checked_card(*event->card_check);
       } else {

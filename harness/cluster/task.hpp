@@ -4,7 +4,7 @@
 
 namespace cubisect::cluster {
 
-/// A SampleJob or a PairJob on its way: its builds, and then as many tries at measuring as it takes.
+/// One of the Executor's jobs on its way: its builds, and then as many tries at measuring as it takes.
 class Task {
  public:
   struct TaskSpec {
@@ -29,6 +29,7 @@ class Task {
   [[nodiscard]] std::vector<const workspace::Slot*> ready_slots() const;
   /// Whether it is measured only once it is the one that is waited for.
   [[nodiscard]] bool awaits_its_turn() const { return !failed_on_.empty(); }
+  [[nodiscard]] JobKind kind() const { return spec_.measuring.kind(); }
   void submit(Order blank);
 
   /// Passes on what has come since the last call.

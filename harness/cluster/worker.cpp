@@ -32,6 +32,7 @@ class Journal : public measure::Listener, public measure::Progress {
   void ran(Turn side, const Run& run) override { add({.side = side, .ran = run}); }
   void order_matters(const stats::OrderEffect& effect) override { add({.order_effect = effect}); }
   void checked_card(const measure::CardCheck& check) override { add({.card_check = check}); }
+  void inspected(const Inspection& found) override { add({.inspected = found}); }
   void note(const std::string& text) override { add({.note = text}); }
 
   using measure::Listener::built;
@@ -78,13 +79,16 @@ WorkerResult build(const Order& order, workspace::Builder& builder) {
   return result;
 }
 
+measure::Deadline deadline_of(const Measuring& measuring) {
+  return measuring.deadline ? measure::Deadline(std::difftime(*measuring.deadline, std::time(nullptr)))
+                            : measure::Deadline();
+}
+
 WorkerResult compare(const Measuring& measuring, measure::Runner& runner, std::map<Turn, measure::Ready>& sides,
                      Journal& journal) {
   measure::PairJob job{.request = *measuring.comparison,
+                       .deadline = deadline_of(measuring),
                        .stop_if_workloads_differ = measuring.stop_if_workloads_differ};
-  if (measuring.deadline) {
-    job.deadline = measure::Deadline(std::difftime(*measuring.deadline, std::time(nullptr)));
-  }
   for (auto& side : sides) {
     if (auto failure = runner.warm_up(side.second)) {
       return {.failure = std::move(failure)};
@@ -95,7 +99,7 @@ WorkerResult compare(const Measuring& measuring, measure::Runner& runner, std::m
   return result;
 }
 
-WorkerResult take_runs(const Order& order, workspace::Builder& builder, measure::Runner& runner, Journal& journal) {
+WorkerResult use_builds(const Order& order, workspace::Builder& builder, measure::Runner& runner, Journal& journal) {
   std::map<Turn, measure::Ready> ready;
   for (const SlotLease& lease : order.leases) {
     workspace::Slot slot{.folder = lease.slot};
@@ -112,6 +116,12 @@ WorkerResult take_runs(const Order& order, workspace::Builder& builder, measure:
                   measure::Ready{lease.request, lease.turn, std::get<workspace::BuiltSlot>(std::move(handed))});
   }
   const Measuring& measuring = order.measuring;
+  if (measuring.inspection) {
+    const auto has_time = [deadline = deadline_of(measuring)](const std::string&) { return !deadline.passed(); };
+    journal.inspected(inspect::inspect_kernel(*measuring.inspection, ready.at(Turn::base).slot,
+                                              ready.at(Turn::head).slot, builder.options(), has_time));
+    return {};
+  }
   if (measuring.comparison) {
     return compare(measuring, runner, ready, journal);
   }
@@ -161,11 +171,11 @@ WorkerResult carry_out(const fs::path& folder, Order order) {
     order.options.jobs = static_cast<int>(std::strtol(process::variable("SLURM_CPUS_ON_NODE").c_str(), nullptr, 10));
   }
   workspace::Builder builder(repository, order.options);
-  if (order.kind != JobKind::measure) {
+  if (order.kind != JobKind::measure && !order.measuring.inspection) {
     return build(order, builder);
   }
   measure::Runner runner(folder / "run", machine, journal);
-  return take_runs(order, builder, runner, journal);
+  return use_builds(order, builder, runner, journal);
 }
 
 WorkerFault fault_of(const Error& error) { return {error.problem, error.remedy, error.kind}; }

@@ -166,6 +166,16 @@ Sampled Experiment::sample(const Subject& wanted, int runs, const measure::Deadl
   return sample(wanted, runs, deadline);
 }
 
+std::optional<Failure> Experiment::build(const Subject& wanted) try {
+  const Subject subject = current(wanted);
+  Recorder recorder(*this, subject, subject);
+  auto failure = executor_->run(sample_job(subject, 0, deadline_), recorder);
+  learn(subject, subject);
+  return failure;
+} catch (const Overtaken&) {
+  return build(wanted);
+}
+
 measure::SampleJob Experiment::counters_job(const Subject& subject) const {
   return {.build = subject.build, .pass = Pass::counters, .deadline = deadline_, .name = job_name("counters", subject)};
 }

@@ -81,6 +81,9 @@ class Experiment {
                                                      const measure::Deadline& deadline);
   [[nodiscard]] Sampled sample(const Subject& wanted, int runs, const measure::Deadline& deadline = {});
 
+  /// Runs nothing, and stores no failure.
+  [[nodiscard]] std::optional<Failure> build(const Subject& wanted);
+
   [[nodiscard]] bool wants_counters(const Subject& subject) const;
   [[nodiscard]] measure::SampleJob counters_job(const Subject& subject) const;
   /// Achieved occupancy, if it is wanted and can be had.
@@ -89,6 +92,10 @@ class Experiment {
   /// Runs and judges a comparison, going on from what an interrupted `search` has stored of it.
   [[nodiscard]] Comparison pair(const Subject& base, const Subject& head, const Request& request,
                                 const db::Search& search, bool stop_if_workloads_differ);
+
+  /// Where the code of the kernel with these names changes along a row of commits, whose ends have been run.
+  [[nodiscard]] Inspection inspect(const std::vector<Subject>& commits, const std::vector<std::string>& names,
+                                   const db::Search& search);
 
   /// For what needs no storing: hints about the jobs to come.
   [[nodiscard]] measure::Executor& executor() const { return *executor_; }

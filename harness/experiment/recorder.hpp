@@ -14,6 +14,7 @@ class Experiment::Recorder : public measure::Listener {
   void built(Turn side, const workspace::BuildResult& result) override;
   void began(const measure::Attempt& attempt) override;
   void ran(Turn side, const Run& run) override;
+  void inspected(const Inspection& found) override { inspection = found; }
   void checked_card(const measure::CardCheck& check) override;
   void order_matters(const stats::OrderEffect& effect) override;
 
@@ -28,6 +29,7 @@ class Experiment::Recorder : public measure::Listener {
   int count = 0;
   std::vector<std::string> failed_checks;
   std::optional<Run> counters;
+  Inspection inspection;
 
  private:
   [[nodiscard]] const Subject& subject(Turn side) const { return side == Turn::base ? base_ : head_; }

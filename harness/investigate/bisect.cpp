@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "db/measurements.hpp"
 #include "db/results.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -70,14 +71,16 @@ class SeriesSearch {
       return known->second;
     };
     std::ignore = experiment_.measures_alike(subject({request_.bad}), subject({request_.good}));
-    std::vector<std::pair<search::Work, Comparison>> answers;
+    std::vector<std::pair<search::Work, search::Learnt>> answers;
     std::optional<search::Bisection> bisection;
     for (int lessons = -1;;) {
       // What the builds read may part commits that seemed to share one, so the search is then set up anew.
       if (std::exchange(lessons, experiment_.lessons()) != experiment_.lessons()) {
-        bisection.emplace(
-            history, request_.good, request_.bad,
-            search::SearchOptions{.criteria = criteria, .improvements = request_.improvements, .scatter = scatter});
+        bisection.emplace(history, request_.good, request_.bad,
+                          search::SearchOptions{.criteria = criteria,
+                                                .improvements = request_.improvements,
+                                                .asks_compiler = !request_.unguided,
+                                                .scatter = scatter});
         for (const auto& [work, answer] : answers) {
           bisection->record(work, answer);
         }
@@ -86,7 +89,8 @@ class SeriesSearch {
       if (!work) {
         break;
       }
-      bisection->record(*work, answers.emplace_back(*work, perform(*work)).second);
+      const auto perform_one = [this](const auto& one) -> search::Learnt { return perform(one); };
+      bisection->record(*work, answers.emplace_back(*work, std::visit(perform_one, *work)).second);
     }
     build_ahead({});
     search::SearchResult result = bisection->result();
@@ -100,8 +104,23 @@ class SeriesSearch {
  private:
   [[nodiscard]] Subject subject(const Side& side) { return experiment_.subject(target_, side); }
 
-  Comparison perform(const search::Work& work) {
-    const auto& [request, keep, likely_builds, builds_left] = std::get<search::Compare>(work);
+  Inspection perform(const search::Inspect& work) {
+    if (experiment_.deadline().passed()) {
+      return {};
+    }
+    build_ahead({});
+    experiment_.progress().stage(
+        fmt::format("{}: looking for changes to the machine code of {}", series_.label(), work.kernel.front()));
+    std::vector<Subject> commits;
+    commits.reserve(work.commits.size());
+    for (const std::string& commit : work.commits) {
+      commits.push_back(subject({commit}));
+    }
+    return experiment_.inspect(commits, work.kernel, record_);
+  }
+
+  Comparison perform(const search::Compare& work) {
+    const auto& [request, keep, likely_builds, builds_left] = work;
     if (experiment_.deadline().passed()) {
       return {.cut_short = true};
     }
@@ -232,6 +251,23 @@ search::BisectionReport search_each(Experiment& experiment, const std::vector<fl
 
 search::BisectionReport bisect(Experiment& experiment, const flags::Target& target, const BisectRequest& request) {
   return search_each(experiment, {target}, request, false);
+}
+
+std::vector<search::SeriesForecast> forecast_bisect(Experiment& experiment, const BisectRequest& request) {
+  const git::Repository& repository = experiment.project().repository();
+  require_range(repository, request);
+  std::vector<search::SeriesForecast> forecasts;
+  for (const flags::Target& target : experiment.project().targets()) {
+    const Subject bad = experiment.subject(target, {request.bad});
+    const Hints none{repository, experiment.stored(), bad.measurement.series};
+    const GitAncestry history(experiment, target, none);
+    const bool has_kernels = bad.build.plan.benchmark.profiler != flags::Profiler::none;
+    const search::Bisection bisection(history, request.good, request.bad,
+                                      {.asks_compiler = has_kernels && !request.unguided});
+    forecasts.push_back(
+        {bad.measurement.series, bisection.forecast(), db::typical_build(experiment.stored()), bad.build.times.run});
+  }
+  return forecasts;
 }
 
 search::BisectionReport bisect(Experiment& experiment, const BisectRequest& request) {

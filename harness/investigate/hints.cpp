@@ -5,14 +5,12 @@
 
 #include "db/results.hpp"
 #include "harness/git/path_filter.hpp"
+#include "harness/search/ancestry.hpp"
 #include "harness/stats/estimate.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::investigate {
 namespace {
-
-/// A step that a sweep has seen outweighs all that files can say.
-constexpr double weight_of_stored_step = 100;
 
 using Commits = std::vector<std::string>;
 
@@ -85,8 +83,13 @@ void add_stored_steps(std::vector<double>& weights, const Hints& hints, const st
       continue;
     }
     if (last != values.end() && value->second - last->second >= hints.threshold * std::abs(last->second)) {
+      const auto share = [&](std::size_t inside) { return 0.1 + touched[inside]; };
+      double whole = 0;
       for (std::size_t inside = first; inside <= n; ++inside) {
-        weights[inside] += weight_of_stored_step * (0.1 + touched[inside]);
+        whole += share(inside);
+      }
+      for (std::size_t inside = first; inside <= n; ++inside) {
+        weights[inside] = 1 + search::weight_of_stored_step * share(inside) / whole;
       }
     }
     last = value;

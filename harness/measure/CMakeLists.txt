@@ -1,1 +1,1 @@
-cubisect_library(measure cubisect_gpu cubisect_stats cubisect_timer_records cubisect_workspace PRIVATE PkgConfig::re2)
+cubisect_library(measure cubisect_gpu cubisect_inspect cubisect_stats cubisect_timer_records cubisect_workspace PRIVATE PkgConfig::re2)

@@ -10,6 +10,7 @@
 
 #include "flags/plan.hpp"
 #include "harness/gpu/machine.hpp"
+#include "harness/inspect/inspector.hpp"
 #include "harness/model/run.hpp"
 #include "harness/stats/order.hpp"
 #include "harness/stats/paired_test.hpp"
@@ -64,6 +65,12 @@ struct PairJob {
   std::string name;
 };
 
+/// Compiles of one kernel along a row of commits, whose ends are built first. It takes no card.
+struct InspectJob {
+  inspect::InspectRequest request;
+  Deadline deadline;
+};
+
 /// One try at a job, in another process and perhaps on another machine.
 struct Attempt {
   std::string id;  ///< Unique, and the same when an interruption has the try reported again.
@@ -87,6 +94,7 @@ class Listener {
   /// The results that follow come from there. A comparison starts over with each attempt.
   virtual void began(const Attempt& /*attempt*/) {}
   virtual void ran(Turn /*side*/, const Run& /*run*/) {}
+  virtual void inspected(const Inspection& /*found*/) {}
   virtual void checked_card(const CardCheck& /*check*/) {}
   virtual void order_matters(const stats::OrderEffect& /*effect*/) {}
 };
@@ -105,6 +113,8 @@ class Executor {
 
   [[nodiscard]] virtual std::optional<Failure> run(const SampleJob& job, Listener& listener) = 0;
   [[nodiscard]] virtual std::optional<Failure> run(PairJob job, Listener& listener) = 0;
+  /// The listener hears nothing if that cannot be done.
+  virtual void inspect(const InspectJob& /*job*/, Listener& /*listener*/) {}
 
   /// How many commits it is worth telling `foresee` of.
   [[nodiscard]] virtual std::size_t foresight() const { return 0; }

@@ -71,7 +71,7 @@ std::optional<Failure> LocalExecutor::run(const SampleJob& job, Listener& listen
   if (const auto* failure = std::get_if<Failure>(&built)) {
     return *failure;
   }
-  return runner().sample(job, std::get<Ready>(built), listener);
+  return job.runs > 0 ? runner().sample(job, std::get<Ready>(built), listener) : std::nullopt;
 } catch (const std::system_error& error) {
   throw workspace::disk_fault(options_.work_dir, error);
 }
@@ -96,6 +96,21 @@ std::optional<Failure> LocalExecutor::run(PairJob job, Listener& listener) try {
     }
   }
   return runner().pair(job, sides, listener);
+} catch (const std::system_error& error) {
+  throw workspace::disk_fault(options_.work_dir, error);
+}
+
+void LocalExecutor::inspect(const InspectJob& job, Listener& listener) try {
+  const inspect::InspectRequest request = for_machine(job.request, machine());
+  const auto first = build(request.commits.front(), Turn::base, listener);
+  const auto last = build(request.commits.back(), Turn::head, listener);
+  if (std::holds_alternative<Ready>(first) && std::holds_alternative<Ready>(last)) {
+    listener.inspected(inspect::inspect_kernel(request, std::get<Ready>(first).slot, std::get<Ready>(last).slot,
+                                               pool().builder().options(), [&](const std::string& activity) {
+                                                 progress_.activity(activity);
+                                                 return !job.deadline.passed();
+                                               }));
+  }
 } catch (const std::system_error& error) {
   throw workspace::disk_fault(options_.work_dir, error);
 }

@@ -22,6 +22,7 @@ class LocalExecutor : public Executor {
   }
   [[nodiscard]] std::optional<Failure> run(const SampleJob& job, Listener& listener) override;
   [[nodiscard]] std::optional<Failure> run(PairJob job, Listener& listener) override;
+  void inspect(const InspectJob& job, Listener& listener) override;
   void keep(std::set<std::string> content_keys) override { pool().slots().keep(std::move(content_keys)); }
 
  private:

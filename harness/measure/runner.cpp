@@ -41,6 +41,13 @@ workspace::BuildRequest for_machine(workspace::BuildRequest build, const gpu::Ma
   return build;
 }
 
+inspect::InspectRequest for_machine(inspect::InspectRequest request, const gpu::Machine& machine) {
+  for (workspace::BuildRequest& commit : request.commits) {
+    commit = for_machine(std::move(commit), machine);
+  }
+  return request;
+}
+
 std::variant<RunSetting, Failure> Runner::prepare(const Ready& ready) {
   RunSetting setting{.places = ready.slot.places,
                      .environment = ready.slot.environment,

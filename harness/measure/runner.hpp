@@ -69,5 +69,6 @@ class Runner {
 
 /// Gives the build its `{gpu_arch}`.
 [[nodiscard]] workspace::BuildRequest for_machine(workspace::BuildRequest build, const gpu::Machine& machine);
+[[nodiscard]] inspect::InspectRequest for_machine(inspect::InspectRequest request, const gpu::Machine& machine);
 
 }  // namespace cubisect::measure

@@ -98,6 +98,7 @@ struct Measurement {
 struct Effort {
   int builds = 0;
   int runs = 0;
+  int compiles = 0;  ///< Of single files, to guide a search.
 };
 
 }  // namespace cubisect

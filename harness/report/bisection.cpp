@@ -328,8 +328,10 @@ std::string render(const search::BisectionReport& report, Format format) {
       checks.push_back(compare_command(culprit.parent, culprit.commit, culprit.change.metric, series.selection));
     }
   }
-  text += fmt::format("{}, {}, {}.", counted(report.series.front().result.commits, "commit"),
-                      counted(report.effort.builds, "build"), counted(report.effort.runs, "run"));
+  text += fmt::format("{}, {}, {}{}.", counted(report.series.front().result.commits, "commit"),
+                      counted(report.effort.builds, "build"),
+                      report.effort.compiles > 0 ? counted(report.effort.compiles, "compile") + ", " : "",
+                      counted(report.effort.runs, "run"));
   if (checks.empty()) {
     return text + "\n";
   }

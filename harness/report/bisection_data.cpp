@@ -128,7 +128,8 @@ std::string bisection_json(const search::BisectionReport& report) {
   std::ranges::stable_sort(document["culprits"].get_ref<Json::array_t&>(), {}, [&](const Json& entry) {
     return std::ranges::find(report.culprits, entry["commit"].get<std::string>());
   });
-  document.update({{"builds", report.effort.builds}, {"runs", report.effort.runs}});
+  document.update(
+      {{"builds", report.effort.builds}, {"compiles", report.effort.compiles}, {"runs", report.effort.runs}});
   return json_text(document);
 }
 

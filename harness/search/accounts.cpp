@@ -73,6 +73,7 @@ void Stock::settle(const Levels& now, Steps& found) const {
   };
   std::ranges::for_each(counted_, count);
   std::ranges::for_each(found.slopes, [&](const Slope& slope) { count(rise(*slope.change)); });
+  found.rest = rest;
   // What passes for scatter may be small steps, so it excuses only so much.
   const bool is_too_much = now.scatter() > 0 && std::abs(rest.value) >= std::log1p(2 * target_.threshold);
   found.unexplained = is_too_much || is_beyond_error(rest, target_.threshold) ? std::optional(rest) : std::nullopt;

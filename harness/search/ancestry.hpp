@@ -19,6 +19,10 @@ struct CommitKeys {
   bool operator==(const CommitKeys&) const = default;
 };
 
+/// The hint for a step that sweeps have seen, which the commits that may hold it share. It outweighs all that files
+/// say.
+inline constexpr double weight_of_stored_step = 10'000;
+
 /// All that a search knows of the repository. Answers must not change during a search, which remembers the costly ones.
 class Ancestry {
  public:

@@ -6,6 +6,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/search/combine.hpp"
+#include "harness/search/halving.hpp"
 #include "harness/search/survey.hpp"
 
 namespace cubisect::search {
@@ -35,11 +36,25 @@ std::optional<Work> Bisection::next() {
   return out_of_time_ ? std::nullopt : replay.wanted();
 }
 
-void Bisection::record(const Work& work, Comparison answer) {
-  out_of_time_ = answer.cut_short;
-  if (!out_of_time_) {
-    evidence_.results.emplace(std::get<Compare>(work).request.key(), std::move(answer));
+void Bisection::record(const Work& work, Learnt answer) {
+  if (auto* found = std::get_if<Inspection>(&answer)) {
+    evidence_.inspections.emplace(std::get<Inspect>(work).key(), std::move(*found));
+    return;
   }
+  auto& comparison = std::get<Comparison>(answer);
+  out_of_time_ = comparison.cut_short;
+  if (!out_of_time_) {
+    evidence_.results.emplace(std::get<Compare>(work).request.key(), std::move(comparison));
+  }
+}
+
+Forecast Bisection::forecast() const {
+  const Position last = line_.candidates.size() - 1;
+  const int builds = last == 0 ? 0 : 2 + halvings(0, last);
+  const int guided = options_.asks_compiler ? std::min(builds, 4) : builds;
+  // A verdict on the ends and one on the culprit, a pair for each commit between, and a warm-up for each build.
+  const auto runs = [](int count) { return count == 0 ? 0 : 4 * pairs_for_verdict + 2 * (count - 2) + count; };
+  return {static_cast<int>(line_.commits.size()), static_cast<int>(last), builds, runs(builds), guided, runs(guided)};
 }
 
 SearchResult Bisection::result() {

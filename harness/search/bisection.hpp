@@ -17,7 +17,9 @@ class Bisection {
   [[nodiscard]] std::optional<Work> next();
 
   /// Takes the judged answer. One that the time limit cut short ends the search.
-  void record(const Work& work, Comparison answer);
+  void record(const Work& work, Learnt answer);
+
+  [[nodiscard]] Forecast forecast() const;
 
   /// If the search is not over, what is still open becomes `unfinished` ranges.
   [[nodiscard]] SearchResult result();

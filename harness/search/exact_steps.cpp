@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "harness/search/guide.hpp"
 #include "harness/search/halving.hpp"
 #include "harness/search/rise.hpp"
 #include "harness/stats/exact.hpp"
@@ -14,9 +16,9 @@ namespace {
 
 class ExactSearch {
  public:
-  ExactSearch(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends)
+  ExactSearch(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends, const std::string& kernel)
       : replay_(replay),
-        lines_(lines),
+        guide_(replay, lines, stretch.line, ends.metric, kernel),
         stretch_(stretch),
         line_(stretch.line),
         ends_(ends),
@@ -40,16 +42,20 @@ class ExactSearch {
     double level = 0;
   };
 
-  /// Null if it is pending, or a side has failed.
-  const Comparison* compare(Position low, Position high, Goal goal) {
+  [[nodiscard]] const Comparison* answered(Position low, Position high, Goal goal) const {
     const auto known = std::ranges::find_if(replay_.answered(), [&](const Comparison* earlier) {
       const Request& request = earlier->request;
       return request.base.commit == line_.candidates[low].commit && request.base == line_.side(low) &&
              request.head == line_.side(high) && (goal != Goal::confirm || request.goal == goal);
     });
-    return known != replay_.answered().end()
-               ? *known
-               : replay_.ask(replay_.request(line_.side(low), line_.side(high), target_, goal)).result;
+    return known != replay_.answered().end() ? *known : nullptr;
+  }
+
+  /// Null if it is pending, or a side has failed.
+  const Comparison* compare(Position low, Position high, Goal goal) {
+    const Comparison* known = answered(low, high, goal);
+    return known != nullptr ? known
+                            : replay_.ask(replay_.request(line_.side(low), line_.side(high), target_, goal)).result;
   }
 
   /// The deciding metric against the first candidate's. Null where that is not known.
@@ -71,11 +77,24 @@ class ExactSearch {
     return low.level != high.level && std::abs(high.level - low.level) >= ends_.threshold * low.level;
   }
 
+  /// One that was read for another metric costs nothing, so it goes first.
+  std::optional<Position> middle_of(Position low, Position high) {
+    const auto is_usable = [this](Position position) { return usable(position); };
+    const auto is_read = [this](Position position) {
+      return usable(position) && answered(stretch_.low, position, Goal::sample) != nullptr;
+    };
+    if (const auto read = halfway(low, high, {}, is_read)) {
+      return read;
+    }
+    guide_.look_between(low, high);
+    return halfway(low, high, guide_.weights(low, high), is_usable);
+  }
+
   void halve(const ExactLevel& low, const ExactLevel& high) {
     const auto is_usable = [this](Position position) { return usable(position); };
-    while (const auto middle = halfway(low.position, high.position, lines_.hints(line_, ends_.metric), is_usable)) {
+    while (const auto middle = middle_of(low.position, high.position)) {
       replay_.expect({.keep = {line_.side(stretch_.low), line_.side(low.position), line_.side(high.position)},
-                      .builds_left = halvings(low.position, high.position) - 1});
+                      .builds_left = guide_.builds_between(low.position, high.position) - 1});
       if (const MetricResult* result = level_of(*middle)) {
         const ExactLevel between{*middle, *result->head};
         if (!differ(low, between) && !differ(between, high)) {
@@ -110,7 +129,7 @@ class ExactSearch {
   }
 
   Replay& replay_;
-  Lines& lines_;
+  Guide guide_;
   const Stretch& stretch_;
   const Line& line_;
   const MetricResult& ends_;
@@ -122,8 +141,9 @@ class ExactSearch {
 
 }  // namespace
 
-Steps find_exact_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends) {
-  return ExactSearch(replay, lines, stretch, ends).run();
+Steps find_exact_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends,
+                       const std::string& kernel) {
+  return ExactSearch(replay, lines, stretch, ends, kernel).run();
 }
 
 }  // namespace cubisect::search

@@ -9,6 +9,7 @@
 #include "harness/search/blame.hpp"
 #include "harness/search/combine.hpp"
 #include "harness/search/exact_steps.hpp"
+#include "harness/search/guide.hpp"
 #include "harness/search/halving.hpp"
 #include "harness/search/lead.hpp"
 #include "harness/search/rise.hpp"
@@ -88,7 +89,8 @@ Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, co
     const int usual_pairs = replay.required_pairs();
     replay.require_pairs(std::max(usual_pairs, pairs_to_see(result->slow, ends)));
     const bool is_exact = probes::is_exact(result->metric);
-    Steps found = (is_exact ? find_exact_steps : find_steps)(replay, lines, stretch, *result);
+    Steps found = (is_exact ? find_exact_steps : find_steps)(replay, lines, stretch, *result,
+                                                             kernel_behind(replay, ends, *result));
     if (found.other_workload) {
       replay.require_pairs(usual_pairs);
       return {.other_workload = found.other_workload};

@@ -19,7 +19,7 @@ std::vector<const MetricResult*> most_telling_first(const Comparison& comparison
   }
   const auto size_of = [&](const MetricResult& result) {
     const MetricResult* launches =
-        result.metric.ends_with("/time_per_launch")
+        result.metric.ends_with("time_per_launch")
             ? comparison.find(result.metric.substr(0, result.metric.rfind('/')) + "/launches")
             : nullptr;
     return std::abs(*result.head - *result.base) * (launches != nullptr ? launches->base.value_or(1) : 1);

@@ -83,6 +83,21 @@ Answer Replay::retry(Request request) {
   return answer;
 }
 
+const Inspection* Replay::inspect(const Stretch& stretch, const std::string& kernel) {
+  Inspect work{.commits = stretch.line.suspects(stretch.low, stretch.high), .kernel = {kernel}};
+  work.commits.insert(work.commits.begin(), stretch.line.candidates[stretch.low].commit);
+  for (const auto& [alias, name] : aliases_) {
+    if (name == kernel) {
+      work.kernel.push_back(alias);
+    }
+  }
+  const auto found = evidence_.inspections.find(work.key());
+  if (!wanted_ && found == evidence_.inspections.end()) {
+    wanted_ = std::move(work);
+  }
+  return wanted_ ? nullptr : &found->second;
+}
+
 Answer Replay::take(const Comparison& comparison) {
   const Request& request = comparison.request;
   if (comparison.failure) {

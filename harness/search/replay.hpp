@@ -16,6 +16,7 @@ namespace cubisect::search {
 /// Every answer that a bisection has been given.
 struct Evidence {
   std::map<std::string, Comparison> results;  ///< By the request's key.
+  std::map<std::string, Inspection> inspections;
   /// What replays would work out again and again: by the last comparison in it and the metric.
   mutable std::map<std::pair<const Comparison*, std::string>, Summary> summaries;
 };
@@ -62,6 +63,9 @@ class Replay {
   /// A verdict on one metric: from an earlier comparison of these sides if that reached one, or else from new runs.
   Answer confirm(const Side& base, const Side& head, const FollowedMetric& target,
                  const std::optional<Estimate>& suspected = std::nullopt);
+
+  /// Null while it is pending.
+  const Inspection* inspect(const Stretch& stretch, const std::string& kernel);
 
   /// A request about one metric, with what is known of its noise.
   [[nodiscard]] Request request(const Side& base, const Side& head, const FollowedMetric& target, Goal goal) const;

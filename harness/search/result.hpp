@@ -131,6 +131,24 @@ struct SeriesBisection {
   std::vector<Finding> stored;         ///< Steps of the sought kind that were known to lie between ends that agree.
 };
 
+/// What a search for one step should take, where runs are quiet.
+struct Forecast {
+  int commits = 0;
+  int candidates = 0;     ///< Those that differ from the one before in anything that is built or run.
+  int builds = 0;         ///< The ends included.
+  int runs = 0;           ///< Warm-ups included.
+  int guided_builds = 0;  ///< If only the culprit changes the kernel's machine code.
+  int guided_runs = 0;
+};
+
+/// What `bisect --dry-run` says of one series.
+struct SeriesForecast {
+  Series series;
+  Forecast work;
+  double build_seconds = 0;  ///< Of one; 0 where none is known.
+  double run_seconds = 0;    ///< Likewise.
+};
+
 /// What `bisect` found, in every series.
 struct BisectionReport {
   Hash good;

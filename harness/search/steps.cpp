@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/search/accounts.hpp"
+#include "harness/search/guide.hpp"
 #include "harness/search/halving.hpp"
 #include "harness/search/rise.hpp"
 #include "harness/search/witnesses.hpp"
@@ -14,6 +15,7 @@ namespace cubisect::search {
 namespace {
 
 constexpr int most_witnesses = 12;
+constexpr int most_sharpenings = 2;
 
 /// What the ends' own change is a part of, where it is no logarithm.
 double scale_of(const MetricResult& ends) {
@@ -25,14 +27,15 @@ double scale_of(const MetricResult& ends) {
 /// so that a wrong turn is undone as soon as the runs speak against it.
 class StepSearch {
  public:
-  StepSearch(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends)
+  StepSearch(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends, const std::string& kernel)
       : replay_(replay),
         lines_(lines),
         stretch_(stretch),
         line_(stretch.line),
         ends_(ends),
         target_{ends.metric, ends.threshold, scale_of(ends)},
-        stock_(replay, target_, ends) {}
+        stock_(replay, target_, ends),
+        guide_(replay, lines, line_, ends.metric, kernel) {}
 
   Steps run() {
     if (ends_.slow.decide || replay_.required_pairs() > 0) {
@@ -91,7 +94,7 @@ class StepSearch {
   }
 
   [[nodiscard]] std::optional<Position> middle_of(Position low, Position high) const {
-    return halfway(low, high, lines_.hints(line_, target_.metric), is_usable_);
+    return halfway(low, high, guide_.weights(low, high), is_usable_);
   }
 
   void climb() {
@@ -101,19 +104,19 @@ class StepSearch {
       const Levels now = levels();
       const auto steps = open_steps(now);
       if (steps.empty()) {
-        const bool adds_up = !found_.unexplained && !found_.steps.empty();
-        const auto witness = witness_of_scatter(now, adds_up ? stock_.counted() : std::vector<Estimate>(), is_usable_);
-        if (!witness) {
+        if (!test_the_account(now)) {
           return;
         }
-        replay_.expect({.keep = {line_.side(stretch_.low), line_.side(stretch_.high)}});
-        sample(*witness, 1);
         continue;
       }
       const CandidateStep& step = steps.front();
+      const auto doubt = step.penalty > 0 ? now.doubt_about(step) : std::nullopt;
+      if (!doubt) {
+        guide_.look_between(step.low, step.high);
+      }
       const auto middle = middle_of(step.low, step.high);
       replay_.expect(outlook(steps, middle));
-      if (const auto doubt = step.penalty > 0 ? now.doubt_about(step) : std::nullopt) {
+      if (doubt) {
         sample(doubt->position, doubt->pairs);
       } else if (middle) {
         place(*middle, step, now.build_variance());
@@ -124,6 +127,41 @@ class StepSearch {
         examine(step.low, step.high, Estimate{replay_.direction() * step.rise().value, step.rise().variance});
       }
     }
+  }
+
+  /// With no step left to follow, measures what could still upset those that were found. False for nothing.
+  bool test_the_account(const Levels& now) {
+    const bool adds_up = !found_.unexplained && !found_.steps.empty();
+    if (adds_up && may_hide_a_step() && sharpenings_++ < most_sharpenings) {
+      const ConfirmedStep step = found_.steps.back();
+      replay_.expect(
+          {.keep = {line_.side(stretch_.low), line_.side(step.low), line_.side(step.high), line_.side(stretch_.high)}});
+      for (const Position position : std::set{step.low, step.high, stretch_.high}) {
+        if (position != stretch_.low) {
+          sample(position, stats::fewest_for_ranks);
+        }
+      }
+      return true;
+    }
+    // One build's luck would not fall on just the commits that the compiler named, and match the ends so well.
+    if (adds_up && std::abs(found_.rest.value) < target_.threshold / 4 &&
+        std::ranges::all_of(found_.steps, [&](const ConfirmedStep& step) { return guide_.points_at(step.high); })) {
+      return false;
+    }
+    const auto witness = witness_of_scatter(now, adds_up ? stock_.counted() : std::vector<Estimate>(), is_usable_);
+    if (witness) {
+      replay_.expect({.keep = {line_.side(stretch_.low), line_.side(stretch_.high)}});
+      sample(*witness, 1);
+    }
+    return witness.has_value();
+  }
+
+  /// Whether the noise leaves room in the ends for another step like the last that was found. Halving would have
+  /// left levels on its way that show one, but a guided search has none.
+  [[nodiscard]] bool may_hide_a_step() const {
+    constexpr double errors = 3.5;
+    return found_.scatter == 0 && guide_.points_at(found_.steps.back().high) && found_.rest.value > 0 &&
+           found_.rest.value + errors * std::sqrt(found_.rest.variance) > std::abs(found_.steps.back().rise);
   }
 
   /// The rises that are still to be followed or, once those come to more than the ends, the falls.
@@ -166,7 +204,7 @@ class StepSearch {
     for (const CandidateStep& step : steps) {
       keep(step.low);
       keep(step.high);
-      work.builds_left += halvings(step.low, step.high);
+      work.builds_left += guide_.builds_between(step.low, step.high);
     }
     keep(stretch_.high);
     if (middle) {
@@ -329,8 +367,10 @@ class StepSearch {
   FollowedMetric target_;
   Links links_;
   Stock stock_;
+  Guide guide_;
   Usable is_usable_ = [this](Position position) { return usable(position); };
   int witnesses_ = 0;
+  int sharpenings_ = 0;
   std::set<Position> lacking_metric_;
   Steps found_;
   int builds_since_step_ = 0;
@@ -339,8 +379,9 @@ class StepSearch {
 
 }  // namespace
 
-Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends) {
-  return StepSearch(replay, lines, stretch, ends).run();
+Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends,
+                 const std::string& kernel) {
+  return StepSearch(replay, lines, stretch, ends, kernel).run();
 }
 
 }  // namespace cubisect::search

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "harness/search/levels.hpp"
@@ -36,15 +37,16 @@ struct Steps {
   /// A candidate whose workload proved to differ from the first one's. The stretch must be split, and searched anew.
   std::optional<Position> other_workload;
 
-  double explained = 0;  ///< The rise that all of those come to.
-  std::optional<Estimate>
-      unexplained;           ///< What the ends differ by beyond that, if it is clear and reaches the threshold.
+  double explained = 0;                 ///< The rise that all of those come to.
+  Estimate rest;                        ///< What the ends differ by beyond that.
+  std::optional<Estimate> unexplained;  ///< The same, if it is clear and reaches the threshold.
   double unlisted_gain = 0;  ///< The part of `explained` from falls that last, but that their own pairs do not show.
   double scatter = 0;
 };
 
 /// Finds where one metric moves, in a stretch whose `ends` differ the sought way. It goes on until the steps that way,
-/// less those the other way, account for the ends.
-[[nodiscard]] Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends);
+/// less those the other way, account for the ends. The code of `kernel`, unless that is empty, guides it.
+[[nodiscard]] Steps find_steps(Replay& replay, Lines& lines, const Stretch& stretch, const MetricResult& ends,
+                               const std::string& kernel);
 
 }  // namespace cubisect::search

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <variant>
 #include <vector>
 
-#include <functional>
+#include "harness/model/comparison.hpp"
+#include "harness/model/inspection.hpp"
 #include "harness/model/request.hpp"
 
 namespace cubisect::search {
@@ -13,6 +16,7 @@ struct SearchOptions {
   Criteria criteria;
   bool improvements = false;  ///< Look for gains instead.
   std::uint64_t seed = 0;
+  bool asks_compiler = true;
   /// What is known beforehand of how far builds scatter in a metric, as a fraction; 0 for nothing.
   std::function<double(const std::string& metric)> scatter;
 };
@@ -25,7 +29,17 @@ struct Compare {
   int builds_left = 0;              ///< An estimate, beyond those that the request needs.
 };
 
+/// Where a kernel's machine code changes along a row of commits, whose first and last have been measured.
+struct Inspect {
+  std::vector<std::string> commits;
+  std::vector<std::string> kernel;  ///< The name that it is followed under, and any others that it has had.
+
+  [[nodiscard]] std::string key() const { return commits.front() + ".." + commits.back() + " " + kernel.front(); }
+};
+
 /// What the search wants next: one of the ways in which it can learn.
-using Work = std::variant<Compare>;
+using Work = std::variant<Compare, Inspect>;
+/// The answer to either.
+using Learnt = std::variant<Comparison, Inspection>;
 
 }  // namespace cubisect::search

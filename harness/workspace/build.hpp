@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <variant>
 #include <vector>
@@ -52,6 +53,11 @@ struct BuildResult {
   std::vector<StepRecord> steps;  ///< Those that ran, a failed one last.
   std::optional<Failure> failure;
   bool may_start_over = false;  ///< The step has tries left, but only on a clean slot, which its StepRange cannot make.
+
+  [[nodiscard]] double seconds() const {
+    return std::accumulate(steps.begin(), steps.end(), 0.0,
+                           [](double sum, const StepRecord& step) { return sum + step.seconds; });
+  }
 };
 
 /// A finished build. Its slot is left alone for as long as this object, or a copy of it, lives.

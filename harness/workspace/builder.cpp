@@ -82,6 +82,7 @@ BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp,
                 .incremental = options_.incremental && !request.fresh && !stretch.clean &&
                                slot.stamp.lineage == stamp.lineage && confirm(slot, request),
                 .through_alias = options_.one_at_a_time};
+  stamp.cold_seconds = slot.stamp.cold_seconds;
   clear_stamp(slot);
   BuildResult result = build_in_slot(job, repository_, site_, on_step);
   if (result.failure && job.incremental && !result.steps.empty()) {
@@ -90,6 +91,7 @@ BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp,
   }
   require_intact(slot.folder, result.failure.has_value());
   if (!result.failure && stretch.end > request.plan.build.size()) {
+    (job.incremental ? stamp.incremental_seconds : stamp.cold_seconds) = result.seconds();
     stamp.site = site_.state_in(request.plan, job.places);
     write_stamp(slot, stamp);
   }

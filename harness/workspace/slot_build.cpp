@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "harness/base/digest.hpp"
 #include "harness/git/snapshot.hpp"
+#include "harness/process/file_log/protocol.h"
 #include "harness/process/files.hpp"
 #include "harness/process/step_spec.hpp"
 #include "harness/workspace/build_trail.hpp"
@@ -19,6 +21,8 @@ namespace cubisect::workspace {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* commands_folder = "commands";
 
 std::optional<Failure> check_out(const SlotBuild& job, const git::Repository& repository) {
   const flags::Plan& plan = job.request.plan;
@@ -40,10 +44,12 @@ std::optional<Failure> check_out(const SlotBuild& job, const git::Repository& re
     if (!job.incremental) {
       process::remove_tree(job.places.build);
       process::remove_tree(job.slot / launcher::folder);
+      process::remove_tree(job.slot / commands_folder);
       fs::remove(job.slot / "trail");
     }
     process::remove_tree(jit_folder(job.slot));
     fs::create_directories(job.places.build);
+    fs::create_directory(job.slot / commands_folder);
     for (const std::string& folder : {job.places.trace_dir, job.places.scratch}) {
       process::remove_tree(folder);
       fs::create_directory(folder);
@@ -113,13 +119,13 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
   const process::FileLog files(job.slot / "build-log");
   bool all_logged = true;
   const bool unwrapped = std::ranges::all_of(plan.build, [](const flags::Step& step) { return step.wrapper.empty(); });
-  fs::create_directories(job.log_dir);
   std::vector<StepRecord> records;
   for (std::size_t n = job.first_step; n < job.end_step; ++n) {
     const flags::Step step = flags::fill(plan.build[n], job.places);
     if (on_step) {
       on_step(step.name);
     }
+    fs::create_directories(job.log_dir);
     const fs::path log = job.log_dir / fmt::format("{}-{:.100}.log", n + 1, flags::safe_name(step.name));
     process::ProcessSpec request = process::unmeasured_spec(step, environment, log);
     const process::KnownTimes& times = job.request.times;
@@ -129,6 +135,7 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
     cache.configure(request.environment, unwrapped);
     if (site.can_see_into(step.wrapper, std::get<flags::Variables>(activated))) {
       files.enlist(request.environment);
+      request.environment[CUBISECT_COMMAND_LOG] = command_log(job.slot, step);
     } else {
       all_logged = false;
     }
@@ -158,6 +165,10 @@ std::optional<BuildResult> try_build(const SlotBuild& job, const git::Repository
 }
 
 }  // namespace
+
+fs::path command_log(const fs::path& slot, const flags::Step& step) {
+  return slot / commands_folder / digest(step.name);
+}
 
 BuildResult build_in_slot(const SlotBuild& job, const git::Repository& repository, Site& site, const OnStep& on_step) {
   if (job.first_step == 0) {

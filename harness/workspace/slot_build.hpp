@@ -21,6 +21,9 @@ struct SlotBuild {
   bool through_alias = false;  ///< See CompilerCache.
 };
 
+/// Where a step's calls of nvcc are logged. See process/file_log/protocol.h.
+[[nodiscard]] std::filesystem::path command_log(const std::filesystem::path& slot, const flags::Step& step);
+
 /// Lays out the sources and runs the steps. Faults of the disk are std::system_errors or site errors.
 [[nodiscard]] BuildResult build_in_slot(const SlotBuild& job, const git::Repository& repository, Site& site,
                                         const OnStep& on_step);

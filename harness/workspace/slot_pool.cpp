@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <sstream>
 #include <tuple>
 
@@ -14,14 +15,16 @@ namespace cubisect::workspace {
 namespace fs = std::filesystem;
 
 SlotPool::SlotPool(fs::path folder, std::size_t size) : folder_(std::move(folder)) {
-  while (slots_.size() < size) {
+  while (slots_.size() < size || fs::exists(next_folder())) {
     add_slot();
   }
 }
 
+// Paths of one length, since a program's layout, and so its speed, can depend on it.
+fs::path SlotPool::next_folder() const { return folder_ / fmt::format("{:04}", slots_.size()); }
+
 Slot& SlotPool::add_slot() {
-  // Paths of one length, since a program's layout, and so its speed, can depend on it.
-  Slot& slot = slots_.emplace_back(Slot{.folder = folder_ / fmt::format("{:04}", slots_.size())});
+  Slot& slot = slots_.emplace_back(Slot{.folder = next_folder()});
   read_stamp(slot);
   return slot;
 }
@@ -31,10 +34,26 @@ Slot* SlotPool::find(const std::string& key) {
   return found != slots_.end() ? &*found : nullptr;
 }
 
+bool SlotPool::is_cold_build_cheap(const std::string& lineage) const {
+  constexpr double negligible_seconds = 0.25;
+  double cold = std::numeric_limits<double>::infinity();
+  double incremental = 0;
+  for (const Slot& slot : slots_) {
+    if (slot.stamp.lineage == lineage && slot.stamp.cold_seconds > 0) {
+      // The first one also had to fill the compiler's cache.
+      cold = std::min(cold, slot.stamp.cold_seconds);
+      incremental = std::max(incremental, slot.stamp.incremental_seconds);
+    }
+  }
+  return incremental > 0 && cold <= 2 * incremental + negligible_seconds;
+}
+
 Slot& SlotPool::choose(const Stamp& wanted, bool incremental) {
+  const bool prefers_free = incremental && is_cold_build_cheap(wanted.lineage);
   const auto reluctance = [&](const Slot& slot) {
     const bool continues = incremental && slot.stamp.lineage == wanted.lineage;
-    return std::tuple(!slot.pin.expired(), slot.stamp.key != wanted.key, is_kept(slot), !continues, slot.last_used);
+    return std::tuple(!slot.pin.expired(), slot.stamp.key != wanted.key, is_kept(slot),
+                      prefers_free && !slot.stamp.key.empty(), !continues, slot.last_used);
   };
   const auto best = std::ranges::min_element(slots_, {}, reluctance);
   return best != slots_.end() && best->pin.expired() ? *best : add_slot();
@@ -64,7 +83,7 @@ void read_stamp(Slot& slot) {
   Stamp stamp;
   if (text >> stamp.key >> stamp.lineage >> stamp.site && fs::exists(slot.folder / "source") &&
       fs::exists(slot.folder / "build")) {
-    text >> stamp.content_key;
+    text >> stamp.content_key >> stamp.cold_seconds >> stamp.incremental_seconds;
     slot.stamp = stamp;
     slot.last_used = fs::last_write_time(slot.folder / "stamp");
   }
@@ -77,7 +96,8 @@ void clear_stamp(Slot& slot) {
 
 void write_stamp(Slot& slot, const Stamp& stamp) {
   process::write_file(slot.folder / "stamp",
-                      fmt::format("{}\n{}\n{}\n{}\n", stamp.key, stamp.lineage, stamp.site, stamp.content_key));
+                      fmt::format("{}\n{}\n{}\n{}\n{} {}\n", stamp.key, stamp.lineage, stamp.site, stamp.content_key,
+                                  stamp.cold_seconds, stamp.incremental_seconds));
   slot.stamp = stamp;
   slot.confirmed = true;
 }

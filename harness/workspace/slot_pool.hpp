@@ -16,7 +16,9 @@ struct Stamp {
   std::string key;      ///< Equal for builds that can stand in for each other. Empty: the slot holds nothing.
   std::string lineage;  ///< Equal for builds that differ only in their sources.
   std::string content_key;
-  std::string site;  ///< What Site::state_in said when it was built.
+  std::string site;                ///< What Site::state_in said when it was built.
+  double cold_seconds = 0;         ///< Of the slot's last build from nothing.
+  double incremental_seconds = 0;  ///< Of this build, if it went on from another.
 };
 
 struct Slot {
@@ -30,21 +32,25 @@ struct Slot {
 /// Decides which slot a build gets, and keeps the slots' stamps on disk.
 class SlotPool {
  public:
+  /// It has more than `size` slots where the folder has more already.
   SlotPool(std::filesystem::path folder, std::size_t size);
 
   /// The slot that holds this build, if any.
   [[nodiscard]] Slot* find(const std::string& key);
-  /// The slot that is cheapest to lose; a new one if all are pinned. An incremental build prefers its own lineage.
+  /// The slot that is cheapest to lose; a new one if all are pinned. An incremental build prefers its own lineage,
+  /// unless a slot is free and a cold build is known to cost less than overwriting a build and making it again.
   [[nodiscard]] Slot& choose(const Stamp& wanted, bool incremental);
   /// Whether `choose` would find a slot that is neither pinned nor kept.
   [[nodiscard]] bool has_spare() const;
-  /// Null if it lies beyond the pool's size.
+  /// Null if it is none of the pool's.
   [[nodiscard]] Slot* at(const std::filesystem::path& folder);
   /// Slots are reused least recently used first, but those with these content keys last. Replaces the earlier set.
   void keep(std::set<std::string> content_keys) { kept_ = std::move(content_keys); }
 
  private:
+  [[nodiscard]] std::filesystem::path next_folder() const;
   Slot& add_slot();
+  [[nodiscard]] bool is_cold_build_cheap(const std::string& lineage) const;
   [[nodiscard]] bool is_kept(const Slot& slot) const;
 
   std::filesystem::path folder_;

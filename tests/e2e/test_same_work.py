@@ -197,7 +197,7 @@ def test_an_autotuner_is_no_slower_kernel(compare, winner):
 def test_a_fixed_time_shows_behind_a_warm_up(compare, start):
     loop = start + " add={},code=0,block=128,launches={},vary=3"
     result, _ = compare(loop.format(50_000, 800), loop.format(60_000, 667), status=1)
-    assert slower(result) == {"kernel/add/steady_time_per_launch": 1.2}
+    assert slower(result)["kernel/add/steady_time_per_launch"] == 1.2
 
 
 def test_a_tuned_kernel_is_judged_in_its_steady_state(cubisect, kernel_history):

@@ -8,6 +8,7 @@
 #include "harness/git/patch.hpp"
 #include "harness/git/path_filter.hpp"
 #include "harness/git/snapshot.hpp"
+#include "harness/inspect/nvcc_command.hpp"
 #include "harness/measure/printed.hpp"
 #include "harness/project/dates.hpp"
 #include "harness/report/markup.hpp"
@@ -105,8 +106,20 @@ void fuzz_text(std::string_view input) {
   may_refuse<Error>([&] { require(parse_duration(option) >= 0, "a length of time is not negative"); });
 }
 
+/// A log of commands, with spaces for its zero bytes.
+void fuzz_nvcc(std::string_view input) {
+  std::string log(input);
+  std::ranges::replace(log, ' ', '\0');
+  for (const inspect::NvccCommand& command : inspect::parse_command_log(log)) {
+    require(!command.source.empty() && !command.output.empty(), "a compile has a source and an output");
+    require(command.moved("/slot", "/copy").architecture_for("90").size() == 1, "it is for one architecture");
+  }
+}
+
 }  // namespace
 
-std::vector<Target> harness_targets() { return {{"patch", fuzz_patch}, {"text", fuzz_text}}; }
+std::vector<Target> harness_targets() {
+  return {{"patch", fuzz_patch}, {"text", fuzz_text}, {"nvcc-command", fuzz_nvcc}};
+}
 
 }  // namespace cubisect::fuzz

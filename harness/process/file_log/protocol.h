@@ -7,3 +7,11 @@
 // Beside the log there may be a table of so many 64-bit hashes, through which all processes leave out repeats.
 #define CUBISECT_SEEN_SUFFIX ".seen"
 enum { cubisect_seen_size = 1 << 17 };
+
+// Each nvcc that is started appends to the file that this variable names: its working folder, its words, and a word
+// that is just the letter below. Each ends with a zero byte.
+#define CUBISECT_COMMAND_LOG "CUBISECT_COMMAND_LOG"
+enum { cubisect_end_of_command = 0x1e };
+
+// With this set too, every compile fails at once, but for those by which a build learns about its compilers.
+#define CUBISECT_REFUSE_COMPILES "CUBISECT_REFUSE_COMPILES"

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/base/digest.hpp"
+#include "harness/base/text.hpp"
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/file_state.hpp"
@@ -47,13 +48,6 @@ std::string names_in(const std::string& path) {
 }
 
 }  // namespace
-
-std::string replaced(std::string text, const std::string& old, const std::string& with) {
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + with.size())) {
-    text.replace(at, old.size(), with);
-  }
-  return text;
-}
 
 std::string SlotNames::aliased(std::string text) const { return replaced(std::move(text), slot, alias); }
 

@@ -16,8 +16,6 @@ struct SlotNames {
   [[nodiscard]] std::string aliased(std::string text) const;
 };
 
-[[nodiscard]] std::string replaced(std::string text, const std::string& old, const std::string& with);
-
 /// All that earlier runs of one compile command read or looked for in vain, as a list for each run.
 ///
 /// ccache checks only the files that the compiler's dependency file names. So each list has a *witness*: a file that is

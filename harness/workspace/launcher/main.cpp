@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "harness/base/digest.hpp"
+#include "harness/base/text.hpp"
 #include "harness/process/file_log.hpp"
 #include "harness/process/files.hpp"
 #include "harness/workspace/launcher/inputs.hpp"

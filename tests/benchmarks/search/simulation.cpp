@@ -49,6 +49,32 @@ const std::vector<Row> bisect_rows{
     {{"no change, noise 0.2%, each build off by 1%", Noise::builds, 1, 0}},
 };
 
+/// Each row that searches again, as right as before, where the compiler can guide; and the first where it helps most,
+/// or misleads.
+std::vector<Row> guided_rows() {
+  std::vector<Row> rows;
+  const auto add = [&](Row row, Code code, const char* name, std::optional<double> builds) {
+    row.scenario.name = fmt::format("{}; code changes in {}", row.scenario.name, name);
+    row.scenario.code = code;
+    rows.push_back({row.scenario, row.right_percent, builds, row.runs, row.innocent_percent});
+  };
+  Row first = bisect_rows.front();
+  add(first, Code::culprit, "the culprit alone", 4);
+  add(first, Code::every_commit, "every commit", 9);
+  add(first, Code::inputs_only, "none, and inputs in the culprit", 7);
+  first.runs.reset();
+  add(first, Code::none, "none, nor inputs in the culprit", 11);
+  add(first, Code::others, "2 or 3 others", 11);
+  for (const Row& row : bisect_rows) {
+    const Scenario& plain = row.scenario;
+    if ((plain.steps > 0 || plain.noise == Noise::builds) && plain.steps < last_commit && plain.hint == Hint::none) {
+      const bool is_simple = plain.steps == 1 && plain.broken_share == 0 && plain.noise != Noise::builds;
+      add(row, Code::few, "1 or 2 more", is_simple ? 5 : row.builds);
+    }
+  }
+  return rows;
+}
+
 const std::vector<Scenario> compare_rows{
     {"compare no change, H100 noise", Noise::gpu, 1},
     {"compare +3%, H100 noise", Noise::gpu, 1.03},
@@ -149,7 +175,9 @@ bool report(const Settings& settings) {
   const auto picked = [&](const Scenario& scenario) { return scenario.name.find(settings.only) != std::string::npos; };
   bool met = true;
   fmt::print("| scenario | right | builds | runs | innocent named | interval covers |\n|---|---|---|---|---|---|\n");
-  for (const Row& row : bisect_rows) {
+  std::vector<Row> rows = bisect_rows;
+  std::ranges::move(guided_rows(), std::back_inserter(rows));
+  for (const Row& row : rows) {
     met = (!picked(row.scenario) || report_bisects(row, settings)) && met;
   }
   fmt::print("\n| scenario | slower | same | runs | interval covers |\n|---|---|---|---|---|\n");

@@ -69,23 +69,53 @@ World::World(const Scenario& scenario, std::uint64_t seed) : scenario_(scenario)
   for (int commit = 0; commit <= last_commit && scenario.noise == Noise::builds; ++commit) {
     offsets_.push_back(std::normal_distribution(1.0, 0.01)(random_));
   }
+  if (scenario.code != Code::unknown) {
+    plant_code();
+  }
+}
+
+void World::fill(std::set<int>& commits, std::size_t size) {
+  while (commits.size() < size) {
+    if (const int commit = draw(1, last_commit); !is_planted(commit)) {
+      commits.insert(commit);
+    }
+  }
+}
+
+void World::plant_code() {
+  // Only a kernel has code.
+  metric_ = metric_ == "gpu/time" ? "kernel/fit/time" : metric_;
+  const Code code = scenario_.code;
+  if (code == Code::culprit || code == Code::few || code == Code::every_commit) {
+    new_code_ = planted_;
+  }
+  fill(new_code_, code == Code::every_commit ? last_commit
+                  : code == Code::few        ? planted_.size() + draw(1, 2)
+                  : code == Code::others     ? draw(2, 3)
+                                             : 0);
+  new_inputs_ = code == Code::inputs_only ? planted_ : new_code_;
+  fill(new_inputs_, last_commit / 8);
 }
 
 void World::plant_hints() {
   std::set<int> hinted = scenario_.hint == Hint::right ? planted_ : std::set<int>{};
-  while (hinted.size() < last_commit / 8) {
-    if (const int commit = draw(1, last_commit); !is_planted(commit)) {
-      hinted.insert(commit);
-    }
-  }
+  fill(hinted, last_commit / 8);
   for (const int commit : hinted) {
     graph_.nodes[commit].hint = 1;
   }
 }
 
 Machine World::machine() {
-  return {.run = [this](int commit, int) { return run(commit); },
-          .fails = [this](int commit, int) { return broken_.contains(commit); }};
+  Machine machine{.run = [this](int commit, int) { return run(commit); },
+                  .fails = [this](int commit, int) { return broken_.contains(commit); }};
+  if (scenario_.code != Code::unknown) {
+    const auto version = [](const std::set<int>& changes, int commit) {
+      return std::to_string(std::distance(changes.begin(), changes.upper_bound(commit)));
+    };
+    machine.inputs = [=, this](int commit) { return version(new_inputs_, commit); };
+    machine.code = [=, this](int commit) { return version(new_code_, commit); };
+  }
+  return machine;
 }
 
 std::vector<std::string> World::watch() const {

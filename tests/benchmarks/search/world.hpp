@@ -25,6 +25,17 @@ enum class Noise {
 
 enum class Hint { none, right, wrong };
 
+/// Which commits change the slower kernel's machine code. One in eight changes its inputs, and those are among them.
+enum class Code {
+  unknown,       ///< It cannot be compiled alone.
+  culprit,       ///< And no other.
+  few,           ///< The culprits, and one or two others.
+  others,        ///< Two or three, while the culprit changes not even the inputs.
+  none,          ///< Likewise, but no commit changes the code.
+  inputs_only,   ///< No commit, but the culprit changes the inputs.
+  every_commit,  ///< All change its inputs too.
+};
+
 struct Scenario {
   std::string name;
   Noise noise = Noise::normal;
@@ -32,6 +43,7 @@ struct Scenario {
   int steps = 1;
   double broken_share = 0;
   Hint hint = Hint::none;
+  Code code = Code::unknown;
 };
 
 /// One trial: a history with planted steps, and a noisy machine to run it on.
@@ -58,6 +70,9 @@ class World {
   [[nodiscard]] int draw(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
   [[nodiscard]] bool chance(double share) { return std::bernoulli_distribution(share)(random_); }
   void plant_hints();
+  void plant_code();
+  /// Adds commits that are not planted, up to this size.
+  void fill(std::set<int>& commits, std::size_t size);
   [[nodiscard]] Machine machine();
   [[nodiscard]] std::vector<std::string> watch() const;
   [[nodiscard]] probes::Metrics run(int commit);
@@ -70,6 +85,8 @@ class World {
   Graph graph_{last_commit};
   std::set<int> planted_;
   std::set<int> broken_;
+  std::set<int> new_inputs_;
+  std::set<int> new_code_;
   std::vector<double> offsets_;  ///< By commit.
   std::string metric_ = "gpu/time";
   int runs_ = 0;

@@ -54,6 +54,23 @@ Comparison answer(const Request& request, const Machine& machine, Pool& pool, En
   return result;
 }
 
+Inspection inspect(const std::vector<int>& commits, const Machine& machine, Ending& ending) {
+  if (!machine.code) {
+    return {};
+  }
+  std::vector<std::string> inputs(commits.size());
+  std::ranges::transform(commits, inputs.begin(), machine.inputs);
+  CodeSearch search(inputs);
+  for (std::vector<std::size_t> round{0, commits.size() - 1}; !round.empty();
+       round = search.next(machine.compile_costs)) {
+    for (const std::size_t n : round) {
+      search.record(n, machine.code(commits[n]));
+      ++ending.compiles;
+    }
+  }
+  return search.result();
+}
+
 }  // namespace
 
 Graph::Graph(int last) { extend(add({}), last); }
@@ -139,6 +156,10 @@ Ending bisect(const Graph& graph, int good, int bad, const Machine& machine, con
   Ending ending;
   for (auto work = bisection.next(); work && std::ssize(ending.keys) < machine.most_comparisons;
        work = bisection.next()) {
+    if (const auto* wanted = std::get_if<Inspect>(&*work)) {
+      bisection.record(*work, inspect(numbers(wanted->commits), machine, ending));
+      continue;
+    }
     pool.kept = std::get<Compare>(*work).keep;
     bisection.record(*work, answer(std::get<Compare>(*work).request, machine, pool, ending));
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/search/bisection.hpp"
+#include "harness/search/code_search.hpp"
 
 namespace cubisect::search::fake {
 
@@ -50,6 +51,10 @@ struct Machine {
   std::function<bool(int commit, int plan)> fails = [](int, int) { return false; };
   std::function<Observed(int commit)> observed = [](int) { return Observed(); };
   std::function<std::string(int commit)> way_of_failing = [](int) { return "it crashed"; };
+  /// Keys of the kernel's inputs at a commit, and of its machine code. Without them, nothing can be compiled.
+  std::function<std::string(int commit)> inputs;
+  std::function<std::optional<std::string>(int commit)> code;
+  CompileCosts compile_costs{.share_of_build = 0.1, .width = 8};
   int most_comparisons = 1000;  ///< Stands for a time limit.
 };
 
@@ -57,6 +62,7 @@ struct Ending {
   SearchResult result;
   int builds = 0;  ///< Failed ones too, and each rebuild that a least-recently-used pool of 6 slots needs.
   int runs = 0;
+  int compiles = 0;
   std::vector<std::string> keys;  ///< Of the requests, in order.
 };
 

@@ -1,0 +1,252 @@
+#include "harness/inspect/inspector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <set>
+
+#include "flags/placeholders.hpp"
+#include "harness/base/digest.hpp"
+#include "harness/base/text.hpp"
+#include "harness/git/trees.hpp"
+#include "harness/inspect/scratch_slot.hpp"
+#include "harness/process/files.hpp"
+#include "harness/search/code_search.hpp"
+#include "harness/workspace/build_trail.hpp"
+
+namespace cubisect::inspect {
+namespace {
+
+namespace fs = std::filesystem;
+using workspace::BuildRequest;
+
+/// The kernel at one end of the row.
+struct CompiledEnd {
+  const BuildRequest& request;
+  const workspace::BuiltSlot& built;
+  std::vector<KernelSource> possible;
+  std::optional<KernelSource> source;
+  std::string code;
+  std::set<std::string> tracked;  ///< The commit's files that the compile reads.
+  GeneratedFiles generated;
+};
+
+bool is_for_compilers(const fs::path& file) {
+  constexpr std::array kinds{".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".ipp"};
+  return std::ranges::count(kinds, file.extension().native()) > 0;
+}
+
+class Inspector {
+ public:
+  Inspector(const InspectRequest& request, const workspace::BuiltSlot& first, const workspace::BuiltSlot& last,
+            const workspace::Options& options)
+      : request_(request),
+        repository_(*last.repository),
+        options_(options),
+        width_(std::stoul(workspace::jobs_for(options.jobs))),
+        ends_{{{request.commits.front(), first}, {request.commits.back(), last}}} {}
+
+  Inspection run(const MayGoOn& may_go_on) {
+    for (CompiledEnd& end : ends_) {
+      end.possible = possible_sources(end.request, end.built, request_.kernel);
+      if (end.possible.empty()) {
+        return {.remark = fmt::format("nvcc was not seen to compile it at {:.8}", end.request.commit)};
+      }
+    }
+    if (!may_go_on("compiling the kernel at both ends")) {
+      return {};
+    }
+    compile_ends();
+    for (const CompiledEnd& end : ends_) {
+      if (!end.source) {
+        return {.compiles = compiles_,
+                .remark = fmt::format("its file does not compile alone at {:.8}", end.request.commit)};
+      }
+    }
+    search::CodeSearch search(input_keys());
+    search.record(0, ends_[0].code);
+    search.record(request_.commits.size() - 1, ends_[1].code);
+    for (std::vector<std::size_t> round;
+         !(round = search.next({compile_seconds_ / std::max(request_.build_seconds, 1e-3), width_})).empty() &&
+         may_go_on("compiling the kernel at " + counted(round.size(), "commit"));) {
+      std::vector<std::optional<std::string>> codes(round.size());
+      side_by_side(round.size(), [&](std::size_t n, ScratchSlot& slot) { codes[n] = code_at(round[n], slot); });
+      for (std::size_t n = 0; n < round.size(); ++n) {
+        search.record(round[n], codes[n]);
+      }
+    }
+    Inspection found = search.result();
+    found.compiles = compiles_;
+    found.remark = fmt::format("it is compiled from {}; {}",
+                               ends_[1].source->files.front().source_path().filename().native(), found.remark);
+    return found;
+  }
+
+ private:
+  /// Does `task` for each number below `count`, and keeps the time that one took.
+  void side_by_side(std::size_t count, const std::function<void(std::size_t, ScratchSlot&)>& task) {
+    const std::size_t threads = std::min(count, width_);
+    while (slots_.size() < threads) {
+      slots_.emplace_back(repository_.root(), options_, slots_.size());
+    }
+    const auto start = std::chrono::steady_clock::now();
+    std::atomic<std::size_t> next = 0;
+    std::vector<std::future<void>> running;
+    for (std::size_t thread = 0; thread < threads; ++thread) {
+      running.push_back(std::async(std::launch::async, [&, thread] {
+        for (std::size_t n = next++; n < count; n = next++) {
+          task(n, slots_[thread]);
+        }
+      }));
+    }
+    std::ranges::for_each(running, &std::future<void>::get);
+    const std::size_t turns = (count + threads - 1) / threads;
+    compile_seconds_ =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / static_cast<double>(turns);
+  }
+
+  std::optional<std::string> compile(const std::optional<KernelSource>& source, const ScratchSlot& slot) {
+    compiles_ += source ? static_cast<int>(source->files.size()) : 0;
+    return source ? compile_kernel(*source, request_.kernel, slot.outputs()) : std::nullopt;
+  }
+
+  /// Sorts what a compile reads into the commit's files and those that its build made.
+  void take_reads(CompiledEnd& end, const KernelSource& source, const ScratchSlot& slot) {
+    const std::set<fs::path> files = files_read(source, slot.outputs());
+    const std::scoped_lock lock(repository_in_use_);
+    git::TreeReader tree(repository_.objects(), end.request.commit);
+    for (const fs::path& file : files) {
+      const fs::path in_commit = file.lexically_relative("source");
+      if (*file.begin() == "source" && !tree.kind_of(in_commit).empty()) {
+        end.tracked.insert(in_commit);
+      } else {
+        end.generated[file] = replaced(process::read_file(source.slot / file), source.slot, any_slot);
+      }
+    }
+  }
+
+  void compile_end(CompiledEnd& end, const ScratchSlot& slot) {
+    constexpr std::size_t most_tries = 4;
+    for (std::size_t n = 0; n < std::min(end.possible.size(), most_tries) && end.code.empty(); ++n) {
+      KernelSource source = end.possible[n];
+      do {
+        end.code = compile(source, slot).value_or("");
+      } while (!end.code.empty() && add_called_files(source, slot.outputs()));
+      if (!end.code.empty()) {
+        take_reads(end, source, slot);
+        end.source = std::move(source);
+      }
+    }
+  }
+
+  /// The first commit's code, had the last one's build compiled it.
+  std::optional<std::string> borrowed_code(const KernelSource& like, ScratchSlot& slot) {
+    CompiledEnd last{ends_[1].request, ends_[1].built};
+    take_reads(last, like, slot);
+    return compile(slot.borrow(ends_[0].request, like, last.generated), slot);
+  }
+
+  /// One build's commands and generated files serve for all commits if they give the other end its own code.
+  void compile_ends() {
+    const KernelSource& guess = ends_[1].possible.front();
+    std::optional<std::string> borrowed;
+    // A core to spare tries that at once, before the last commit's file is known for sure.
+    const bool tries_early = width_ > ends_.size();
+    side_by_side(ends_.size() + (tries_early ? 1 : 0), [&](std::size_t n, ScratchSlot& slot) {
+      if (n < ends_.size()) {
+        compile_end(ends_[n], slot);
+      } else {
+        borrowed = borrowed_code(guess, slot);
+      }
+    });
+    if (!ends_[0].source || !ends_[1].source) {
+      return;
+    }
+    const KernelSource& last = *ends_[1].source;
+    if (ends_[0].source->moved_to(last.slot).files == last.files && ends_[0].generated == ends_[1].generated) {
+      return;
+    }
+    if (!tries_early || last.files != guess.files) {
+      side_by_side(1, [&](std::size_t, ScratchSlot& slot) { borrowed = borrowed_code(last, slot); });
+    }
+    needs_own_build_ = borrowed != ends_[0].code;
+    if (needs_own_build_) {
+      take_in_the_build();
+    }
+  }
+
+  /// Flags, pins or generated sources differ in a way that matters, so the files that steer the build are inputs too.
+  void take_in_the_build() {
+    for (CompiledEnd& end : ends_) {
+      for (const process::FileUse& use : workspace::BuildTrail::read(end.built.folder()).uses) {
+        if (use.how == process::FileUse::How::written) {
+          builds_meet_ = true;
+        } else if (use.takes_content() && !use.path.starts_with('/') && !is_for_compilers(use.path)) {
+          end.tracked.insert(use.path);
+        }
+      }
+    }
+    const BuildRequest& last = ends_[1].request;
+    builds_meet_ = builds_meet_ || flags::uses(last.plan, "cache");
+  }
+
+  [[nodiscard]] std::vector<std::string> input_keys() const {
+    std::set<std::string> files = ends_[0].tracked;
+    files.insert(ends_[1].tracked.begin(), ends_[1].tracked.end());
+    std::vector<std::string> keys;
+    keys.reserve(request_.commits.size());
+    for (const BuildRequest& commit : request_.commits) {
+      git::TreeReader tree(repository_.objects(), commit.commit);
+      std::string text = flags::build_key(commit.plan, "");
+      for (const std::string& file : files) {
+        text += tree.content_of(file) + '\n';
+      }
+      keys.push_back(digest(text));
+    }
+    return keys;
+  }
+
+  std::optional<std::string> code_at(std::size_t number, ScratchSlot& slot) {
+    const BuildRequest& commit = request_.commits[number];
+    const CompiledEnd& last = ends_[1];
+    if (!needs_own_build_) {
+      return compile(slot.borrow(commit, *last.source, last.generated), slot);
+    }
+    std::unique_lock turn(build_in_progress_, std::defer_lock);
+    if (builds_meet_) {
+      turn.lock();
+    }
+    const auto source = slot.configure(commit, *last.source, last.generated);
+    turn = {};
+    return compile(source, slot);
+  }
+
+  const InspectRequest& request_;
+  const git::Repository& repository_;
+  const workspace::Options& options_;
+  std::size_t width_;
+  std::array<CompiledEnd, 2> ends_;
+  std::deque<ScratchSlot> slots_;
+  std::mutex repository_in_use_;
+  std::mutex build_in_progress_;
+  bool needs_own_build_ = false;
+  bool builds_meet_ = false;  ///< They write outside their slots, so two must not run at once.
+  std::atomic<int> compiles_ = 0;
+  double compile_seconds_ = 0;
+};
+
+}  // namespace
+
+Inspection inspect_kernel(const InspectRequest& request, const workspace::BuiltSlot& first,
+                          const workspace::BuiltSlot& last, const workspace::Options& options,
+                          const MayGoOn& may_go_on) {
+  return Inspector(request, first, last, options).run(may_go_on);
+}
+
+}  // namespace cubisect::inspect
