@@ -160,14 +160,29 @@ void CsvReader::require_fields(std::size_t count) const {
   }
 }
 
-std::string_view CsvReader::name(std::optional<std::size_t> column) const {
-  if (field(column).empty()) {
-    log_.fail("expected a name in the row");
+std::string_view CsvReader::heading(std::optional<std::size_t> column) const {
+  return column && *column < header_.size() ? std::string_view(header_[*column]) : std::string_view();
+}
+
+void CsvReader::require_column(std::string_view name) const {
+  if (!column(name)) {
+    log_.fail(fmt::format("expected the column \"{}\" in the header", name));
   }
+}
+
+void CsvReader::require_filled(std::optional<std::size_t> column) const {
+  if (field(column).empty()) {
+    log_.fail(fmt::format("expected a value in the column \"{:.40}\", which is empty here", heading(column)));
+  }
+}
+
+std::string_view CsvReader::name(std::optional<std::size_t> column) const {
+  require_filled(column);
   return field(column);
 }
 
 double CsvReader::amount(std::optional<std::size_t> column, Digits digits) {
+  require_filled(column);
   const std::string_view text = field(column);
   if (!mark_.is_known() && digits == Digits::any && Spelling(text).is_ambiguous()) {
     // Another number of the column may settle it.
@@ -180,7 +195,8 @@ double CsvReader::amount(std::optional<std::size_t> column, Digits digits) {
   // Semicolons are what spreadsheets write where the comma is the decimal mark.
   const auto number = mark_.read(text, digits, log_, is_aligned() || separator_ != ';');
   if (!number || *number < 0 || *number > largest_amount) {
-    log_.fail(fmt::format("expected an amount such as 1234.5 and found \"{:.40}\"", text));
+    log_.fail(fmt::format("expected an amount such as 1234.5 and found \"{:.40}\" in the column \"{:.40}\"", text,
+                          heading(column)));
   }
   return *number;
 }

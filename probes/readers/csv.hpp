@@ -36,7 +36,11 @@ class CsvReader {
   [[nodiscard]] bool is_aligned() const { return !column_ends_.empty(); }
 
   void require_fields(std::size_t count) const;
+  /// Fails unless the header has this column.
+  void require_column(std::string_view name) const;
   /// Fails if the field is empty.
+  void require_filled(std::optional<std::size_t> column) const;
+  /// The field, which must not be empty.
   [[nodiscard]] std::string_view name(std::optional<std::size_t> column) const;
   /// Fails unless the field is a number of 0 or more, in the table's spelling.
   [[nodiscard]] double amount(std::optional<std::size_t> column, Digits digits = Digits::any);
@@ -45,6 +49,7 @@ class CsvReader {
 
  private:
   [[nodiscard]] std::vector<std::string> fields_in(std::string_view line) const;
+  [[nodiscard]] std::string_view heading(std::optional<std::size_t> column) const;
 
   Log& log_;
   char separator_ = ',';

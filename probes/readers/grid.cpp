@@ -1,6 +1,7 @@
 // Grid: the logs of Benchmark_dwf, Benchmark_usqcd and HMC programs, and Benchmark_usqcd's CSV. A process is one run.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -31,6 +32,28 @@ bool has_nan(std::string_view text) {
   return false;
 }
 
+/// A table of Benchmark_usqcd's CSV. Behind its `keys` stands a column whose name is the unit.
+struct GridTable {
+  const char* name;  ///< Empty for the summary, which has a column for each action before the unit.
+  std::vector<std::string> keys;
+};
+
+/// The one that has most of these cells among its keys; null if none has any.
+const GridTable* table_with(const std::vector<std::string>& cells) {
+  static const std::vector<GridTable> tables{{"memory", {"Bytes"}},
+                                             {"GEMM", {"M", "N", "K", "BATCH"}},
+                                             {"communications", {"Packet bytes", "direction"}},
+                                             {"", {"L"}}};
+  const auto shared = [&](const GridTable& table) {
+    return std::ranges::count_if(table.keys,
+                                 [&](const std::string& key) { return std::ranges::count(cells, key) > 0; });
+  };
+  const auto best = std::ranges::max_element(tables, {}, shared);
+  return shared(*best) > 0 ? &*best : nullptr;
+}
+
+bool is_grid_unit(const std::string& cell) { return contains(cell, "/s per "); }
+
 class GridLog {
  public:
   explicit GridLog(Log& log) : log_(log) {}
@@ -52,7 +75,7 @@ class GridLog {
       } else if (scanner.until("Device identifier:")) {
         finish_run();
         gpu_ = scanner.rest();
-      } else if (!process_.header.empty() || contains(*line, "/s per ")) {
+      } else if (!process_.header.empty() || contains(*line, "/s per ") || scanner.take("Bytes")) {
         read_csv(*line);
       }
       if (log_.lacks_end() && line->starts_with("Grid") && !metrics().empty()) {
@@ -190,14 +213,45 @@ class GridLog {
   /// Titled tables, whose last header cell gives the unit.
   void read_csv(std::string_view line) {
     const std::vector<std::string> cells = without_padding(fields_of(line));
-    if (cells.size() > 1 && contains(cells.back(), "/s per ")) {
-      if (cells.front() == "Bytes" && !process_.header.empty()) {
-        finish_run();
+    const auto is_number = [](const std::string& cell) { return Spelling(cell).is_number(); };
+    if (std::ranges::none_of(cells, is_number)) {
+      if (table_with(cells) != nullptr || std::ranges::any_of(cells, is_grid_unit)) {
+        if (cells.front() == "Bytes" && !process_.header.empty()) {
+          finish_run();
+        }
+        process_.header = cells;
       }
-      process_.header = cells;
-    } else if (!process_.header.empty() && !cells.empty() && Spelling(cells.front()).is_number()) {
+    } else if (!process_.header.empty() && (cells.front().empty() || is_number(cells.front())) && !is_total(cells)) {
       read_csv_row(cells);
     }
+  }
+
+  [[noreturn]] void fail_in_header(std::string_view what) const {
+    log_.fail(
+        fmt::format("expected {} in the header \"{:.100}\"", what, fmt::to_string(fmt::join(process_.header, ", "))));
+  }
+
+  /// Only a row shows that the line above it was meant as a header. The columns name the metric, so none may differ.
+  [[nodiscard]] const GridTable& checked_table() const {
+    const std::vector<std::string>& header = process_.header;
+    const auto require = [&](bool holds, const std::string& what) {
+      if (!holds) {
+        fail_in_header(what);
+      }
+    };
+    const GridTable* table = table_with(header);
+    if (table == nullptr) {
+      fail_in_header(R"(the column "Bytes", "M", "Packet bytes" or "L")");
+    }
+    for (const std::string& key : table->keys) {
+      require(std::ranges::count(header, key) > 0, fmt::format("the column \"{}\"", key));
+    }
+    require(std::ranges::any_of(header, is_grid_unit), R"(a column with the unit, such as "GB/s per node",)");
+    const bool is_in_order =
+        std::ranges::mismatch(table->keys, header).in1 == table->keys.end() && is_grid_unit(header.back());
+    require(is_in_order && (*table->name == '\0' || header.size() == table->keys.size() + 1),
+            fmt::format("only Grid's own columns, {} first and the unit last,", fmt::join(table->keys, ", ")));
+    return *table;
   }
 
   /// A size, without what a spreadsheet puts between its thousands.
@@ -207,17 +261,23 @@ class GridLog {
 
   void read_csv_row(const std::vector<std::string>& cells) {
     const std::vector<std::string>& header = process_.header;
-    const bool is_summary = header.front() == "L";
+    std::string name = checked_table().name;
+    const bool is_summary = name.empty();
     const std::size_t width = header.size() - (is_summary ? 1 : 0);
-    if (cells.size() != width) {
-      log_.fail(fmt::format("expected {} fields and found {}", width, cells.size()));
-    }
     log_.require_line_end();
+    for (std::size_t column = 0; column < width; ++column) {
+      if (column >= cells.size() || cells[column].empty()) {
+        log_.fail(fmt::format("expected a value in the column \"{:.40}\", which is empty here", header[column]));
+      }
+    }
+    if (cells.size() > width) {
+      log_.fail(fmt::format("expected the row to end with the column \"{:.40}\", and found \"{:.40}\" behind it",
+                            header[width - 1], cells[width]));
+    }
     const auto set = [&](const std::string& name, const std::string& cell) {
       metrics()[new_path(name)] = {log_.cell(cell), contains(header.back(), "GB/s") ? "GB/s" : "Gflop/s",
                                    Better::higher};
     };
-    std::string name = header.front() == "Bytes" ? "memory" : header.front() == "M" ? "GEMM" : "communications";
     for (std::size_t column = 1; column < width; ++column) {
       name += is_summary ? "" : " " + label_of(cells[column - 1]);
       if (is_summary) {

@@ -132,6 +132,7 @@ std::string_view Scanner::word() {
 Log::Log(const Source& source, std::string remedy)
     : LineReader(source.stream, source.name, std::move(remedy)),
       source_(source),
+      start_(ahead()),
       margin_(margin_of(ahead())),
       is_double_spaced_(is_double_spaced(ahead())) {
   // Each line would pass for progress that the next one wrote over.
@@ -278,12 +279,14 @@ void Log::doubt_the_end() {
   }
 }
 
-std::vector<ReportedRun> Log::runs(std::string_view what) {
+std::vector<ReportedRun> Log::runs(std::string_view what, const std::vector<KnownHeader>& headers) {
   if (runs_.empty()) {
     drop_run();
-    throw NoMeasurement(error(lost_errors_.empty()
-                                  ? fmt::format("expected {}, and found no measurement", what)
-                                  : "expected a measurement, but the file reports: " + lost_errors_.front()));
+    const std::string lacking = lacking_column(start_, headers);
+    throw NoMeasurement(error(!lost_errors_.empty()
+                                  ? "expected a measurement, but the file reports: " + lost_errors_.front()
+                              : lacking.empty() ? fmt::format("expected {}, and found no measurement", what)
+                                                : fmt::format("expected {}, but {}", what, lacking)));
   }
   for (const std::string& text : errors_) {
     note_once(runs_.back().failed_checks, text);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "probes/readers/headers.hpp"
 #include "probes/readers/lines.hpp"
 #include "probes/readers/numbers.hpp"
 #include "probes/readers/readers.hpp"
@@ -48,6 +49,8 @@ class Log : public LineReader {
   Log(const Source& source, std::string remedy);
 
   [[nodiscard]] const Source& source() const { return source_; }
+  /// As much of the text as it takes to tell its kind.
+  [[nodiscard]] const std::string& start() const { return start_; }
 
   /// The next line as the program wrote it and a terminal would leave it: without colours, progress that was written
   /// over, or the time and rank that a launcher put before it. Where ranks are labelled, only the first one's come.
@@ -87,14 +90,16 @@ class Log : public LineReader {
   void drop_run();
   /// Warns if the file ends inside a line, for formats in which more could have followed.
   void doubt_the_end();
-  /// Throws NoMeasurement, with "expected WHAT", if no run was kept.
-  [[nodiscard]] std::vector<ReportedRun> runs(std::string_view what);
+  /// Throws NoMeasurement, with "expected WHAT", if no run was kept. It names the column that keeps a line from being
+  /// one of the `headers`.
+  [[nodiscard]] std::vector<ReportedRun> runs(std::string_view what, const std::vector<KnownHeader>& headers = {});
 
  private:
   /// Returns whether the line is to be shown.
   bool take_prefix(std::string_view& line);
 
   const Source& source_;
+  std::string start_;
   std::string margin_;
   bool is_double_spaced_;
   std::string plain_;

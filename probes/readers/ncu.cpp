@@ -260,7 +260,10 @@ class NcuTable {
   NcuTable(Log& log, CsvReader& csv) : log_(log), csv_(csv), run_(log) {}
 
   void read() {
-    const bool is_raw = !csv_.column("Metric Name");
+    const bool is_raw = !csv_.any_column({"Metric Name", "Metric Unit", "Metric Value"});
+    if (!is_raw) {
+      csv_.require_column("Metric Name");
+    }
     const std::vector<std::string> units = is_raw && csv_.next() ? csv_.row() : std::vector<std::string>();
     if (is_raw && (units.size() < csv_.header().size() || !field("Kernel Name").empty())) {
       log_.fail("expected the raw page's row of units");
@@ -311,6 +314,10 @@ class NcuTable {
     }
     csv_.require_fields(*value + 1);
     begin_entry();
+    if (figure_named(field("Metric Name")) == duration && !is_unmeasured(csv_.field(value))) {
+      csv_.require_column("Metric Unit");
+      csv_.require_filled(csv_.column("Metric Unit"));
+    }
     set(field("Metric Name"), field("Metric Unit"), {value, csv_.column("Minimum"), csv_.column("Maximum")});
   }
 
@@ -324,8 +331,8 @@ class NcuTable {
     entry.key = fmt::format("{} {} {} {} {} {} {}", field("ID"), entry.process, entry.symbol, entry.grid, entry.block,
                             entry.host, field("Device"));
     if (run_.is_at(entry.key)) {
-      if (!csv_.any_column({"ID", "Invocations"}) && field("Metric Name") == first_metric_) {
-        log_.fail("expected the column \"ID\", which tells the launches of a kernel apart");
+      if (field("ID").empty() && !csv_.column("Invocations") && field("Metric Name") == first_metric_) {
+        log_.fail("expected numbers in the column \"ID\", which tells the launches of a kernel apart");
       }
       return;
     }
@@ -449,7 +456,7 @@ std::vector<ReportedRun> read_ncu(Log& log) {
     }
   }
   text.finish();
-  return log.runs(wanted);
+  return log.runs(wanted, {{{"Kernel Name"}, {"ID", "Process ID", "Host Name", "Context", "Stream"}}});
 }
 
 }  // namespace cubisect::probes

@@ -93,8 +93,11 @@ class NsysTable {
       const auto numbers = std::ranges::count_if(row, [](const auto& text) { return Spelling(text).is_number(); });
       const std::string_view first = row.front();
       const bool starts_like_row = number_size(first) > 0 && (row.size() > 1 ? numbers > 0 : csv_.is_aligned());
-      if (follows_row && (starts_like_row || (log_.lacks_end() && numbers > 0))) {
+      const bool lacks_only_figure = has_name && numbers > 0 && csv_.field(key.column).empty();
+      if (lacks_only_figure || (follows_row && (starts_like_row || (log_.lacks_end() && numbers > 0)))) {
         csv_.require_fields(csv_.header().size());
+        csv_.require_filled(key.column);
+        csv_.require_filled(csv_.column("Name"));
         log_.fail("expected a time and a name in the row");
       }
       const auto has = [&](std::string_view word) {
@@ -158,7 +161,7 @@ class NsysTable {
 
   void read_operation(Activity& activity, const std::string& name) {
     LaunchShape shape{whole_graph};
-    if (!csv_.field(csv_.column("GrdX")).empty()) {
+    if (!csv_.field(csv_.column("GrdX")).empty() || !csv_.field(csv_.column("BlkX")).empty()) {
       shape = {name,
                {count("GrdX"), count("GrdY"), count("GrdZ")},
                {count("BlkX"), count("BlkY"), count("BlkZ")},
@@ -219,7 +222,9 @@ std::vector<ReportedRun> read_nsys(Log& log) {
       }
     }
   }
-  return log.runs("kernels, in the report cuda_gpu_kern_sum or cuda_gpu_trace");
+  return log.runs("kernels, in the report cuda_gpu_kern_sum or cuda_gpu_trace",
+                  {{{"Total Time", "Instances", "Name"}, {"Time", "Avg", "Med", "Min", "Max"}},
+                   {{"Start", "Duration", "GrdX", "Name"}, {"GrdY", "GrdZ", "BlkX", "Reg/Trd"}}});
 }
 
 }  // namespace cubisect::probes

@@ -14,6 +14,7 @@ namespace {
 
 constexpr double nearly_full = 90;
 const std::string wall = "timer/Total Wall/";
+const KnownHeader csv_header{{"type", "count", "name", "gpu (us)", "cpu (us)", "cpu/total", "total (us)"}, {}};
 
 /// A line of the timing table, in whichever of its three forms. Times are in microseconds.
 struct Row {
@@ -58,12 +59,22 @@ std::optional<Row> read_table_row(Log& log, std::string line) {
     std::ranges::replace(line.erase(0, 1), '|', ';');
   }
   const std::vector<std::string> cells = fields_of(line);
-  if (cells.size() < 3 || cells[0].size() > 1 || cells[2].empty()) {
+  if (cells.size() < 3 || cells[0].size() > 1 ||
+      (cells[2].empty() && (cells.size() < 8 || !Spelling(cells[3]).is_number()))) {
     return std::nullopt;
   }
   if (cells.size() < 8) {
     log.require_line_end();
     log.fail(fmt::format("expected ten columns and found {}", cells.size()));
+  }
+  // Without its type, a kernel would pass for a step.
+  const char* lacking = cells[2].empty()                                           ? "name"
+                        : cells[0].empty() && !cells[1].empty() && cells[1] != "0" ? "type"
+                        : cells[0] == "K" && cells[3].empty()                      ? "gpu (us)"
+                        : cells[2] == "Wall" && cells[6].empty()                   ? "total (us)"
+                                                                                   : nullptr;
+  if (lacking != nullptr) {
+    log.fail(fmt::format("expected a value in the column \"{}\", which is empty here", lacking));
   }
   const auto figure = [&](std::string_view cell) {
     return cell.empty() ? std::nullopt : std::optional(log.cell(cell, Digits::whole));
@@ -89,7 +100,7 @@ class O2Log {
     }
     finish_process();
     log_.doubt_the_end();
-    return log_.runs("\"Execution Time:\", \"Total Wall Time:\" or \"Mem Usage\" lines");
+    return log_.runs("\"Execution Time:\", \"Total Wall Time:\" or \"Mem Usage\" lines", {csv_header});
   }
 
  private:
@@ -125,7 +136,9 @@ class O2Log {
     } else if (contains(line, "gpu (us)")) {
       if (const auto cells = fields_of(line);
           cells.size() > 6 && (cells[3] != "gpu (us)" || cells[6] != "total (us)")) {
-        log_.fail("expected the columns in the order in which O2 writes them");
+        const std::string lacking = lacking_column(log_.start(), {csv_header});
+        log_.fail("expected the columns in the order in which O2 writes them" +
+                  (lacking.empty() ? "" : ", but " + lacking));
       }
       has_header_ = true;
     } else if (const auto row = has_header_ ? read_table_row(log_, std::string(line)) : std::nullopt) {

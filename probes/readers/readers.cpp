@@ -161,7 +161,7 @@ void refuse_other_format(std::string_view format, const std::string& file, std::
 
 std::vector<ReportedRun> read_report(const ReaderFormat& format, const Source& source) {
   Log log(source, std::string(format.remedy));
-  const std::string start(log.ahead());
+  const std::string& start = log.start();
   try {
     return read_each_rank(format, log);
   } catch (const Error&) {

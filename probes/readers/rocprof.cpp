@@ -148,7 +148,8 @@ class RocprofTable {
 
   Profile read() {
     if (!total_ && (!start_ || !end_)) {
-      log_.fail("expected columns with each kernel's start and end; this file has no times");
+      log_.fail(fmt::format("expected the column {}; this file has no times",
+                            start_ ? R"("End_Timestamp" or "EndNs")" : R"("Start_Timestamp" or "BeginNs")"));
     }
     while (next_row()) {
       total_ ? read_statistics() : read_dispatch();
@@ -192,6 +193,7 @@ class RocprofTable {
   }
 
   [[nodiscard]] long double time_stamp(std::optional<std::size_t> column) const {
+    csv_.require_filled(column);
     std::string digits(csv_.field(column));
     const bool is_number = Spelling(digits).is_number();
     if (!is_number || digits.find_first_of("eE") != std::string::npos) {
@@ -309,7 +311,11 @@ std::vector<ReportedRun> read_rocprof(Log& log) {
       log.keep(run);
     }
   }
-  return log.runs("kernel dispatches, as --kernel-trace records them");
+  return log.runs(
+      "kernel dispatches, as --kernel-trace records them",
+      {{{"Kernel_Name"}, {"Kernel_Id", "Start_Timestamp", "End_Timestamp", "Workgroup_Size_X", "Grid_Size_X"}},
+       {{"KernelName"}, {"Index", "grd", "wgr", "BeginNs", "EndNs"}},
+       {{"Name", "Calls", "TotalDurationNs"}, {"AverageNs", "Percentage"}}});
 }
 
 }  // namespace cubisect::probes

@@ -82,7 +82,6 @@ std::vector<CommitRuns> read_rows(CsvReader& csv, const LineReader& lines, bool 
 
 std::vector<CommitRuns> read_traccc_csv(const Source& source) {
   Log log(source, traccc_csv_remedy);
-  const std::string start(log.ahead());
   CsvReader csv(log);
   while (const auto shown = log.next_shown()) {
     const std::string line(*shown);
@@ -91,10 +90,14 @@ std::vector<CommitRuns> read_traccc_csv(const Source& source) {
       return read_rows(csv, log, is_history);
     }
   }
-  refuse_other_format("traccc-csv", source.name, start);
+  refuse_other_format("traccc-csv", source.name, log.start());
+  const std::string lacking =
+      lacking_column(log.start(), {{{"commit", "kernel", "throughput", "rec_throughput"}, {}},
+                                   {{"Kernel Name", "ThroughputMean", "RecThroughputMean"}, {}}});
   log.fail(
       "expected a header with commit, kernel, throughput and rec_throughput, or with Kernel Name, ThroughputMean "
-      "and RecThroughputMean");
+      "and RecThroughputMean" +
+      (lacking.empty() ? "" : ", but " + lacking));
 }
 
 }  // namespace cubisect::probes

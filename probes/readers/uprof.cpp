@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "probes/readers/csv.hpp"
 #include "probes/readers/functions.hpp"
@@ -24,6 +25,7 @@ class UprofReport {
       const std::string lower = in_lower_case(*line);
       Scanner scanner(lower);
       scanner.take("\"");
+      note_table(*line);
       if (scanner.take("amd uprof")) {
         finish_run();
       } else if (scanner.take("profile duration")) {
@@ -55,6 +57,14 @@ class UprofReport {
  private:
   Metrics& metrics() { return run_.profile.metrics; }
 
+  /// For a line that `read_table` did not take. The first column holds all titles, labels and names.
+  void note_table(std::string_view line) {
+    const auto fields = contains(line, "Module") ? without_padding(fields_of(line)) : std::vector<std::string>();
+    if (stray_header_ == 0 && fields.size() > 1 && std::ranges::count(fields, "Module") > 0) {
+      stray_header_ = log_.number();
+    }
+  }
+
   /// Of the next field, however it is quoted and separated.
   [[nodiscard]] double value(Scanner scanner, std::string_view unit) {
     while (scanner.take(":") || scanner.take("\"") || scanner.take(",") || scanner.take(";")) {
@@ -73,7 +83,12 @@ class UprofReport {
       log_.fail_as_missing("the table's header");
     }
     CsvReader csv(log_);
-    if (const char* key = of_functions ? "FUNCTION" : "PROCESS"; !csv.take_header(*header, {key})) {
+    const char* key = of_functions ? "FUNCTION" : "PROCESS";
+    const std::vector<std::string> names = without_padding(fields_of(*header));
+    if (names == std::vector<std::string>{key} || names == std::vector<std::string>{key, "Module"}) {
+      log_.fail(fmt::format("expected the column \"{:.40}\" in the header", event));
+    }
+    if (!csv.take_header(*header, {key})) {
       log_.fail(fmt::format("expected a header with the column {}, in capitals, below the table's title", key));
     }
     // Cycles are no time, and neither is a CPU_TIME without a unit, which older versions give.
@@ -104,7 +119,7 @@ class UprofReport {
   /// Rows are never added up: a sum would fall when one of its rows left the top ten. The hottest of several with one
   /// name keeps that name, and the others go by their whole ones.
   void add_function(const CsvReader& csv, const Metric& metric) {
-    const std::string_view name = csv.field(csv.column("FUNCTION"));
+    const std::string_view name = csv.name(csv.column("FUNCTION"));
     const char* leaf = metric.unit == unit::nanoseconds ? "/time" : "/samples";
     if (!metrics().try_emplace("function/" + function_segment(name, "") + leaf, metric).second) {
       while (!metrics().try_emplace("function/" + names_.next(segment_of(name)) + leaf, metric).second) {
@@ -113,6 +128,13 @@ class UprofReport {
   }
 
   void finish_run() {
+    if (const std::size_t line = std::exchange(stray_header_, 0);
+        line > 0 && (awaits_ != nullptr || metrics().empty())) {
+      log_.fail(
+          fmt::format("expected the title HOTTEST FUNCTIONS above the header on line {}; the first column, with "
+                      "the titles and FUNCTION, is empty, missing or moved",
+                      line));
+    }
     if (awaits_ != nullptr) {
       log_.fail_as_missing(awaits_);
     }
@@ -130,6 +152,7 @@ class UprofReport {
   Namesakes names_;
   double interval_ = milliseconds;
   bool is_sampled_ = false;
+  std::size_t stray_header_ = 0;  ///< The first line that heads a table of functions and has no title.
   const char* awaits_ = nullptr;  ///< A section that must still come.
 };
 

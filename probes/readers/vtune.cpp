@@ -35,7 +35,8 @@ class VtuneReport {
     }
     finish_run();
     log_.doubt_the_end();
-    return log_.runs("a header with Function and CPU Time, or a summary with \"Elapsed Time:\"");
+    return log_.runs("a header with Function and CPU Time, or a summary with \"Elapsed Time:\"",
+                     {{{"Function", "CPU Time"}, {"Module", "Function (Full)", "Source File", "Start Address"}}});
   }
 
  private:

@@ -1,6 +1,8 @@
 """Files as users really bring them: in any spelling, from launchers, with errors inside, or of another format."""
 
+import csv
 import gzip
+import io
 import json
 import re
 import sqlite3
@@ -239,6 +241,13 @@ def test_what_the_file_reports_reaches_the_user(load, form, source, kind, phrase
         ("kineto", reports.kineto().replace('"X"', '"B"', 1), 'and "B"'),
         ("uprof", reports.uprof({"f": 1}).lower(), "capitals"),
         ("nsys", reports.NSYS_SUMMARY.upper(), "other capitals"),
+        ("nsys", reports.NSYS_TRACE.replace("\n200,", "\n,"), 'the column "Start (ns)", which is empty'),
+        ("nsys", reports.NSYS_TEXT.replace("Instances   Avg", "Launches    Avg"), 'lacks the column "Instances"'),
+        ("ncu", reports.ncu_csv(5).replace("Metric Name", "Metric"), 'the column "Metric Name"'),
+        ("o2", reports.O2_CSV.replace("\nK,", "\n,"), 'the column "type"'),
+        ("traccc-csv", "commit,kernel,rate,rec_throughput\n", 'lacks the column "throughput"'),
+        ("uprof", re.sub(r'(?m)^("[1af/][^,\n]*|[A-Z]+(?=,))', "", reports.uprof({"f": 1})), "the first column"),
+        ("uprof", reports.uprof({"f": 1}).replace('"CPU_TIME" (seconds),', ""), 'the column "CPU_TIME"'),
         ("rocprof", "Index,KernelName,SQ_WAVES\n0,fit(),5\n", "no times"),
     ],
     ids=lambda text: str(text)[-12:],
@@ -249,6 +258,71 @@ def test_a_refusal_names_the_true_cause(cubisect, repo, form, source, cause):
     stderr = cubisect("import", form, "bad" if isinstance(source, str) else source, "--commit", "HEAD", status=2).stderr
     assert cause in stderr and "cut off" not in stderr
     assert not cubisect.db.exists()
+
+
+def reshaped(text, column, change):
+    """With a column renamed, dropped or emptied, in the first table that has it."""
+    rows = list(csv.reader(text.split("\n")))
+    start = next(number for number, row in enumerate(rows) if column in map(str.strip, row))
+    place = [name.strip() for name in rows[start]].index(column)
+    for number in range(start, rows.index([], start)):
+        if change == "dropped":
+            del rows[number][place : place + 1]
+        elif (change == "renamed") == (number == start) and place < len(rows[number]):
+            rows[number][place] = "Other" if change == "renamed" else ""
+    result = io.StringIO()
+    csv.writer(result, lineterminator="\n").writerows(rows[:-1])
+    return result.getvalue()
+
+
+GRID_CSV = """Memory Bandwidth
+
+Bytes, GB/s per node
+6291456, 379.25
+
+GEMM
+
+ M, N, K, BATCH, GF/s per rank
+16, 8, 16, 256, 0.5625
+
+Packet bytes, direction, GB/s per node
+4718592, 1, 245.25
+
+L , Wilson, DWF4, GF/s per node
+
+8 , 155, 1386
+"""
+
+NEEDED_COLUMNS = [
+    ("nsys", reports.NSYS_SUMMARY, ["Total Time (ns)", "Instances", "Name"]),
+    ("nsys", reports.NSYS_TRACE, ["Start (ns)", "Duration (ns)", "GrdX", "Name"]),
+    ("ncu", reports.ncu_csv(5, 6), ["ID", "Kernel Name", "Metric Unit"]),
+    ("vtune", reports.VTUNE, ["Function", "CPU Time"]),
+    ("rocprof", reports.ROCPROF_TRACE, ["Kernel_Name", "Start_Timestamp", "End_Timestamp"]),
+    ("rocprof", reports.ROCPROF_STATISTICS, ["Name", "Calls", "TotalDurationNs"]),
+    ("o2", reports.O2_CSV, ["gpu (us)", "total (us)"]),
+    ("uprof", reports.uprof({"f": 2, "g": 1}), ["FUNCTION"]),
+    ("grid", GRID_CSV, ["Bytes", "GB/s per node", "M", "K", "Packet bytes", "direction"]),
+]
+
+
+@pytest.mark.parametrize("change", ["renamed", "dropped", "emptied"])
+@pytest.mark.parametrize(("form", "text", "columns"), NEEDED_COLUMNS, ids=lambda text: str(text)[:12])
+def test_a_column_that_is_lost_is_named(cubisect, repo, form, text, columns, change):
+    for column in columns:
+        repo.write({"bad": reshaped(text, column, change)})
+        problem = cubisect("import", form, "bad", "--commit", "HEAD", status=2).stderr
+        assert re.search(f'column[^"]* "?{column.split(" (")[0]}', problem) or f', "{column}" or' in problem, problem
+        assert "cut off" not in problem and "no measurement" not in problem
+
+
+def test_grids_tables_are_read_only_in_their_own_shape(cubisect, repo, load):
+    for text in (GRID_CSV.replace("N, K", "K, N"), GRID_CSV.replace("BATCH,", "BATCH, Note,")):
+        repo.write({"bad": text})
+        assert "M, N, K, BATCH first" in cubisect("import", "grid", "bad", "--commit", "HEAD", status=2).stderr
+    load("grid", GRID_CSV)
+    require(cubisect, {"output/memory 6291456": [379.25], "output/GEMM 16 8 16 256": [0.5625]})
+    require(cubisect, {"output/communications 4718592 1": [245.25], "output/DWF4 8^4": [1386]})
 
 
 def test_only_the_name_of_the_file_tells_plain_kernels_from_markers(cubisect, repo):
