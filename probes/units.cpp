@@ -33,9 +33,12 @@ UnitTable known_units() {
       {{"n", 1}, {"u", 1e3}, {"\u00B5", 1e3}, {"\u03BC", 1e3}, {"m", 1e6}, {"", 1e9}});
   add("ns", {"S", "SEC", "SECS", "SECONDS", "Sec", "Seconds"},
       {{"n", 1}, {"N", 1}, {"u", 1e3}, {"U", 1e3}, {"m", 1e6}, {"M", 1e6}, {"", 1e9}});
-  add("ns", {"second", "seconds"}, {{"nano", 1}, {"micro", 1e3}, {"milli", 1e6}});
-  add("ns", {"min", "mins", "minute", "minutes"}, {{"", 60e9}});
-  add("ns", {"h", "hour", "hours"}, {{"", 3600e9}});
+  add("ns", {"s", "sec", "secs", "second", "seconds", "Seconds"},
+      {{"nano", 1}, {"micro", 1e3}, {"milli", 1e6}, {"Nano", 1}, {"Micro", 1e3}, {"Milli", 1e6}});
+  add("ns", {"ps"}, {{"", 1e-3}});
+  add("ns", {"min", "mins", "minute", "minutes", "Minutes"}, {{"", 60e9}});
+  add("ns", {"h", "hr", "hrs", "hour", "hours", "Hours"}, {{"", 3600e9}});
+  add("ns", {"day", "days"}, {{"", 86400e9}});
   add("m", {"m"}, {{"", 1}});  // Minutes, metres or thousandths.
   add("B", {"B", "byte", "bytes", "Byte", "Bytes"}, large);
   add("B", {"iB"}, {{"k", 0x1p10}, {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"T", 0x1p40}});

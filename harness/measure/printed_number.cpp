@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string_view>
 
 #include "harness/base/error.hpp"
@@ -14,25 +15,66 @@
 namespace cubisect::measure {
 namespace {
 
-/// A blank stands between thousands, as in "1 200", unless the regex itself takes the digits beyond it for a field.
-std::string number_with_blanks(const std::string& regex, const Caught& caught) {
+/// Whether a regex takes the digits before and behind its group for fields of their own.
+struct OtherFields {
+  bool before = false;
+  bool behind = false;
+};
+
+OtherFields other_fields(const std::string& regex) {
   static const RE2 around_group(R"(((?:\\.|\[[^\]]*\]|\(\?[^P]|[^(\\\[])*)\((?:\\.|[^)\\])*\)(.*))");
   static const RE2 field(R"(\d|\\d|(?:^|[^(])\\S)");
-  static const RE2 first_groups(R"((?:^|[\s:=(])([1-9]\d{0,2}(?: \d{3})* )$)", RE2::Latin1);
-  static const RE2 last_groups(R"(^((?: \d{3})+(?:[.,]\d+)?)(?:\D|$))", RE2::Latin1);
   std::string head;
   std::string tail;
   RE2::FullMatch(regex, around_group, &head, &tail);
+  return {RE2::PartialMatch(head, field), RE2::PartialMatch(tail, field)};
+}
+
+/// Whether these are the units of one time in two parts. Behind a comma, a short time is rather the next figure.
+bool are_parts(const std::string& large, const std::string& joiner, const std::string& small) {
+  const auto in_seconds = [](const std::string& unit) { return probes::unit_ratio(unit == "m" ? "min" : unit, "s"); };
+  const auto first = in_seconds(large);
+  const auto second = in_seconds(small);
+  return first && second && *first > *second && (*first > 1 || !joiner.starts_with(','));
+}
+
+/// The whole of a time such as "2m 3.5s" or "1 s 200 ms", of which the group caught one part; else empty.
+std::string time_in_parts(const OtherFields& fields, const Caught& caught) {
+  static const RE2 larger(R"((?:^|[\s:=(])(0*[1-9]\d* ?(\pL+)(,? (?:and )?|))$)");
+  static const RE2 own_unit(R"(^ ?(\pL+))");
+  static const RE2 smaller(R"(^( ?(\pL+)(,? (?:and )?|)\d[\d.]* ?(\pL+))(?:[^\pL/]|$))");
+  std::string part;
+  std::string large;
+  std::string joiner;
+  std::string small;
+  if (!fields.before && RE2::PartialMatch(caught.before, larger, &part, &large, &joiner) &&
+      RE2::PartialMatch(caught.after, own_unit, &small) && are_parts(large, joiner, small)) {
+    return part + caught.text;
+  }
+  const bool is_whole = caught.text.find_first_not_of("0123456789") == std::string::npos;
+  if (!fields.behind && is_whole && RE2::PartialMatch(caught.after, smaller, &part, &large, &joiner, &small) &&
+      are_parts(large, joiner, small)) {
+    return caught.text + part;
+  }
+  return "";
+}
+
+/// A blank or an underscore stands between thousands, as in "1 200".
+std::string number_with_blanks(const OtherFields& fields, const Caught& caught) {
+  static const RE2 first_groups(R"((?:^|[\s:=(])([1-9]\d{0,2}(?:[ _]\d{3})*[ _])$)", RE2::Latin1);
+  static const RE2 last_groups(R"(^((?:[ _]\d{3})+(?:[.,]\d+)?)(?:\D|$))", RE2::Latin1);
   std::string lead;
   std::string rest;
-  if (!RE2::PartialMatch(head, field)) {
+  if (!fields.before) {
     RE2::PartialMatch(caught.before, first_groups, &lead);
   }
-  if (!RE2::PartialMatch(tail, field)) {
+  if (!fields.behind) {
     RE2::PartialMatch(caught.after, last_groups, &rest);
   }
   for (const std::string& number : {lead + caught.text + rest, lead + caught.text, caught.text + rest}) {
-    if (number != caught.text && probes::Spelling(number).is_number()) {
+    std::string spaced = number;
+    std::ranges::replace(spaced, '_', ' ');
+    if (number != caught.text && probes::Spelling(spaced).is_number()) {
       return number;
     }
   }
@@ -62,11 +104,10 @@ std::string longer_number(const flags::OutputMetric& wanted, const Caught& caugh
     }
     start += word.size();
   }
-  // Minutes and seconds, as in "1:02.5", "1m2.5s" and "1 min 2 s"; and exponents, as in "9.0D+02" and "9.0 x 10^2".
+  // Minutes and seconds, as in "1:02.5" and "1m2.5s"; and exponents, as in "9.0D+02" and "9.0 x 10^2".
   static const RE2 minutes(R"((?:^|[\s=])((?:\d+[h:])?0*[1-9]\d*(?::|m|min ?))$)", RE2::Latin1);
   static const RE2 seconds(R"(^(:\d\d\S*|m\d[\d.]*s))", RE2::Latin1);
-  static const RE2 further_part(R"(^( ?(?:h|min) ?\d[\d.]* ?(?:min|sec|s)\b|[dD][-+]\d+| ?[x*] ?10\^-?\d+))",
-                                RE2::Latin1);
+  static const RE2 further_part(R"(^([dD][-+]\d+| ?[x*\x{D7}\x{B7}] ?10(?:\^-?\d+|\x{207B}?\p{No}+)))");
   std::string lead;
   std::string rest;
   const bool goes_on = RE2::PartialMatch(after, further_part, &rest) ||
@@ -75,7 +116,9 @@ std::string longer_number(const flags::OutputMetric& wanted, const Caught& caugh
   if (goes_on) {
     return lead + caught.text + rest;
   }
-  return number_with_blanks(wanted.regex, caught);
+  const OtherFields fields = other_fields(wanted.regex);
+  const std::string time = time_in_parts(fields, caught);
+  return time.empty() ? number_with_blanks(fields, caught) : time;
 }
 
 double value_of(const flags::OutputMetric& wanted, const std::string& text) {
@@ -117,11 +160,35 @@ bool admits_a_prefix(const std::string& regex, const std::string& unit) {
 std::string leading_unit(re2::StringPiece text) {
   static const RE2 word(R"([\s\p{Zs}]*[\[(]?(/?\pL[\pL/]*)([:=_\d]|\.\.|))");
   static const RE2 joiner("(?i)after|and|as|at|by|for|from|in|is|of|on|or|out|over|per|to|using|vs|was|with");
+  static const RE2 loose_prefix(R"((?i)\s*(nano|micro|milli)[ -]sec)");
   std::string unit;
+  if (RE2::Consume(&text, loose_prefix, &unit)) {
+    return unit + "seconds";
+  }
   std::string next;
   RE2::Consume(&text, word, &unit, &next);
   const bool is_label = !next.empty() && (!probes::is_unit(unit) || unit == "min");
   return is_label || RE2::FullMatch(unit, joiner) ? "" : unit;
+}
+
+/// What "k", "Mi" or "million" multiplies by; nothing for any other word.
+std::optional<double> multiple_of(const std::string& word) {
+  const bool is_numeral = word == "thousand" || word.ends_with("illion");
+  return word.empty() ? std::nullopt : is_numeral ? probes::unit_ratio(word, "1") : probes::unit_ratio(word + "B", "B");
+}
+
+/// A multiple with no unit behind it stands for the unit's own prefix: "1.2G" is 1200 in "MB", and 1228.8 in "MiB".
+double multiple_in(const std::string& unit, const std::string& multiple) {
+  if (const auto own =
+          unit.size() == 1 || unit.ends_with("illion") || unit == "thousand" ? multiple_of(unit) : std::nullopt) {
+    return multiple_of(multiple).value_or(1) / *own;
+  }
+  if (unit.size() > 2 && unit.substr(1, 2) == "iB" && multiple_of(unit.substr(0, 2))) {
+    return multiple_of(multiple.size() == 1 ? multiple + "i" : multiple).value_or(1) /
+           multiple_of(unit.substr(0, 2)).value_or(1);
+  }
+  const bool has_prefix = unit.find_first_of("kKMGT") == 0 && probes::is_unit(unit);
+  return multiple_of(multiple).value_or(1) / (has_prefix ? probes::unit_ratio(unit, unit.substr(1)).value_or(1) : 1);
 }
 
 }  // namespace
@@ -129,9 +196,10 @@ std::string leading_unit(re2::StringPiece text) {
 probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught) {
   // A group such as (\S+) also catches a unit or a comma that is attached to the number.
   static const RE2 attached(R"(\s*(.*\d)([.,;]|[\s\p{Zs}]*[\pL/]+[.,;]?)\s*)");
-  static const RE2 multiple(R"(([kMG])(?:[\s.,;]|$))");
-  static const RE2 multiple_of_a_rate(R"( ([kMG]) \pL+/s\b)");
-  static const RE2 uncertainty(R"(\s*(?:±|\+/?-)\s*\d[\d.,]*(?:[eE][-+]?\d+)?%?)");
+  static const RE2 multiple(R"(([kKMGT]|[KMGT]i)(?:[\s.,;]|$))");
+  // Behind a blank, a letter may also be the next figure's label, as in "M = 128".
+  static const RE2 loose_multiple(R"( ([kKMGT]|thousand|million|billion)(?:[.,;]|\s*$| (\pL)))");
+  static const RE2 uncertainty(R"(\(\d+\)|\s*\(?(?:±|\+/?-)\s*\d[\d.,]*(?:[eE][-+]?\d+)?%?\)?)");
   if (std::string number, rest; RE2::FullMatch(caught.text, attached, &number, &rest)) {
     caught.text = number;
     caught.after.insert(0, rest);
@@ -144,13 +212,23 @@ probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught) 
                 R"(. Catch blanks between thousands with ([\d ]*\d), or match the field beyond the blank with \d+)");
   }
   probes::Metric metric{value_of(wanted, caught.text), wanted.unit, wanted.better};
-  std::string unit;
   re2::StringPiece after(caught.after);
   RE2::Consume(&after, uncertainty);
-  if (RE2::Consume(&after, multiple, &unit) || RE2::Consume(&after, multiple_of_a_rate, &unit)) {
-    metric.value *= spells_out(wanted.regex, unit) ? 1 : *probes::unit_ratio(unit + "B", "B");
-  } else if (unit = leading_unit(after);
-             !unit.empty() && (!spells_out(wanted.regex, unit) || admits_a_prefix(wanted.regex, unit))) {
+  std::string factor;
+  if (re2::StringPiece letter;
+      RE2::Consume(&after, multiple, &factor) || RE2::Consume(&after, loose_multiple, &factor, &letter)) {
+    after = {after.data() - letter.size(), after.size() + letter.size()};
+  }
+  if (!factor.empty() && spells_out(wanted.regex, factor)) {
+    return metric;
+  }
+  // What is counted, as in "1.2k items", is no unit.
+  const std::string unit = leading_unit(after);
+  const bool has_unit = !unit.empty() && (factor.empty() || probes::is_unit(unit));
+  if (!factor.empty()) {
+    metric.value *= multiple_in(has_unit ? "" : wanted.unit, factor);
+  }
+  if (has_unit && (!spells_out(wanted.regex, unit) || admits_a_prefix(wanted.regex, unit))) {
     const auto value = probes::value_in({metric.value, unit}, wanted.unit);
     if (!value && probes::is_unit(unit)) {
       throw Error(

@@ -75,7 +75,27 @@ def test_numbers_as_programs_print_them(cubisect, repo):
         ("i: 1.2k items", r"i: ([0-9.]+)", {}, 1200, ""),
         ("u: 900 ± 3 us", r"^u: (\S+)", {"unit": "ms"}, 0.9, "ms"),
         ("v: 1.2 +/- 0.1 s", r"^v: (\S+)", {"unit": "ms"}, 1200, "ms"),
-        ("w: 990 k events/s", r"^w: (\S+)", {}, 990_000, ""),
+        ("w: 990 k events/s", r"^w: (\S+)", {}, 990_000, "events/s"),
+        ("G: 1.2G B/s", r"^G: (\S+)", {"unit": "MB/s"}, 1200, "MB/s"),
+        ("H: 1.2K items", r"^H: (\S+)", {"unit": "count"}, 1200, "count"),
+        ("I: 1.2 M", r"^I: (\S+)", {}, 1_200_000, ""),
+        ("J: 2Ki", r"^J: (\S+)", {}, 2048, ""),
+        ("K: 1.2 million events/s", r"^K: (\S+)", {"unit": "1/s"}, 1_200_000, "1/s"),
+        ("L: 5 M = 128", r"^L: (\S+)", {"unit": "ms"}, 5, "ms"),
+        ("M: 1.2G", r"^M: (\S+)", {"unit": "MB"}, 1200, "MB"),
+        ("N: 2G", r"^N: (\S+)", {"unit": "MiB"}, 2048, "MiB"),
+        ("O: 300K", r"^O: (\S+)", {"unit": "K"}, 300, "K"),
+        ("P: 1.2(3) ms", r"^P: ([\d.]+)", {"unit": "us"}, 1200, "us"),
+        ("Q: 1.2 (± 0.1) ms", r"^Q: (\S+)", {"unit": "us"}, 1200, "us"),
+        ("R: 900 Milliseconds", r"^R: (\S+)", {"unit": "s"}, 0.9, "s"),
+        ("S: 900 millis", r"^S: (\S+)", {"unit": "s"}, 0.9, "s"),
+        ("T: 900 micro seconds", r"^T: (\S+)", {"unit": "ms"}, 0.9, "ms"),
+        ("U: 2 hrs", r"^U: (\S+)", {"unit": "s"}, 7200, "s"),
+        ("V: 900 ps", r"^V: (\S+)", {"unit": "ns"}, 0.9, "ns"),
+        ("W: 3 s, 200 ms", r"^W: (\S+)", {}, 3, "s"),
+        ("X: 3 s 200 ms", r"^X: \d+ s (\d+)", {}, 200, "ms"),
+        ("Y: 3 s 200 ms/event", r"^Y: (\S+)", {}, 3, "s"),
+        ("Z: 0 min 2 s", r"^Z: .* (\d+) s", {}, 2, ""),
         ("j: 980 us", r"j: (\S+) us", {}, 980, ""),
         ("k,8,125,end", r"k,8,(\d+),", {}, 125, ""),
         ("l took 12.5.", r"l took ([0-9.]+)", {}, 12.5, ""),
@@ -98,6 +118,14 @@ def test_numbers_as_programs_print_them(cubisect, repo):
         ("time 123 ms", r".*(\d+) ms", '"123", of which'),
         ("change -5", r"(\d+)", '"-5", of which'),
         ("time: 1 min 2 s", r"time: (\S+)", '"1 min 2 s", of which'),
+        ("time: 1h 2m 3s", r"time: (\d+)", '"1h 2m", of which'),
+        ("time: 2m 3.5s", r"([\d.]+)s", '"2m 3.5", of which'),
+        ("time: 1 min, 2 s", r"([\d.]+) s", '"1 min, 2", of which'),
+        ("time: 1 minute and 2 seconds", r"time: (\S+)", '"1 minute and 2 seconds", of which'),
+        ("time: 1 s 200 ms", r"time: (\S+)", '"1 s 200 ms", of which'),
+        ("time: 1s200ms", r"(\d+)ms", '"1s200", of which'),
+        ("time: 1_200_000 ns", r"time: (\d+)", '"1_200_000", of which'),
+        ("time: 1.2 \u00d7 10³ ms", r"time: (\S+)", '"1.2 \u00d7 10³", of which'),
         ("time: 1min 2s", r"time: (\d+)", '"1min 2s", of which'),
         ("time: 9.0D+02", "time: ([0-9.]+)", '"9.0D+02", of which'),
         ("time: 9.0 x 10^2", r"time: (\S+)", '"9.0 x 10^2", of which'),
@@ -142,9 +170,10 @@ def two_commits(repo, cases):
 
 def test_a_unit_that_changes_is_converted_where_its_meaning_is_certain(cubisect, repo):
     units = [("Mpps", "Gpps"), ("pps", "kpps"), ("MLUP/s", "GLUP/s"), ("Mb/s", "Gb/s"), ("US", "MS")]
-    units += [("mflop/s", "gflop/s"), ("MS/s", "GS/s"), ("thousand", "million")]
+    units += [("mflop/s", "gflop/s"), ("MS/s", "GS/s")]
     cases = [(f"900 {small}", f"1.2 {large}", r"(\S+)") for small, large in units]
     cases += [("900ms", "1.2s", r"(\S+)s"), ("900 ms", "1.2 s", "(.*)s"), ("900\u00a0us", "1.2\u00a0ms", "([0-9.]+)")]
+    cases += [("0.9 thousand", "0.0012 million", r"(\S+)"), ("900", "1.2K", r"(\S+)"), ("900", "1.2 k", r"(\S+)")]
     base, head, metrics = two_commits(repo, cases)
     print_and_read(repo, metrics)
     for commit in (base, head):
