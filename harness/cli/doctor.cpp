@@ -19,6 +19,7 @@
 #include "harness/workspace/fingerprint.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 namespace cubisect::cli {
@@ -166,6 +167,40 @@ bool is_set_after(const std::string& activate, const std::string& name, const fs
          process::capture({.command = {"bash", "-c", script, name}, .cwd = recipe_dir}).outcome.succeeded();
 }
 
+/// An argument that names a file of the user's checkout which the benchmark's slot will lack; else empty.
+std::string uncommitted_argument(const git::Repository& repository, const std::string& head, const flags::Plan& plan) {
+  const fs::path root = repository.root();
+  const flags::Step step = flags::fill(plan.benchmark.step, {.source = root});
+  const auto is_built = [&](const fs::path& file) {
+    return std::ranges::any_of(plan.build, [&](const flags::Step& build) {
+      return fmt::to_string(fmt::join(build.command, " ")).find(file.filename()) != std::string::npos;
+    });
+  };
+  const auto is_given = [&](fs::path path) {
+    for (; path.has_relative_path(); path = path.parent_path()) {
+      // A submodule's files are in a commit of its own.
+      if (std::ranges::count(plan.inputs, path.string(), &flags::Input::path) > 0 || fs::exists(root / path / ".git")) {
+        return true;
+      }
+    }
+    return false;
+  };
+  for (std::size_t place = 1; place < step.command.size(); ++place) {
+    const std::string& argument = step.command[place];
+    const fs::path file = (fs::path(step.cwd) / argument.substr(argument.find('=') + 1)).lexically_normal();
+    const fs::path path = file.lexically_relative(root);
+    // A path that the recipe spells out in full is read where it lies.
+    const bool is_in_slot = !path.empty() && *path.begin() != ".." && !plan.benchmark.step.cwd.starts_with('/') &&
+                            plan.benchmark.step.command[place].find(root) == std::string::npos;
+    if (std::error_code too_long; is_in_slot && fs::is_regular_file(file, too_long) &&
+                                  access(file.c_str(), X_OK) != 0 && !repository.file_exists(head, path) &&
+                                  !is_given(path) && !is_built(path)) {
+      return path;
+    }
+  }
+  return "";
+}
+
 Checked examine_recipe(const Project& project) {
   if (!project.has_recipe()) {
     return {.health = Health::warning,
@@ -175,10 +210,12 @@ Checked examine_recipe(const Project& project) {
   const std::string head = project.repository().resolve("HEAD");
   workspace::OutsideFiles outside_files(project.recipe_dir());
   const auto targets = project.targets();
+  std::string uncommitted;
   for (const flags::Target& target : targets) {
     const flags::Plan plan = project.plan(head, target, project.settings());
     // Throws for an input that is missing.
     std::ignore = outside_files.of_measurement(plan);
+    uncommitted = uncommitted.empty() ? uncommitted_argument(project.repository(), head, plan) : uncommitted;
     for (const std::string& name : project.recipe().required_env) {
       if (!plan.benchmark.step.env.contains(name) && !is_set_after(plan.activate, name, project.recipe_dir())) {
         throw Error(fmt::format("benchmark \"{}\" needs {}, which is not set", target.benchmark, name),
@@ -190,6 +227,12 @@ Checked examine_recipe(const Project& project) {
   if (!faults.empty()) {
     throw Error(fmt::format("its flag table has {}", counted(faults.size(), "fault")),
                 "`cubisect flags check` lists them");
+  }
+  if (!uncommitted.empty()) {
+    return {.health = Health::warning,
+            .finding = fmt::format("a benchmark names {}, which is not committed, so no run will find it", uncommitted),
+            .remedy =
+                fmt::format(R"(if the program reads it, add "inputs": ["{}"] at the top of the recipe)", uncommitted)};
   }
   return {.finding = fmt::format("{}: {}, {}", project.recipe().name, counted(targets.size(), "benchmark"),
                                  counted(project.recipe().rules.size(), "rule"))};
@@ -218,13 +261,14 @@ Checked examine_cuobjdump(const flags::Recipe& recipe) {
 std::vector<Checked> examine(const Project& project) {
   std::vector<Checked> of_project{guarded("repository", [&] { return examine_repository(project.repository()); })};
   bool gpu_needed = true;
+  bool is_sound = false;
   if (of_project.back().health != Health::fault) {
     of_project.push_back(guarded("recipe", [&] { return examine_recipe(project); }));
+    is_sound = project.has_recipe() && of_project.back().health != Health::fault;
     // A recipe with a fault does not tell, and that fault is the one to mend first.
-    gpu_needed = !project.has_recipe() || (of_project.back().health == Health::ok && needs_gpu(project.recipe()));
-    const bool reads_code = of_project.back().health == Health::ok &&
-                            std::ranges::any_of(project.recipe().benchmarks, &flags::Benchmark::only_reads,
-                                                &flags::BenchmarkEntry::benchmark);
+    gpu_needed = !project.has_recipe() || (is_sound && needs_gpu(project.recipe()));
+    const bool reads_code = is_sound && std::ranges::any_of(project.recipe().benchmarks, &flags::Benchmark::only_reads,
+                                                            &flags::BenchmarkEntry::benchmark);
     if (of_project.back().health != Health::fault) {
       of_project.push_back(guarded("database", [&] { return examine_database(project.database_path()); }));
     }
@@ -234,6 +278,11 @@ std::vector<Checked> examine(const Project& project) {
     of_project.push_back(guarded("disk", [&] { return examine_disk(project.work_dir()); }));
   }
   std::vector<Checked> checks = examine_gpu(gpu_needed ? Health::fault : Health::warning);
+  for (Checked& check : checks) {
+    if (is_sound && !gpu_needed && !check.remedy.empty()) {
+      check.remedy = "the recipe times no kernels, so this matters only if the program itself needs a GPU";
+    }
+  }
   checks.push_back(examine_ccache());
   checks.insert(checks.end(), of_project.begin(), of_project.end());
   return checks;

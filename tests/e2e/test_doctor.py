@@ -26,6 +26,28 @@ def test_a_missing_gpu_is_a_fault_only_where_the_recipe_needs_one(repo, cubisect
     assert not cubisect.db.exists() and not cubisect.work_dir.exists()
 
 
+def test_a_recipe_without_kernels_is_not_sent_to_a_gpu_node(cubisect):
+    text = cubisect("doctor", env=NO_GPU).stdout
+    assert "times no kernels" in text and "GPU node" not in text
+
+
+@pytest.mark.parametrize(
+    ("argument", "keys", "status"),
+    [
+        ("data.txt", {}, "warning"),
+        ("--input={source}/data.txt", {}, "warning"),
+        ("data.txt", {"inputs": ["data.txt"]}, "ok"),
+        ("data.txt", {"build": [{"name": "make", "command": ["touch", "data.txt"]}]}, "ok"),
+        ("{recipe_dir}/data.txt", {}, "ok"),
+        ("cost", {}, "ok"),
+    ],
+)
+def test_warns_of_a_file_that_no_run_will_find(repo, cubisect, argument, keys, status):
+    repo.write({"data.txt": "1"})
+    repo.recipe(cost_recipe(benchmarks=[cost_benchmark(command=["cat", argument])], **keys))
+    assert checks(cubisect.json("doctor", env=NO_GPU))["recipe"] == status
+
+
 @pytest.mark.parametrize(
     "keys",
     [
