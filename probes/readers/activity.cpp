@@ -64,15 +64,22 @@ Profile Activity::profile() const {
 
 void ListedShares::add(double time, std::optional<double> percent, double rounding) {
   sum_ += time + rounding;
+  rounding_ += 2 * rounding;
   if (percent) {
     largest_ = std::max(largest_, {time - rounding, *percent});
     are_whole_ = are_whole_ && *percent == std::round(*percent);
   }
 }
 
-void ListedShares::check(Profile& profile) const {
+void ListedShares::check(Profile& profile, const Log& log) const {
   // The largest row shows a loss best. Some versions of nsys round down to whole percentages.
   const auto [time, percent] = largest_;
+  if (time > 0 && 100 * (time + rounding_) < (percent - 1) * (sum_ - rounding_)) {
+    log.fail(
+        fmt::format("expected percentages that add up to 100, but they come to {:.0f}; the table above has a row of "
+                    "totals, or another table's rows without their header",
+                    percent * sum_ / time));
+  }
   if (time <= 0 || 100 * time / sum_ <= percent + (are_whole_ ? 1 : 0.1)) {
     return;
   }

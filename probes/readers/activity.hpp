@@ -14,6 +14,8 @@
 
 namespace cubisect::probes {
 
+class Log;
+
 /// Launches of one shape, as a profiler lists them.
 struct ListedLaunch {
   std::size_t shape = 0;
@@ -57,12 +59,13 @@ class ListedShares {
  public:
   /// The time may be off by `rounding`.
   void add(double time, std::optional<double> percent, double rounding = 0);
-  /// If rows are lost, takes out the totals, and keeps the profile apart from whole ones.
-  void check(Profile& profile) const;
+  /// If rows are lost, takes out the totals, and keeps the profile apart from whole ones. Fails if rows were added.
+  void check(Profile& profile, const Log& log) const;
 
  private:
   std::pair<double, double> largest_;  ///< A time and its percentage.
   double sum_ = 0;
+  double rounding_ = 0;  ///< The most that `sum_` is too high by.
   bool are_whole_ = true;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 namespace cubisect::probes {
 namespace {
@@ -96,6 +98,22 @@ std::vector<std::string> aligned_fields(std::string_view line, const std::vector
   return fields;
 }
 
+constexpr std::array<std::string_view, 8> certain_total{"Total",  "TOTAL",  "Grand Total", "Grand total",
+                                                        "Total:", "TOTAL:", "total:",      "Sum:"};
+/// A kernel may have such a name too, but its row has no more gaps than the one above.
+constexpr std::array<std::string_view, 8> doubtful_total{"total", "Totals", "Subtotal", "Sum",
+                                                         "SUM",   "sum",    "Average",  "Mean"};
+
+/// Whether the row's only word is one of these.
+bool sums_up(const std::vector<std::string>& fields, std::span<const std::string_view> labels) {
+  const auto is_word = [](const std::string& text) { return !text.empty() && !Spelling(text).is_number(); };
+  return std::ranges::find_first_of(fields, labels) != fields.end() && std::ranges::count_if(fields, is_word) == 1;
+}
+
+std::ptrdiff_t filled_fields(const std::vector<std::string>& fields) {
+  return std::ranges::count_if(fields, [](const std::string& text) { return !text.empty(); });
+}
+
 }  // namespace
 
 std::vector<std::string> CsvReader::fields_in(std::string_view line) const {
@@ -158,6 +176,13 @@ void CsvReader::require_fields(std::size_t count) const {
                           : is_aligned()   ? "; the row does not line up with the dashes below the header"
                                            : ""));
   }
+  // The figures behind a stray separator would be read from the wrong columns. A name at the end shifts none.
+  if (row_.size() > header_.size() && without_padding(row_).size() > header_.size() &&
+      (header_.back() != "Name" || Spelling(row_[header_.size() - 1]).is_number())) {
+    log_.fail(fmt::format(
+        "expected {} fields, as in the header, and found {}; a name or a number with \"{}\" in it needs quotes",
+        header_.size(), row_.size(), separator_));
+  }
 }
 
 std::string_view CsvReader::heading(std::optional<std::size_t> column) const {
@@ -212,6 +237,7 @@ std::optional<double> CsvReader::percentage(std::optional<std::size_t> column) c
 }
 
 bool CsvReader::next() {
+  const auto filled_above = row_ == header_ ? 0 : filled_fields(row_);
   auto line = log_.next_shown();
   row_.assign(line ? 1 : 0, "");
   if (line && is_aligned()) {
@@ -225,7 +251,7 @@ bool CsvReader::next() {
     row_.back() += '\n';
   }
   trim_each(row_);
-  if (is_total(row_)) {
+  if (is_total(row_) || (sums_up(row_, doubtful_total) && filled_fields(row_) < filled_above)) {
     row_.assign(1, "");
   }
   return line.has_value();
@@ -245,12 +271,7 @@ std::vector<std::string> fields_of(std::string_view line) {
   return trimmed_fields(line, other == std::string_view::npos ? ',' : line[other]);
 }
 
-bool is_total(const std::vector<std::string>& fields) {
-  const auto is_word = [](const std::string& text) { return !text.empty() && !Spelling(text).is_number(); };
-  const auto label = std::ranges::find_if(
-      fields, [](const std::string& text) { return text == "Total" || text == "TOTAL" || text == "Grand Total"; });
-  return label != fields.end() && std::ranges::count_if(fields, is_word) == 1;
-}
+bool is_total(const std::vector<std::string>& fields) { return sums_up(fields, certain_total); }
 
 std::vector<std::string> without_padding(std::vector<std::string> fields) {
   while (!fields.empty() && fields.back().empty()) {

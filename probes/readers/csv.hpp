@@ -35,6 +35,7 @@ class CsvReader {
   [[nodiscard]] bool is_blank() const;
   [[nodiscard]] bool is_aligned() const { return !column_ends_.empty(); }
 
+  /// Fails if the row has fewer, or more than the header.
   void require_fields(std::size_t count) const;
   /// Fails unless the header has this column.
   void require_column(std::string_view name) const;

@@ -215,7 +215,7 @@ class GridLog {
     const std::vector<std::string> cells = without_padding(fields_of(line));
     const auto is_number = [](const std::string& cell) { return Spelling(cell).is_number(); };
     if (std::ranges::none_of(cells, is_number)) {
-      if (table_with(cells) != nullptr || std::ranges::any_of(cells, is_grid_unit)) {
+      if (table_with(cells) != nullptr || is_grid_unit(in_lower_case(line))) {
         if (cells.front() == "Bytes" && !process_.header.empty()) {
           finish_run();
         }
@@ -241,7 +241,8 @@ class GridLog {
     };
     const GridTable* table = table_with(header);
     if (table == nullptr) {
-      fail_in_header(R"(the column "Bytes", "M", "Packet bytes" or "L")");
+      fail_in_header(contains(header.front(), ",") ? "no tab or semicolon beside the commas"
+                                                   : R"(the column "Bytes", "M", "Packet bytes" or "L")");
     }
     for (const std::string& key : table->keys) {
       require(std::ranges::count(header, key) > 0, fmt::format("the column \"{}\"", key));

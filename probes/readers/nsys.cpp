@@ -73,7 +73,7 @@ class NsysTable {
     }
     log_.set_origin("card", cards_);
     Profile profile = activity.profile();
-    shares_.check(profile);
+    shares_.check(profile, log_);
     if (cuts_names_) {
       profile.warnings.emplace_back("nsys cut long names short, so kernels may have merged; use --format csv");
     }
@@ -88,6 +88,7 @@ class NsysTable {
       const bool has_figure = Spelling(csv_.field(key.column)).is_number();
       const bool has_name = !csv_.field(csv_.column("Name")).empty();
       if (has_name && has_figure) {
+        csv_.require_fields(1);
         return true;
       }
       const auto numbers = std::ranges::count_if(row, [](const auto& text) { return Spelling(text).is_number(); });

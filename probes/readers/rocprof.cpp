@@ -159,7 +159,7 @@ class RocprofTable {
     if (total_ && !profile.kernels.empty()) {
       require_kernels();
     }
-    shares_.check(profile);
+    shares_.check(profile, log_);
     return profile;
   }
 

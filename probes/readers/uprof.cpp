@@ -51,7 +51,7 @@ class UprofReport {
     }
     finish_run();
     log_.doubt_the_end();
-    return log_.runs("\"Profile Duration:\" or a table of the hottest functions");
+    return log_.runs("\"Profile Duration:\" or the title HOTTEST FUNCTIONS in the first column");
   }
 
  private:

@@ -248,6 +248,13 @@ def test_what_the_file_reports_reaches_the_user(load, form, source, kind, phrase
         ("traccc-csv", "commit,kernel,rate,rec_throughput\n", 'lacks the column "throughput"'),
         ("uprof", re.sub(r'(?m)^("[1af/][^,\n]*|[A-Z]+(?=,))', "", reports.uprof({"f": 1})), "the first column"),
         ("uprof", reports.uprof({"f": 1}).replace('"CPU_TIME" (seconds),', ""), 'the column "CPU_TIME"'),
+        ("vtune", "Function,CPU Time,Module\npack<4, 8, 2>,0.5,app\n", "needs quotes"),
+        ("uprof", reports.uprof({"f": 2}).replace("2.0000", "2,5000"), "needs quotes"),
+        ("ncu", reports.ncu_csv("1,250").replace('"', ""), "needs quotes"),
+        ("rocprof", reports.ROCPROF_STATISTICS.replace("5000", "5,000"), "needs quotes"),
+        ("nsys", reports.NSYS_SUMMARY.replace("3000", "3,100"), "needs quotes"),
+        ("nsys", reports.NSYS_SUMMARY + "100.0,4000,3,2500.0,Summe\n", "they come to 200"),
+        ("nsys", reports.NSYS_SUMMARY + reports.NSYS_SUMMARY.partition("\n")[2], "they come to 200"),
         ("rocprof", "Index,KernelName,SQ_WAVES\n0,fit(),5\n", "no times"),
     ],
     ids=lambda text: str(text)[-12:],
@@ -258,6 +265,12 @@ def test_a_refusal_names_the_true_cause(cubisect, repo, form, source, cause):
     stderr = cubisect("import", form, "bad" if isinstance(source, str) else source, "--commit", "HEAD", status=2).stderr
     assert cause in stderr and "cut off" not in stderr
     assert not cubisect.db.exists()
+
+
+@pytest.mark.parametrize("row", [",4000,3,,Total:", "100.0,4000,3,,Sum", ",2000,2,,Average"])
+def test_a_row_that_sums_up_is_no_kernel_but_one_called_sum_is(cubisect, load, row):
+    load("nsys", reports.NSYS_SUMMARY.replace("seed(float *)", "sum") + row + "\n")
+    require(cubisect, {"gpu/time": [4000], "kernel/sum/time": [1000]})
 
 
 def reshaped(text, column, change):
