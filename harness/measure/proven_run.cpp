@@ -71,7 +71,7 @@ RunResult Runner::proven_run(const Ready& ready, RunSetting setting, Pass pass) 
   if (run == nullptr && !benchmark.only_reads() && !std::filesystem::exists(setting.log)) {
     throw site_error(fmt::format("{} was deleted during a run", setting.log.string()), "run the same command again");
   }
-  if (!proof.accepts(ready.build, ready.slot)) {
+  if (!proof.accepts(ready.build, ready.slot, build_proof_)) {
     auto again = prepare(ready);
     if (auto* failure = std::get_if<Failure>(&again)) {
       return std::move(*failure);

@@ -4,7 +4,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <set>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -15,7 +14,7 @@
 #include "harness/git/repository.hpp"
 #include "harness/process/file_log.hpp"
 #include "harness/workspace/build_trail.hpp"
-#include "harness/workspace/likeness.hpp"
+#include "harness/workspace/file_state.hpp"
 #include "harness/workspace/named_files.hpp"
 
 namespace cubisect::workspace {
@@ -26,11 +25,6 @@ using process::FileUse;
 using process::lies_in;
 
 constexpr const char* unless_meant = "; if that very file is meant, list it in `inputs`";
-
-bool is_source_code(const std::string& path) {
-  static const RE2 source(R"((?i)\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|inc|ipp|icc|tpp|f|f\d\d|cuf|ptx|cl|s)$)");
-  return RE2::PartialMatch(path, source);
-}
 
 bool is_outside(const FileUse& use) { return use.path.starts_with('/') && use.how != FileUse::How::written; }
 
@@ -82,68 +76,52 @@ void require_no_checkout(const BuildRequest& request, const BuiltSlot& slot, con
   }
 }
 
-/// The slot's files that have the name of a header or library which the build read elsewhere.
-std::vector<Stray> installed_namesakes(const BuiltSlot& slot, const BuildTrail& trail) {
-  std::vector<fs::path> used;
-  std::set<std::string> names;
-  for (const FileUse& use : trail.uses) {
-    const std::string library = library_name(use.path);
-    // A linker also opens the system's shared libraries that others need.
-    const bool is_code = library.empty() ? is_source_code(use.path) || use.path.find("/include/") != std::string::npos
-                                         : use.path.ends_with(".a") || !process::is_system_file(use.path);
-    if (is_outside(use) && use.how == FileUse::How::read && is_code && is_regular(use.path) &&
-        !is_regular(counterpart(use.path, slot.folder(), slot.repository->root()))) {
-      used.emplace_back(use.path);
-      names.insert(lookup_name(use.path));
-    }
-  }
-  FilesByName found = find_in_slot(slot.folder(), names);
-  std::vector<Stray> strays;
-  for (const fs::path& path : used) {
-    for (const fs::path& own : found[lookup_name(path)]) {
-      const auto is_passed_over = [&] {
-        // Which of two shared libraries is loaded shows in the run.
-        if (!library_name(path).empty()) {
-          return path.extension() == ".a" || std::ranges::all_of(found[lookup_name(path)], [](const fs::path& library) {
-                   return library.extension() == ".a";
-                 });
-        }
-        // An installed copy of a commit's header misleads also where another step reads the slot's, if only to copy it.
-        const FileUse own_read{FileUse::How::read, own.lexically_relative(slot.places.source)};
-        return lies_in(own.native(), slot.places.source) &&
-               (!std::ranges::binary_search(trail.uses, own_read) || is_from_repository(path, *slot.repository));
-      };
-      if (is_regular(own) && !is_carried(own, slot.folder()) && is_passed_over()) {
-        strays.push_back({.used = path, .own = own});
-      }
-    }
-  }
-  return strays;
-}
-
 }  // namespace
 
 void BuildProof::require_own_sources(const BuildRequest& request, const BuiltSlot& slot) {
   const BuildTrail trail = BuildTrail::read(slot.folder());
   require_no_checkout(request, slot, trail);
+  process::FileUses uses;
+  for (const FileUse& use : trail.uses) {
+    uses.push_back({use.how, fs::path(slot.places.source) / use.path});
+  }
+  std::ranges::sort(uses);
   // A build names a folder of installed files in order to search it, so only inputs count.
   const NamedFiles inputs({}, request.plan.inputs, slot.places, slot.repository->root());
-  for (const Stray& stray : installed_namesakes(slot, trail)) {
-    if (!inputs.is_meant(stray)) {
-      require_same_as_before(stray, request.commit, slot.folder());
+  for (const StandIn& stand_in : find_stand_ins(uses, UsedBy::build, slot)) {
+    if (!inputs.is_meant(stand_in.stray)) {
+      require_same_as_before(stand_in, request.commit, slot.folder());
     }
   }
 }
 
-void BuildProof::require_same_as_before(const Stray& stray, const std::string& commit, const fs::path& slot) {
-  const PassedOver now{commit, written_state(stray.own), look_alike(stray.used, stray.own)};
-  const PassedOver& first =
-      passed_over_.try_emplace({stray.used, stray.own.lexically_relative(slot)}, now).first->second;
+void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses) {
+  for (const FileUse& use : BuildTrail::read(slot.folder()).uses) {
+    if (use.how == FileUse::How::written) {
+      uses.push_back({use.how, use.path});
+    }
+  }
+  std::ranges::sort(uses);
+  const NamedFiles named({request.plan.benchmark.step}, request.plan.inputs, slot.places, slot.repository->root());
+  for (const StandIn& stand_in : find_stand_ins(uses, UsedBy::run, slot)) {
+    if (!named.is_meant(stand_in.stray)) {
+      require_same_as_before(stand_in, request.commit, slot.folder());
+    }
+  }
+}
+
+void BuildProof::require_same_as_before(const StandIn& stand_in, const std::string& commit, const fs::path& slot) {
+  const Stray& stray = stand_in.stray;
+  const PassedOver now{commit, written_state(stray.own), file_state(stray.used, 0), stand_in.looks_alike};
+  PassedOver& first = passed_over_.try_emplace({stray.used, stray.own.lexically_relative(slot)}, now).first->second;
+  if (stand_in.is_rewritten || first.used_state != now.used_state) {
+    first = now;
+  }
   if (first.commit != commit && first.state != now.state && (first.looks_alike || now.looks_alike)) {
-    throw Error(
-        fmt::format("the builds of {} and {} used {}, though each has its own, and those differ: {}",
-                    short_hash(first.commit), short_hash(commit), stray.used.string(), stray.own.string()),
-        std::string("have the build look in {source} and {build} first, or move that copy away") + unless_meant);
+    throw Error(fmt::format("both {} and {} used {}, though each has its own code for it, and that differs: {}",
+                            short_hash(first.commit), short_hash(commit), stray.used.string(), stray.own.string()),
+                std::string("have each commit build and use its own, in {source} or {build}, or move that copy away") +
+                    unless_meant);
   }
 }
 

@@ -1,15 +1,22 @@
 #include "harness/workspace/likeness.hpp"
 
+#include <ar.h>
 #include <elf.h>
+#include <fcntl.h>
 #include <re2/re2.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
+#include <system_error>
 
+#include "harness/process/descriptor.hpp"
 #include "harness/process/files.hpp"
 
 namespace cubisect::workspace {
@@ -38,23 +45,53 @@ void add_symbol(std::set<std::string>& names, std::string_view table) {
   }
 }
 
-std::set<std::string> exported_symbols(std::string_view elf) {
-  const auto header = record_at<Elf64_Ehdr>(elf, 0);
+/// Calls `take` with each defined symbol in the tables of one type, and with the strings from its name on.
+template <typename Take>
+void for_each_symbol(std::string_view elf, Elf64_Word type, const Take& take) {
+  const auto header = record_at<Elf64_Ehdr>(elf.starts_with(ELFMAG) ? elf : "", 0);
   const auto section = [&](std::size_t n) {
     return record_at<Elf64_Shdr>(elf, header.e_shoff + (n * sizeof(Elf64_Shdr)));
   };
-  std::set<std::string> names;
   for (std::size_t n = 0; n < header.e_shnum; ++n) {
     const Elf64_Shdr table = section(n);
     const std::string_view entries =
-        from_offset(elf, table.sh_offset).substr(0, table.sh_type == SHT_DYNSYM ? table.sh_size : 0);
+        from_offset(elf, table.sh_offset).substr(0, table.sh_type == type ? table.sh_size : 0);
+    const std::string_view strings = from_offset(elf, section(table.sh_link).sh_offset);
     for (std::size_t at = 0; at < entries.size(); at += sizeof(Elf64_Sym)) {
       if (const auto symbol = record_at<Elf64_Sym>(entries, at); symbol.st_shndx != SHN_UNDEF) {
-        add_symbol(names, from_offset(elf, section(table.sh_link).sh_offset + symbol.st_name));
+        take(symbol, from_offset(strings, symbol.st_name));
       }
     }
   }
+}
+
+std::set<std::string> exported_symbols(std::string_view elf) {
+  std::set<std::string> names;
+  for_each_symbol(elf, SHT_DYNSYM, [&](const Elf64_Sym&, std::string_view name) { add_symbol(names, name); });
   return names;
+}
+
+void add_lineage(Lineage& lineage, std::string_view elf) {
+  for_each_symbol(elf, SHT_SYMTAB, [&](const Elf64_Sym& symbol, std::string_view strings) {
+    static const RE2 from_nvcc(R"(tmpxft_\w+-\d+_([^.]+)\..*cudafe1\.cpp)");
+    const bool is_file = ELF64_ST_TYPE(symbol.st_info) == STT_FILE;
+    if (!is_file && symbol.st_info != ELF64_ST_INFO(STB_GLOBAL, STT_FUNC)) {
+      return;
+    }
+    std::string name(strings.substr(0, strings.find('\0')));
+    if (is_file) {
+      name.erase(0, name.rfind('/') + 1);
+      RE2::Replace(&name, from_nvcc, R"(\1.cu)");
+      lineage.files.insert(name);
+    } else if (const std::size_t at = name.find_first_of("123456789"); name.starts_with("_Z") && at < name.size()) {
+      // A mangled name has the length of each part before it.
+      std::size_t digits = 0;
+      const std::size_t length = std::stoul(name.substr(at, 4), &digits);
+      lineage.functions.insert(name.substr(at + digits, length));
+    } else if (name != "main") {
+      lineage.functions.insert(name);
+    }
+  });
 }
 
 /// An archive's first member, `/`, has a big-endian count, an offset for each symbol, and then their names.
@@ -73,10 +110,22 @@ std::set<std::string> indexed_symbols(std::string_view archive) {
   return names;
 }
 
+std::set<std::string> telling_names(const std::filesystem::path& file) {
+  const std::string bytes = process::read_file(file);
+  if (bytes.starts_with(ELFMAG)) {
+    return exported_symbols(bytes);
+  }
+  return bytes.starts_with("!<arch>\n/ ") || bytes.starts_with("!<thin>\n/ ") ? indexed_symbols(bytes)
+                                                                              : names_in_code(bytes);
+}
+
+}  // namespace
+
 std::set<std::string> names_in_code(std::string_view text) {
-  // Comments, directives and keywords are passed over: files that have nothing else in common share those.
+  // Comments, directives, keywords and what `configure` defines are passed over: files that have nothing else in common
+  // share those.
   static const RE2 token(
-      R"((?s)//[^\n]*|/\*.*?\*/|#\s*include[^\n]*|#\s*(?:pragma\s+)?\w+|\d\w*|)"
+      R"((?s)//[^\n]*|/\*.*?\*/|#\s*include[^\n]*|#\s*(?:pragma\s+)?\w+|\d\w*|(?:HAVE|PACKAGE)_\w+|)"
       R"((?:char|const|constexpr|defined|double|extern|float|inline|int|namespace|return|static|struct|void)\b|(\w+))",
       RE2::Latin1);
   std::set<std::string> names;
@@ -88,16 +137,34 @@ std::set<std::string> names_in_code(std::string_view text) {
   return names;
 }
 
-std::set<std::string> telling_names(const std::filesystem::path& file) {
-  const std::string bytes = process::read_file(file);
-  if (bytes.starts_with(ELFMAG)) {
-    return exported_symbols(bytes);
+Lineage lineage_of(const std::filesystem::path& binary) {
+  // Mapped, since a library may have gigabytes, of which only the tables matter.
+  std::error_code unreadable;
+  const std::size_t size = std::filesystem::file_size(binary, unreadable);
+  const process::Descriptor file(::open(binary.c_str(), O_RDONLY | O_CLOEXEC));
+  void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) {
+    return {};
   }
-  return bytes.starts_with("!<arch>\n/ ") || bytes.starts_with("!<thin>\n/ ") ? indexed_symbols(bytes)
-                                                                              : names_in_code(bytes);
+  const auto unmap = [size](void* mapped) { ::munmap(mapped, size); };
+  const std::unique_ptr<void, decltype(unmap)> mapping(start, unmap);
+  const std::string_view bytes(static_cast<const char*>(start), size);
+  Lineage lineage;
+  add_lineage(lineage, bytes);
+  for (std::size_t at = SARMAG; bytes.starts_with(ARMAG) && at + sizeof(ar_hdr) < size;) {
+    const std::string digits(bytes.substr(at + offsetof(ar_hdr, ar_size), sizeof(ar_hdr::ar_size)));
+    const std::size_t length = std::min<std::size_t>(std::strtoul(digits.c_str(), nullptr, 10), size);
+    add_lineage(lineage, bytes.substr(at + sizeof(ar_hdr), length));
+    at += sizeof(ar_hdr) + length + (length % 2);
+  }
+  // The start-up code, and CUDA's static runtime.
+  static const RE2 toolchain(
+      R"(^(_|crtstuff|cuda[A-Z]|(lib)?cudart_|cuda_runtime|cuos|generated_|tools_runtime|runtime_error))");
+  const auto is_toolchains = [](const std::string& name) { return RE2::PartialMatch(name, toolchain); };
+  std::erase_if(lineage.functions, is_toolchains);
+  std::erase_if(lineage.files, is_toolchains);
+  return lineage;
 }
-
-}  // namespace
 
 bool look_alike(const std::filesystem::path& one, const std::filesystem::path& other) {
   const std::set<std::string> ones = telling_names(one);

@@ -1,11 +1,25 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
+#include <string>
+#include <string_view>
 
 namespace cubisect::workspace {
 
 /// Whether two files of one name look like versions of one thing, as against two projects' `config.h` or `libutil.a`.
 /// Libraries are compared by the symbols that they define, and any other file by the names in its code.
 [[nodiscard]] bool look_alike(const std::filesystem::path& one, const std::filesystem::path& other);
+
+/// The identifiers, outside comments and directives.
+[[nodiscard]] std::set<std::string> names_in_code(std::string_view text);
+
+/// What the symbol table of a program, library or object tells of its sources. Empty for a stripped or other file.
+struct Lineage {
+  std::set<std::string> files;      ///< Without their folders.
+  std::set<std::string> functions;  ///< The global ones but `main`, each by its outermost name.
+};
+
+[[nodiscard]] Lineage lineage_of(const std::filesystem::path& binary);
 
 }  // namespace cubisect::workspace

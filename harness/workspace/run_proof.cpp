@@ -124,7 +124,7 @@ bool RunProof::redirect(const Stray& stray, const fs::path& slot) {
   return true;
 }
 
-bool RunProof::accepts(const BuildRequest& request, const BuiltSlot& slot) {
+bool RunProof::accepts(const BuildRequest& request, const BuiltSlot& slot, BuildProof& across_commits) {
   if (!log_) {
     return true;
   }
@@ -153,6 +153,7 @@ bool RunProof::accepts(const BuildRequest& request, const BuiltSlot& slot) {
     }
   }
   require_own_outputs(request, slot);
+  across_commits.require_own_code(request, slot, uses);
 
   settled_ = true;
   partial_ = workspace::is_partial(uses, folder, !request.plan.benchmark.step.wrapper.empty());

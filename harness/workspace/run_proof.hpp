@@ -10,6 +10,7 @@
 
 #include "harness/process/file_log.hpp"
 #include "harness/workspace/build.hpp"
+#include "harness/workspace/build_proof.hpp"
 #include "harness/workspace/strays.hpp"
 
 namespace cubisect::workspace {
@@ -21,7 +22,7 @@ class RunProof {
   /// The Plan's benchmark for the next run. Call `accepts` when that has ended.
   [[nodiscard]] flags::Benchmark arrange(const BuildRequest& request, const BuiltSlot& slot);
   /// False if the run must be discarded and taken again. Throws an Error if the slot's code cannot be made to run.
-  [[nodiscard]] bool accepts(const BuildRequest& request, const BuiltSlot& slot);
+  [[nodiscard]] bool accepts(const BuildRequest& request, const BuiltSlot& slot, BuildProof& across_commits);
 
   /// Throws an Error if a file that the run uses has been overwritten by another slot's build.
   void require_own_outputs(const BuildRequest& request, const BuiltSlot& slot) const;

@@ -1,5 +1,7 @@
 """Each side runs its own commit's code, built under the same conditions, or the command refuses."""
 
+import compileall
+import pathlib
 import shutil
 import subprocess
 import sys
@@ -119,6 +121,122 @@ def test_a_build_that_reads_an_installed_header_is_refused(repo, cubisect, insta
     assert not failures(cubisect)
     repo.recipe(shell_recipe(build, benchmarks=PROGRAM, inputs={"meant": str(installed)}))
     assert compared(cubisect, *commits[1:], status=0, env=env) == (cost, cost)
+
+
+def commits_of(repo, files):
+    """Two commits, in which `@` is 100 and 200."""
+    return [repo.commit({name: text.replace("@", cost) for name, text in files.items()}) for cost in ("100", "200")]
+
+
+def shell_run(script):
+    return [cost_benchmark(command=["sh", "-c", script, "{build}"])]
+
+
+@pytest.mark.parametrize(
+    ("own", "build", "run"),
+    [
+        ("include/dep.h", 'cc -E include/dep.h && cc main.c -o "$0/main" $OWN', '"$0/main"'),
+        ("dep.h.in", 'cp dep.h.in "$0/dep.h" && cc main.c -o "$0/main" $OWN', '"$0/main"'),
+        ("include/dep.h", "true", 'cc main.c -o "$0/main" $OWN && "$0/main"'),
+    ],
+    ids=["also read", "generated", "compiled in the run"],
+)
+def test_an_installed_header_that_no_commit_has_is_refused(repo, cubisect, installed, own, build, run):
+    commits = commits_of(repo, {"main.c": FROM_HEADER, own: "#define COST @\n"})
+    repo.write({installed / "include/dep.h": "#define COST 7\n"})
+    env = {"CPATH": installed / "include"}
+    for options in ("", '-Iinclude -I"$0"'):
+        repo.recipe(shell_recipe(build.replace("$OWN", options), benchmarks=shell_run(run.replace("$OWN", options))))
+        if not options:
+            assert f"used {installed}/include/dep.h" in cubisect("compare", *commits, status=2, env=env).stderr
+    assert compared(cubisect, *commits, env=env) == (100, 200)
+
+
+def test_relatives_of_installed_headers_stop_nothing(repo, cubisect, installed):
+    configured = "#define HAVE_STDIO_H 1\n#define HAVE_MATH_H 1\n#define PACKAGE_VERSION %s\n"
+    includes = "".join(f"#include <{name}.h>\n" for name in ("getopt", "config", "theirs/sum", "sum"))
+    files = {
+        "main.c": includes + FROM_HEADER,
+        "compat/dep.h": "#include_next <dep.h>\n#undef COST\n#define COST @\n",
+        "compat/sum.h": "int sum(int count); // @\n",
+        "config.h.in": configured % "@",
+        "win32/getopt.h": pathlib.Path("/usr/include/getopt.h").read_text() + "// @\n",
+    }
+    theirs = {"dep.h": "#define COST 7\n", "config.h": configured % 1, "theirs/sum.h": "int sum(int count);\n"}
+    repo.write({installed / "include" / name: text for name, text in theirs.items()})
+    repo.recipe(shell_recipe('cp config.h.in "$0/config.h" && cc -Icompat main.c -o "$0/main"', benchmarks=PROGRAM))
+    assert compared(cubisect, *commits_of(repo, files), env={"CPATH": installed / "include"}) == (100, 200)
+
+
+SPLIT = {"main.c": MAIN, "cost.c": '#include "dep.h"\nint cost(void) { return COST; }', "dep.h": "#define COST @\n"}
+LINK = 'cc main.c "$OUT"/%s -o "$0/main"'
+
+
+@pytest.mark.parametrize(
+    ("earlier", "build", "run", "used"),
+    [
+        ('cc -c cost.c -o "$OUT/old.o"', LINK % "old.o", '"$0/main"', "old.o"),
+        ('cc -c cost.c && ar rcs "$OUT/libold.a" cost.o', LINK % "libold.a", '"$0/main"', "libold.a"),
+        ('cc -shared -fPIC cost.c -o "$OUT/libold.so"', LINK % "libold.so", '"$0/main"', "libold.so"),
+        ('cc main.c cost.c -o "$OUT/old"', "true", '"$OUT/old"', "old"),
+        ('cc main.c cost.c -o "$OUT/old"', '"$OUT/old" > "$0/text"', 'cat "$0/text"', "old"),
+        ("true", 'test -e "$OUT/old.o" || cc -c cost.c -o "$OUT/old.o"; ' + LINK % "old.o", '"$0/main"', "old.o"),
+        ("true", "true", 'test -e "$OUT/old" || cc main.c cost.c -o "$OUT/old"; "$OUT/old"', "old"),
+    ],
+    ids=["object", "archive", "library", "program", "generator", "kept by a build", "kept by a run"],
+)
+def test_a_binary_made_earlier_of_the_projects_sources_is_refused(repo, cubisect, earlier, build, run, used):
+    commits = [*commits_of(repo, SPLIT), repo.commit({"README": "words"})]
+    env = {"OUT": repo.path / "out"}
+    env["OUT"].mkdir()
+    subprocess.run(earlier, shell=True, cwd=repo.path, env=cubisect.env | env, check=True)
+    repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
+    assert compared(cubisect, *commits[1:], status=0, env=env) == (200, 200)
+    assert f"used {repo.path}/out/{used}" in cubisect("compare", *commits[:2], status=2, env=env).stderr
+    assert not failures(cubisect)
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_so_is_a_cuda_program_that_holds_the_static_runtime(repo, cubisect, installed):
+    code = "__global__ void scale(float* x) { *x *= @; }\nint cost() { return @; }\n"
+    commits = commits_of(repo, {"scale.cu": code + MAIN})
+    subprocess.run(["nvcc", "scale.cu", "-o", installed / "old"], cwd=repo.path, check=True)
+    repo.recipe(cost_recipe(build=[], benchmarks=shell_run('"$OUT/old"')))
+    assert f"used {installed}/old" in cubisect("compare", *commits, status=2, env={"OUT": installed}).stderr
+
+
+@pytest.mark.parametrize(
+    ("build", "run"),
+    [
+        ('cc -c cost.c -o "$OUT/new.o"; ' + LINK % "new.o", '"$0/main"'),
+        ("true", 'cc main.c cost.c -o "$OUT/new"; "$OUT/new"'),
+        ('cc main.c cost.c "$OUT/libother.a" -o "$0/main"', '"$0/main"'),
+    ],
+    ids=["made by each build", "made by each run", "another project's"],
+)
+def test_other_binaries_outside_the_slot_stop_nothing(repo, cubisect, installed, build, run):
+    repo.write({installed / "cost.c": "int unrelated(void) { return 7; }"})
+    subprocess.run("cc -c cost.c && ar rcs libother.a cost.o", shell=True, cwd=installed, check=True)
+    repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
+    assert compared(cubisect, *commits_of(repo, SPLIT), env={"OUT": installed}) == (100, 200)
+
+
+@pytest.mark.parametrize(("root", "importer"), [("src", "build"), ("bindings/py", "run")])
+def test_an_installed_package_that_cannot_be_made_to_yield_is_refused(repo, cubisect, tmp_path, root, importer):
+    commits = commits_of(repo, {f"{root}/pkg/__init__.py": "COST = @"})
+    site = tmp_path / "site-packages"
+    repo.write({site / "pkg/__init__.py": "COST = 7"})
+    compileall.compile_dir(site, quiet=1)
+
+    def use(prefix):
+        step = f'{prefix} "{sys.executable}" -c "import pkg; print(\'cost\', pkg.COST)"'
+        build, run = (f'{step} > "$0/text"', 'cat "$0/text"') if importer == "build" else ("true", step)
+        repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
+
+    use("")
+    assert f"used {site}/pkg/__init__.py" in cubisect("compare", *commits, status=2, env={"PYTHONPATH": site}).stderr
+    use(f'PYTHONPATH="{root}:$PYTHONPATH"')
+    assert compared(cubisect, *commits, env={"PYTHONPATH": site}) == (100, 200)
 
 
 def test_headers_that_only_share_a_name_stop_nothing(repo, cubisect, installed):

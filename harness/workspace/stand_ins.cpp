@@ -1,0 +1,215 @@
+#include "harness/workspace/stand_ins.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "harness/process/files.hpp"
+#include "harness/process/installation.hpp"
+#include "harness/workspace/likeness.hpp"
+
+namespace cubisect::workspace {
+namespace {
+
+namespace fs = std::filesystem;
+using process::FileUse;
+using process::lies_in;
+
+/// What a program says to include or import an installed file, after a slash. Of any other file, its own name.
+std::string installed_name(const std::string& path) {
+  static const RE2 installed(R"(.*(?:/include|-packages)(/.*))");
+  std::string name;
+  return RE2::FullMatch(path, installed, &name) ? name : path.substr(path.rfind('/'));
+}
+
+class StandInSearch {
+ public:
+  StandInSearch(const process::FileUses& uses, UsedBy user, const BuiltSlot& slot)
+      : uses_(uses), in_build_(user == UsedBy::build), slot_(slot), folder_(slot.folder()) {
+    const std::string ours = process::library_dir();
+    std::set<std::string> names;
+    for (const FileUse& use : uses) {
+      const bool is_copy = may_be_copy(use);
+      std::error_code unreadable;
+      if ((!is_copy && !may_be_binary(use)) || lies_in(use.path, ours) || !fs::is_regular_file(use.path, unreadable) ||
+          fs::is_regular_file(counterpart(use.path, folder_, slot.repository->root()), unreadable)) {
+        continue;
+      }
+      names.insert(lookup_name(use.path));
+      if (is_copy) {
+        copies_.insert(use.path);
+      }
+      if (may_be_binary(use)) {
+        Lineage& lineage = binaries_[use.path] = lineage_of(use.path);
+        std::erase_if(lineage.files, [](const std::string& name) { return !is_source_code(name); });
+        names.insert(lineage.files.begin(), lineage.files.end());
+      }
+    }
+    namesakes_ = find_in_slot(folder_, names);
+  }
+
+  std::vector<StandIn> run() && {
+    for (const std::string& path : copies_) {
+      for (const fs::path& own : own_files(namesakes_, lookup_name(path))) {
+        if (is_passed_over(own, path)) {
+          found_.push_back({{.used = path, .own = own}, look_alike(path, own)});
+        }
+      }
+    }
+    for (const auto& [path, lineage] : binaries_) {
+      // The run is given the slot's library or program of that name, whichever a build loaded to list its tests.
+      if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty()) {
+        for (const fs::path& own : with_headers(sources_of(path, lineage))) {
+          found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
+        }
+      }
+    }
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] bool has(FileUse::How how, const std::string& path) const {
+    return std::ranges::binary_search(uses_, FileUse{how, path});
+  }
+
+  [[nodiscard]] bool may_be_copy(const FileUse& use) const {
+    if (has(FileUse::How::written, use.path)) {
+      return false;
+    }
+    // Python only looks at the date of a source that it has compiled before.
+    if (use.path.ends_with(".py")) {
+      return use.how != FileUse::How::missed && use.path.find("-packages/") != std::string::npos;
+    }
+    // A linker also opens the system's shared libraries that others need.
+    return use.how == FileUse::How::read &&
+           (library_name(use.path).empty()
+                ? is_source_code(use.path) || use.path.find("/include/") != std::string::npos
+                : in_build_ && (use.path.ends_with(".a") || !process::is_system_file(use.path)));
+  }
+
+  /// Which of two shared libraries is loaded shows in the run, whichever was linked.
+  [[nodiscard]] bool may_be_binary(const FileUse& use) const {
+    const bool is_linked = use.how == FileUse::How::read && (use.path.ends_with(".o") || use.path.ends_with(".a"));
+    return (is_linked || use.how == FileUse::How::loaded || use.how == FileUse::How::started ||
+            (in_build_ && use.how == FileUse::How::written)) &&
+           !process::is_system_file(use.path);
+  }
+
+  [[nodiscard]] std::vector<fs::path> own_files(FilesByName& files, const std::string& name) const {
+    std::vector<fs::path> own = files[name];
+    std::erase_if(own, [&](const fs::path& path) {
+      std::error_code unreadable;
+      return !fs::is_regular_file(path, unreadable) || is_carried(path, folder_);
+    });
+    return own;
+  }
+
+  [[nodiscard]] bool is_passed_over(const fs::path& own, const std::string& used) {
+    const std::vector<fs::path>& all = namesakes_[lookup_name(used)];
+    if (!library_name(used).empty()) {
+      return used.ends_with(".a") ||
+             std::ranges::all_of(all, [](const fs::path& library) { return library.extension() == ".a"; });
+    }
+    const std::string name = installed_name(used);
+    const auto is_twin = [&](const fs::path& path) { return path.native().ends_with(name); };
+    const auto was_read = [&](const fs::path& path) { return has(FileUse::How::read, path); };
+    const bool is_committed = lies_in(own.native(), slot_.places.source);
+    // A trail does not tell what a build read in its own folder.
+    const bool may_be_read = in_build_ && !is_committed;
+    if (used.ends_with(".py")) {
+      std::error_code unreadable;
+      return is_twin(own) && !may_be_read &&
+             !fs::exists(own.native().substr(0, own.native().size() - name.size()) + "/__init__.py", unreadable) &&
+             std::ranges::none_of(all, [&](const fs::path& path) {
+               return is_twin(path) && (was_read(path) || has(FileUse::How::found, path));
+             });
+    }
+    // Projects keep copies of the system's headers, such as getopt.h or zlib.h, for platforms that lack them.
+    static const RE2 common_header(R"(/usr/include/((\w+-linux-\w+/)?(sys/)?)[^/]+)");
+    static const RE2 main_folder(R"((source|build)(/include|/src|/lib)?)");
+    if (RE2::FullMatch(used, common_header) &&
+        !RE2::FullMatch(own.parent_path().lexically_relative(folder_).native(), main_folder)) {
+      return false;
+    }
+    if (!may_be_read && (in_build_ ? !was_read(own) : std::ranges::none_of(all, was_read))) {
+      return true;
+    }
+    // Another step may read the slot's, if only to copy it. Then it takes more to tell a copy from a relative.
+    return (is_committed && is_from_repository(used, *slot_.repository)) ||
+           (is_twin(own) && process::read_file(own).find("include_next") == std::string::npos);
+  }
+
+  /// Empty unless the slot has most of the binary's source files, and those name most of its functions.
+  [[nodiscard]] std::set<fs::path> sources_of(const fs::path& binary, const Lineage& lineage) {
+    const auto has_own = [&](const std::string& file) { return !own_files(namesakes_, file).empty(); };
+    if (2 * static_cast<std::size_t>(std::ranges::count_if(lineage.files, has_own)) <= lineage.files.size()) {
+      return {};
+    }
+    std::set<fs::path> sources;
+    std::set<std::string> names;
+    for (const std::string& file : lineage.files) {
+      for (const fs::path& own : own_files(namesakes_, file)) {
+        sources.insert(own);
+        names.merge(names_in_code(process::read_file(own)));
+      }
+    }
+    const auto known = static_cast<std::size_t>(
+        std::ranges::count_if(lineage.functions, [&](const std::string& name) { return names.contains(name); }));
+    const bool is_theirs =
+        lineage.functions.empty()
+            ? std::ranges::any_of(sources, [&](const fs::path& own) { return own.stem() == binary.stem(); })
+            : 2 * known > lineage.functions.size();
+    return is_theirs ? sources : std::set<fs::path>();
+  }
+
+  /// Of these and of all that they include, the committed ones: a generated file may hold the slot's path.
+  [[nodiscard]] std::set<fs::path> with_headers(std::set<fs::path> fresh) const {
+    static const RE2 include(R"(#\s*include\s*["<](?:[^">\n]*/)?([^">\n]+))", RE2::Latin1);
+    std::set<fs::path> all;
+    while (!fresh.empty()) {
+      std::set<std::string> names;
+      for (const fs::path& file : std::exchange(fresh, {})) {
+        const bool is_new = lies_in(file.native(), slot_.places.source) && all.insert(file).second;
+        const std::string text = is_new ? process::read_file(file) : "";
+        re2::StringPiece rest(text);
+        for (std::string name; RE2::FindAndConsume(&rest, include, &name);) {
+          names.insert(name);
+        }
+      }
+      FilesByName headers = find_in_slot(folder_, names);
+      for (const std::string& name : names) {
+        const std::vector<fs::path> own = own_files(headers, name);
+        fresh.insert(own.begin(), own.end());
+      }
+    }
+    return all;
+  }
+
+  const process::FileUses& uses_;
+  bool in_build_;
+  const BuiltSlot& slot_;
+  fs::path folder_;
+  std::set<std::string> copies_;
+  std::map<std::string, Lineage> binaries_;
+  FilesByName namesakes_;
+  std::vector<StandIn> found_;
+};
+
+}  // namespace
+
+std::vector<StandIn> find_stand_ins(const process::FileUses& uses, UsedBy user, const BuiltSlot& slot) {
+  return StandInSearch(uses, user, slot).run();
+}
+
+bool is_source_code(const fs::path& path) {
+  static const RE2 source(R"((?i)\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|inc|ipp|icc|tpp|f|f\d\d|cuf|ptx|cl|s)$)");
+  return RE2::PartialMatch(path.native(), source);
+}
+
+}  // namespace cubisect::workspace
