@@ -93,8 +93,8 @@ class Experiment {
   [[nodiscard]] Comparison pair(const Subject& base, const Subject& head, const Request& request,
                                 const db::Search& search, bool stop_if_workloads_differ);
 
-  /// Where the code of the kernel with these names changes along a row of commits, whose ends have been run.
-  [[nodiscard]] Inspection inspect(const std::vector<Subject>& commits, const std::vector<std::string>& names,
+  /// Where the code of the kernel changes along a row of commits, whose ends have been run.
+  [[nodiscard]] Inspection inspect(const std::vector<Subject>& commits, const KernelSought& kernel,
                                    const db::Search& search);
 
   /// For what needs no storing: hints about the jobs to come.

@@ -18,9 +18,8 @@
 namespace cubisect {
 namespace {
 
-/// The instances that the two have launched under those names, the one whose time moved most first.
-KernelSought as_launched(const db::Store& store, const Subject& base, const Subject& head,
-                         const std::vector<std::string>& names) {
+/// Adds the instances that the two have launched under its names, the one whose time moved most first.
+KernelSought as_launched(const db::Store& store, const Subject& base, const Subject& head, KernelSought kernel) {
   std::map<std::string, double> moves;
   for (const Subject* side : {&base, &head}) {
     std::vector<probes::KernelInstance> launched;
@@ -28,12 +27,11 @@ KernelSought as_launched(const db::Store& store, const Subject& base, const Subj
       launched = result.series == side->measurement.series ? result.last_run.profile.kernels : launched;
     }
     for (const probes::KernelInstance& instance : launched) {
-      if (std::ranges::count(names, instance.name) > 0) {
+      if (std::ranges::count(kernel.names, instance.name) > 0) {
         moves[instance.full_name] += (side == &base ? -1 : 1) * static_cast<double>(instance.time_ns);
       }
     }
   }
-  KernelSought kernel{.names = names};
   for (const auto& [full_name, move] : moves) {
     kernel.full_names.push_back(full_name);
     // A recipe's group has a name of its own.
@@ -48,17 +46,18 @@ KernelSought as_launched(const db::Store& store, const Subject& base, const Subj
 
 }  // namespace
 
-Inspection Experiment::inspect(const std::vector<Subject>& commits, const std::vector<std::string>& names,
+Inspection Experiment::inspect(const std::vector<Subject>& commits, const KernelSought& kernel,
                                const db::Search& search) {
   constexpr double runs_to_place_a_commit = 4;
   const Subject& base = commits.front();
   const Subject& head = commits.back();
-  const std::string key = digest(joined_key({base.side.commit, head.side.commit, names.front()}));
+  const std::string key =
+      digest(joined_key({base.side.commit, head.side.commit, kernel.names.front(), kernel.architecture}));
   if (auto stored = db::find_chances(store_, search, key)) {
     return std::move(*stored);
   }
   measure::InspectJob job{
-      .request = {.kernel = as_launched(store_, base, head, names),
+      .request = {.kernel = as_launched(store_, base, head, kernel),
                   .build_seconds = db::typical_build(store_) + runs_to_place_a_commit * head.build.times.run},
       .deadline = deadline_};
   std::ranges::transform(commits, std::back_inserter(job.request.commits), &Subject::build);
@@ -68,7 +67,7 @@ Inspection Experiment::inspect(const std::vector<Subject>& commits, const std::v
   effort_.compiles += found.compiles;
   if (!found.remark.empty()) {
     note_once(fmt::format("{}{}: {}", found.chances.empty() ? "the compiler cannot guide the search for " : "",
-                          names.front(), found.remark));
+                          kernel.names.front(), found.remark));
   }
   if (!deadline_.passed()) {
     db::keep_chances(store(), search, key, found);

@@ -11,7 +11,6 @@
 #include <mutex>
 #include <set>
 
-#include "flags/placeholders.hpp"
 #include "harness/base/digest.hpp"
 #include "harness/base/text.hpp"
 #include "harness/git/trees.hpp"
@@ -69,7 +68,11 @@ class Inspector {
                 .remark = fmt::format("its file does not compile alone at {:.8}", end.request.commit)};
       }
     }
-    search::CodeSearch search(input_keys());
+    const std::vector<std::string> inputs = input_keys();
+    if (inputs.front() == inputs.back() && ends_[0].code != ends_[1].code) {
+      return {.compiles = compiles_, .remark = "its code changes through a file that a program of the build makes"};
+    }
+    search::CodeSearch search(inputs);
     search.record(0, ends_[0].code);
     search.record(request_.commits.size() - 1, ends_[1].code);
     for (std::vector<std::size_t> round;
@@ -185,15 +188,16 @@ class Inspector {
   void take_in_the_build() {
     for (CompiledEnd& end : ends_) {
       for (const process::FileUse& use : workspace::BuildTrail::read(end.built.folder()).uses) {
-        if (use.how == process::FileUse::How::written) {
-          builds_meet_ = true;
-        } else if (use.takes_content() && !use.path.starts_with('/') && !is_for_compilers(use.path)) {
+        if (use.takes_content() && !use.path.starts_with('/') && !is_for_compilers(use.path)) {
           end.tracked.insert(use.path);
         }
       }
     }
-    const BuildRequest& last = ends_[1].request;
-    builds_meet_ = builds_meet_ || flags::uses(last.plan, "cache");
+    // Only a file that is the same at both ends may stand in for another commit's.
+    std::erase_if(ends_[1].generated, [&](const auto& file) {
+      const auto first = ends_[0].generated.find(file.first);
+      return first != ends_[0].generated.end() && first->second != file.second;
+    });
   }
 
   [[nodiscard]] std::vector<std::string> input_keys() const {
@@ -215,16 +219,9 @@ class Inspector {
   std::optional<std::string> code_at(std::size_t number, ScratchSlot& slot) {
     const BuildRequest& commit = request_.commits[number];
     const CompiledEnd& last = ends_[1];
-    if (!needs_own_build_) {
-      return compile(slot.borrow(commit, *last.source, last.generated), slot);
-    }
-    std::unique_lock turn(build_in_progress_, std::defer_lock);
-    if (builds_meet_) {
-      turn.lock();
-    }
-    const auto source = slot.configure(commit, *last.source, last.generated);
-    turn = {};
-    return compile(source, slot);
+    return compile(needs_own_build_ ? slot.configure(commit, *last.source, last.generated)
+                                    : slot.borrow(commit, *last.source, last.generated),
+                   slot);
   }
 
   const InspectRequest& request_;
@@ -234,9 +231,7 @@ class Inspector {
   std::array<CompiledEnd, 2> ends_;
   std::deque<ScratchSlot> slots_;
   std::mutex repository_in_use_;
-  std::mutex build_in_progress_;
   bool needs_own_build_ = false;
-  bool builds_meet_ = false;  ///< They write outside their slots, so two must not run at once.
   std::atomic<int> compiles_ = 0;
   double compile_seconds_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <sstream>
 
@@ -32,6 +33,7 @@ process::ProcessSpec spec_of(const KernelSource& source, const fs::path& folder,
   step.cwd = folder;
   step.command = std::move(command);
   step.stdin_file.clear();
+  step.env["TMPDIR"] = scratch;
   return process::unmeasured_spec(step, {}, scratch / "log");
 }
 
@@ -39,7 +41,7 @@ process::ProcessSpec spec_of(const KernelSource& source, const fs::path& folder,
 process::ProcessSpec nvcc_spec(const KernelSource& source, const NvccCommand& file, const char* phase,
                                const fs::path& output) {
   flags::Arguments command = file.words;
-  std::ranges::copy(source.files.front().architecture_for(source.card), std::back_inserter(command));
+  std::ranges::copy(source.files.front().architecture_for(source.architecture), std::back_inserter(command));
   // `__FILE__` may end up in the code, which must not differ from one copy of the sources to the next.
   command.insert(command.end(), {"-Xcompiler", fmt::format("\"-fmacro-prefix-map={}=/slot\"", source.slot.native()),
                                  file.is_relocatable ? "-rdc=true" : "-rdc=false", phase, file.source, "-o", output});
@@ -112,6 +114,7 @@ std::vector<KernelSource> possible_sources(const workspace::BuildRequest& reques
   // No compile takes longer than its whole step did. Commits in between get room to spare.
   constexpr double least_timeout = 60;
   constexpr double room = 4;
+  const std::string& architecture = kernel.architecture.empty() ? request.gpu_arch : kernel.architecture;
   std::multimap<std::pair<std::size_t, bool>, KernelSource, std::greater<>> ranked;
   for (const flags::Step& written : request.plan.build) {
     flags::Step step = flags::fill(written, built.places);
@@ -123,14 +126,21 @@ std::vector<KernelSource> possible_sources(const workspace::BuildRequest& reques
       const std::size_t in_output = is_gone ? 0 : trace_of(kernel, process::read_file(file.output_path()));
       if (in_output > 0 || is_gone) {
         const bool in_source = trace_of(kernel, process::read_file(file.source_path())) > 0;
-        ranked.insert({{in_output, in_source}, {built.folder(), step, request.gpu_arch, {std::move(file)}}});
+        ranked.insert({{in_output, in_source}, {built.folder(), step, architecture, {std::move(file)}}});
       }
     }
   }
+  // Where a few files are equally likely, as with static kernels of one name, a change in any of them counts.
+  constexpr std::size_t most_twins = 4;
   std::vector<KernelSource> sources;
-  sources.reserve(ranked.size());
-  for (auto& [rank, source] : ranked) {
-    sources.push_back(std::move(source));
+  for (auto one = ranked.begin(); one != ranked.end(); ++one) {
+    const bool is_twin = one != ranked.begin() && one->first == std::prev(one)->first && one->first.first > 0 &&
+                         ranked.count(one->first) <= most_twins && one->second.step == sources.back().step;
+    if (is_twin) {
+      sources.back().files.push_back(one->second.files.front());
+    } else {
+      sources.push_back(one->second);
+    }
   }
   return sources;
 }
@@ -172,16 +182,23 @@ std::set<fs::path> files_read(const KernelSource& source, const fs::path& scratc
 std::optional<std::string> compile_kernel(const KernelSource& source, const KernelSought& kernel,
                                           const fs::path& scratch) {
   flags::Arguments link{source.files.front().words.front(), "-dlink", "-cubin", "-o", scratch / "linked.cubin"};
-  std::ranges::copy(source.files.front().architecture_for(source.card), std::back_inserter(link));
+  std::ranges::copy(source.files.front().architecture_for(source.architecture), std::back_inserter(link));
   for (std::size_t n = 0; n < source.files.size(); ++n) {
     if (!process::run(nvcc_spec(source, source.files[n], "-cubin", cubin_of(scratch, n))).succeeded()) {
       return std::nullopt;
     }
     link.push_back(cubin_of(scratch, n));
   }
-  // Where that fails, as for a function in a library, the kernel's own code still says something.
-  const bool is_linked = source.files.size() > 1 && process::run(spec_of(source, scratch, link, scratch)).succeeded();
-  return code_in(process::read_file(is_linked ? scratch / "linked.cubin" : cubin_of(scratch, 0)), kernel);
+  if (source.files.size() > 1 && source.files.front().is_relocatable &&
+      process::run(spec_of(source, scratch, link, scratch)).succeeded()) {
+    return code_in(process::read_file(scratch / "linked.cubin"), kernel);
+  }
+  // Also where the link fails, as for a function in a library: the kernel's own code still says something.
+  std::string code;
+  for (std::size_t n = 0; n < source.files.size(); ++n) {
+    code += code_in(process::read_file(cubin_of(scratch, n)), kernel);
+  }
+  return code;
 }
 
 }  // namespace cubisect::inspect

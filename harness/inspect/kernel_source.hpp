@@ -15,9 +15,9 @@ namespace cubisect::inspect {
 /// All that it takes to compile a kernel again as one build did.
 struct KernelSource {
   std::filesystem::path slot;
-  flags::Step step;  ///< That compiled it, filled, and with the whole environment.
-  std::string card;  ///< Its architecture, or empty.
-  /// The kernel's own file and, under `-rdc`, those of the functions that it calls.
+  flags::Step step;          ///< That compiled it, filled, and with the whole environment.
+  std::string architecture;  ///< Of the card, or empty.
+  /// The kernel's own file, any with a kernel of the same name, and under `-rdc`, those of the functions that it calls.
   std::vector<NvccCommand> files;
 
   [[nodiscard]] KernelSource moved_to(const std::filesystem::path& copy) const;

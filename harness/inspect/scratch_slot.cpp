@@ -107,11 +107,13 @@ std::optional<KernelSource> ScratchSlot::configure(workspace::BuildRequest commi
     return std::nullopt;
   }
   for (flags::Step& any : commit.plan.build) {
-    any.env.insert({{"CMAKE_EXPORT_COMPILE_COMMANDS", "ON"}, {"CCACHE_DISABLE", "1"}});
+    // A build whose compiles fail must leave no trace that a real one could find, as in {cache}.
+    any.env.insert(
+        {{CUBISECT_CONFINE, slot_.folder}, {"CMAKE_EXPORT_COMPILE_COMMANDS", "ON"}, {"CCACHE_DISABLE", "1"}});
+    any.env["TMPDIR"] = "{scratch}";
+    any.retries = 0;
   }
-  // To its build, the commit is then one that does not compile. So nothing false is made, or installed.
   step->env.insert({{CUBISECT_REFUSE_COMPILES, "1"}, {"GNUMAKEFLAGS", "--keep-going"}});
-  step->retries = 0;
   std::ignore = run_steps(commit, step - commit.plan.build.begin() + 1);
 
   KernelSource source = like.moved_to(slot_.folder);

@@ -34,6 +34,7 @@ class ScratchSlot {
                                                    const GeneratedFiles& generated);
 
   /// The commit's own commands and generated files, from running its build until that comes to compile.
+  /// `generated` stands in for those that it could not make.
   [[nodiscard]] std::optional<KernelSource> configure(workspace::BuildRequest commit, const KernelSource& like,
                                                       const GeneratedFiles& generated);
 

@@ -116,7 +116,7 @@ class SeriesSearch {
     for (const std::string& commit : work.commits) {
       commits.push_back(subject({commit}));
     }
-    return experiment_.inspect(commits, work.kernel, record_);
+    return experiment_.inspect(commits, {.names = work.kernel, .architecture = work.architecture}, record_);
   }
 
   Comparison perform(const search::Compare& work) {
@@ -264,8 +264,13 @@ std::vector<search::SeriesForecast> forecast_bisect(Experiment& experiment, cons
     const bool has_kernels = bad.build.plan.benchmark.profiler != flags::Profiler::none;
     const search::Bisection bisection(history, request.good, request.bad,
                                       {.asks_compiler = has_kernels && !request.unguided});
-    forecasts.push_back(
-        {bad.measurement.series, bisection.forecast(), db::typical_build(experiment.stored()), bad.build.times.run});
+    search::Forecast work = bisection.forecast();
+    if (bad.build.plan.benchmark.profiler == flags::Profiler::code) {
+      // One pair of readings settles each step.
+      work.runs = 2 * work.builds;
+      work.guided_runs = 2 * work.guided_builds;
+    }
+    forecasts.push_back({bad.measurement.series, work, db::typical_build(experiment.stored()), bad.build.times.run});
   }
   return forecasts;
 }

@@ -9,6 +9,7 @@ namespace cubisect {
 struct KernelSought {
   std::vector<std::string> names;       ///< Short ones: several where it was renamed, or stands for a group.
   std::vector<std::string> full_names;  ///< Of the instances that were launched, the likeliest to be at fault first.
+  std::string architecture;             ///< Such as `80`, where that is not the card's.
 };
 
 /// What compiling one kernel's file has shown of a row of commits.

@@ -7,7 +7,7 @@ target_link_options(cubisect_guard PRIVATE LINKER:--as-needed)
 set_target_properties(cubisect_guard PROPERTIES OUTPUT_NAME cubisect-guard RUNTIME_OUTPUT_DIRECTORY "${CUBISECT_LIB_DIR}")
 add_dependencies(cubisect_process cubisect_guard)
 
-add_library(cubisect_files MODULE file_log/library.c file_log/compilers.c)
+add_library(cubisect_files MODULE file_log/library.c file_log/compilers.c file_log/confine.c)
 target_include_directories(cubisect_files PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_options(cubisect_files PRIVATE -O2 -Wall -Wextra -fno-builtin -fno-stack-protector -fno-sanitize=all)
 # Before glibc 2.34, dlsym is in libdl.

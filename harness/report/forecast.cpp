@@ -42,7 +42,7 @@ std::string forecast_prose(const search::SeriesForecast& forecast) {
     text += fmt::format(" If the compiler points to it, {}.", cost(work.guided_builds, work.guided_runs));
   }
   if (!seconds_for(forecast, 0, 0)) {
-    return text + " No times are known yet; `cubisect sweep HEAD` takes them.";
+    return text + " No times are known yet; a sweep of one commit takes them.";
   }
   return text + fmt::format(" A build has taken {}, and a run {}.",
                             forecast.build_seconds > 0 ? rough_duration(forecast.build_seconds) : "no known time",

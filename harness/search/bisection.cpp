@@ -52,9 +52,14 @@ Forecast Bisection::forecast() const {
   const Position last = line_.candidates.size() - 1;
   const int builds = last == 0 ? 0 : 2 + halvings(0, last);
   const int guided = options_.asks_compiler ? std::min(builds, 4) : builds;
-  // A verdict on the ends and one on the culprit, a pair for each commit between, and a warm-up for each build.
-  const auto runs = [](int count) { return count == 0 ? 0 : 4 * pairs_for_verdict + 2 * (count - 2) + count; };
-  return {static_cast<int>(line_.commits.size()), static_cast<int>(last), builds, runs(builds), guided, runs(guided)};
+  // A verdict on the ends and one on the culprit, a pair for each halving, and a warm-up for each build.
+  const int runs = builds == 0 ? 0 : 4 * pairs_for_verdict + 2 * (builds - 2) + builds;
+  return {static_cast<int>(line_.commits.size()),
+          static_cast<int>(last),
+          builds,
+          runs,
+          guided,
+          guided < builds ? 4 * pairs_for_verdict + guided : runs};
 }
 
 SearchResult Bisection::result() {

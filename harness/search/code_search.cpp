@@ -45,10 +45,13 @@ std::vector<CodeSearch::Suspects> CodeSearch::changes() const {
   return changes;
 }
 
+std::size_t CodeSearch::failures() const {
+  return std::ranges::count_if(codes_, [](const auto& entry) { return !entry.second; });
+}
+
 std::vector<std::size_t> CodeSearch::next(const CompileCosts& costs) {
   std::vector<Suspects> untried = changes();
-  const auto failures = std::ranges::count_if(codes_, [](const auto& entry) { return !entry.second; });
-  if (untried.size() > most_changes || 2 * static_cast<std::size_t>(failures) > codes_.size()) {
+  if (untried.size() > most_changes || 2 * failures() > codes_.size()) {
     return {};
   }
   std::size_t widest = 0;
@@ -80,6 +83,9 @@ Inspection CodeSearch::result() const {
   const std::string places = (found.is_crowded ? "at least " : "") + count(suspects.size());
   found.remark = "of " + std::to_string(inputs_.size() - 1) + " commits, its inputs change in " + count(edits_.size()) +
                  ", and its machine code in " + places;
+  if (const std::size_t failed = failures(); failed > 0) {
+    found.remark += "; it did not compile alone at " + count(failed);
+  }
   if (suspects.empty()) {
     suspects = {edits_};
   }

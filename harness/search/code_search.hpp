@@ -36,6 +36,7 @@ class CodeSearch {
   using Suspects = std::vector<std::size_t>;
 
   [[nodiscard]] std::vector<Suspects> changes() const;
+  [[nodiscard]] std::size_t failures() const;
 
   std::vector<std::string> inputs_;
   std::vector<std::size_t> edits_;                           ///< The commits whose inputs are not the last one's.

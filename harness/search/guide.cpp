@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <string_view>
 
 #include "harness/search/halving.hpp"
 #include "harness/stats/watch.hpp"
@@ -57,7 +58,9 @@ void Guide::look_between(Position low, Position high) {
   if (std::ranges::max(std::span(limits_).subspan(low + 1, count)) <= count) {
     return;
   }
-  const Inspection* found = replay_.inspect({line_, low, high}, kernel_);
+  const std::string_view architecture =
+      probes::is_exact(metric_) ? probes::segments(metric_)[1].substr(std::string_view("sm_").size()) : "";
+  const Inspection* found = replay_.inspect({line_, low, high}, kernel_, std::string(architecture));
   if (found == nullptr) {
     return;
   }
@@ -86,6 +89,14 @@ std::vector<double> Guide::weights(Position low, Position high) const {
     weights[position] = has_swept_step && !is_swept(hint) ? 0 : chances_[position] * (1 + hint);
   }
   return std::ranges::any_of(weights, [](double weight) { return weight > 0; }) ? weights : hints();
+}
+
+std::optional<Position> Guide::sole_suspect(Position low, Position high) const {
+  const auto is_suspect = [](double chance) { return chance > 0; };
+  const auto position = static_cast<Position>(std::ranges::find_if(chances_, is_suspect) - chances_.begin());
+  const bool is_alone = std::ranges::count_if(chances_, is_suspect) == 1 && position > low && position <= high &&
+                        std::ranges::none_of(part_of(hints(), low, high), is_swept);
+  return is_alone ? std::optional(position) : std::nullopt;
 }
 
 int Guide::builds_between(Position low, Position high) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,9 @@ class Guide {
 
   /// Whether the compiler named this very candidate, before it was measured.
   [[nodiscard]] bool points_at(Position position) const { return !chances_.empty() && chances_[position] == 1; }
+
+  /// The only candidate that the compiler has named at all, if it lies in this gap.
+  [[nodiscard]] std::optional<Position> sole_suspect(Position low, Position high) const;
 
   /// An estimate of the builds that it takes to get down to neighbours.
   [[nodiscard]] int builds_between(Position low, Position high) const;

@@ -83,8 +83,9 @@ Answer Replay::retry(Request request) {
   return answer;
 }
 
-const Inspection* Replay::inspect(const Stretch& stretch, const std::string& kernel) {
-  Inspect work{.commits = stretch.line.suspects(stretch.low, stretch.high), .kernel = {kernel}};
+const Inspection* Replay::inspect(const Stretch& stretch, const std::string& kernel, const std::string& architecture) {
+  Inspect work{
+      .commits = stretch.line.suspects(stretch.low, stretch.high), .kernel = {kernel}, .architecture = architecture};
   work.commits.insert(work.commits.begin(), stretch.line.candidates[stretch.low].commit);
   for (const auto& [alias, name] : aliases_) {
     if (name == kernel) {

@@ -65,7 +65,7 @@ class Replay {
                  const std::optional<Estimate>& suspected = std::nullopt);
 
   /// Null while it is pending.
-  const Inspection* inspect(const Stretch& stretch, const std::string& kernel);
+  const Inspection* inspect(const Stretch& stretch, const std::string& kernel, const std::string& architecture);
 
   /// A request about one metric, with what is known of its noise.
   [[nodiscard]] Request request(const Side& base, const Side& head, const FollowedMetric& target, Goal goal) const;

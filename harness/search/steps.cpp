@@ -115,16 +115,20 @@ class StepSearch {
         guide_.look_between(step.low, step.high);
       }
       const auto middle = middle_of(step.low, step.high);
+      const Estimate suspected{replay_.direction() * step.rise().value, step.rise().variance};
       replay_.expect(outlook(steps, middle));
       if (doubt) {
         sample(doubt->position, doubt->pairs);
+      } else if (const auto suspect = guide_.sole_suspect(step.low, step.high);
+                 suspect && !links_.contains(*suspect) && usable(*suspect - 1) && usable(*suspect)) {
+        try_suspect(*suspect, suspected);
       } else if (middle) {
         place(*middle, step, now.build_variance());
       } else if (const auto witness = witness_for(now, step)) {
         ++witnesses_;
         sample(*witness, *witness == step.low || *witness == step.high ? 6 : 1);
       } else {
-        examine(step.low, step.high, Estimate{replay_.direction() * step.rise().value, step.rise().variance});
+        examine(step.low, step.high, suspected);
       }
     }
   }
@@ -277,6 +281,24 @@ class StepSearch {
     }
     if (halted_) {
       links_.erase(high);
+    }
+  }
+
+  /// Goes straight to the comparison that would name it. If that does not, its two builds still give their levels.
+  void try_suspect(Position suspect, const Estimate& suspected) {
+    examine(suspect - 1, suspect, suspected);
+    const auto made = links_.find(suspect);
+    if (halted_ || made == links_.end()) {
+      return;
+    }
+    const MetricResult& change = *made->second.comparison->find(target_.metric);
+    if (change.moved() && std::abs(stock_.rise(change).value - stock_.rise(ends_).value) < target_.threshold / 4) {
+      return;
+    }
+    for (const Position position : {suspect - 1, suspect}) {
+      if (position != stretch_.low && position != stretch_.high) {
+        sample(position, 1);
+      }
     }
   }
 

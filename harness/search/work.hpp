@@ -33,8 +33,11 @@ struct Compare {
 struct Inspect {
   std::vector<std::string> commits;
   std::vector<std::string> kernel;  ///< The name that it is followed under, and any others that it has had.
+  std::string architecture;         ///< Empty for that of the card.
 
-  [[nodiscard]] std::string key() const { return commits.front() + ".." + commits.back() + " " + kernel.front(); }
+  [[nodiscard]] std::string key() const {
+    return commits.front() + ".." + commits.back() + " " + kernel.front() + " " + architecture;
+  }
 };
 
 /// What the search wants next: one of the ways in which it can learn.

@@ -1,5 +1,6 @@
 """The compiler guides a bisect. nvcc is real; the kernel's time comes from the commit's file `kernels`."""
 
+import ctypes
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ from fake_gpu import kernels_command
 from support import cost_recipe
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+needs_landlock = pytest.mark.skipif(ctypes.CDLL(None).syscall(444, None, 0, 1) < 1, reason="needs Landlock")
 
 KERNEL = """#include <cassert>
 #include "weight.cuh"
@@ -55,6 +57,7 @@ def test_128_commits_that_all_touch_the_file_take_four_builds(repo, cubisect, to
     assert cubisect.sql("SELECT name FROM facts WHERE name LIKE 'guide%'") == []
 
 
+@needs_landlock
 def test_a_generated_source_is_made_anew_for_each_commit(repo, cubisect):
     lists = LISTS.format(source="${CMAKE_BINARY_DIR}/fit.cu") + "configure_file(fit.cu.in fit.cu)\n"
     template = "__global__ void fit(float* out) { out[0] *= @FACTOR@; }\n"
@@ -67,13 +70,30 @@ def test_a_generated_source_is_made_anew_for_each_commit(repo, cubisect):
     assert bisect(cubisect, commits)[:2] == ([11], 4)
 
 
-def test_a_new_flag_is_found(repo, cubisect):
+@needs_landlock
+def test_a_new_flag_is_found_and_no_refused_compile_reaches_the_cache(repo, cubisect):
     changes = {n: {"Makefile": MAKEFILE.format(flags=f"-DVERSION={n}")} for n in (0, 3, 9)}
     changes[0] |= FILES | {"include/weight.cuh": SLOW.replace("1.", "1.f")}
     changes[21] = SLOWER | {"Makefile": MAKEFILE.format(flags="--use_fast_math")}
     commits = repo.line(33, changes)
-    repo.recipe(recipe("make"))
+    remember = 'if make; then touch "$1/works"; else touch "$1/fails"; fi; sleep 4'
+    repo.recipe(recipe("make") | {"build": [{"name": "compile", "command": ["sh", "-c", remember, "sh", "{cache}"]}]})
     assert bisect(cubisect, commits)[:2] == ([21], 4)
+    assert [path.name for path in (cubisect.work_dir / "cache").iterdir()] == ["works"]
+
+
+@pytest.mark.skipif(not shutil.which("cuobjdump"), reason="needs cuobjdump")
+def test_a_metric_of_the_code_is_followed_in_its_own_architecture_and_file(repo, cubisect):
+    kernel = '#include "weight.cuh"\nstatic __global__ void fit(float* out) { out[0] = weight(out[0]); }\n'
+    kernel += "auto* launch = fit;\n"
+    array = "float all[99]; for (int n = 0; n < x; ++n) all[n] = n; x = all[threadIdx.x];"
+    grown = FAST.replace("{", "{\n#if __CUDA_ARCH__ == 800\n" + array + "\n#endif\n")
+    files = {"a.cu": kernel.replace("weight(out[0])", "1"), "b.cu": kernel, "weight.cuh": FAST}
+    commits = repo.line(17, {0: files, 4: {"weight.cuh": FAST + "\n"}, 11: {"weight.cuh": grown}})
+    targets = " ".join(f"-gencode arch=compute_{number},code=sm_{number}" for number in (80, 90))
+    benchmark = {"name": "code", "profiler": "code", "binaries": ["{source}/*.o"]}
+    repo.recipe(cost_recipe(build=[shell_step(f"nvcc {targets} -c a.cu b.cu")], benchmarks=[benchmark]))
+    assert bisect(cubisect, commits)[:2] == ([11], 4)
 
 
 def test_a_callee_in_another_file_counts_and_so_does_a_new_signature(repo, cubisect):

@@ -95,7 +95,7 @@ def test_what_was_written_into_the_source_is_undone(repo, cubisect, journal, wri
 def test_an_incremental_build_keeps_its_objects_and_is_retried_clean(repo, cubisect, journal):
     commits = repo.line(3, {0: {"cost": 1, "old": ""}, 1: {"cost": 2, "old": None}, 2: {"cost": 3, "picky": ""}})
     build = f"""echo $(ls "$0") $(ls old made) $(find . -type f -newer made) >> "{journal}"
-        if [ -e picky ] && [ -e made ]; then exit 1; fi; cp cost "$0"; touch made"""
+        if [ -e picky ] && [ -e made ]; then exit 1; fi; [ -e made ] || sleep 3; cp cost "$0"; touch made"""
     repo.recipe(shell_recipe(build, incremental=True))
     for commit in commits:
         sweep(cubisect, commit)

@@ -15,3 +15,7 @@ enum { cubisect_end_of_command = 0x1e };
 
 // With this set too, every compile fails at once, but for those by which a build learns about its compilers.
 #define CUBISECT_REFUSE_COMPILES "CUBISECT_REFUSE_COMPILES"
+
+// The first process that sees this gives up the right to write anywhere but in the folder that it names, for itself and
+// all that it starts. Where the kernel cannot do that, the process fails.
+#define CUBISECT_CONFINE "CUBISECT_CONFINE"
