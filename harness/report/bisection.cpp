@@ -93,6 +93,10 @@ class Prose {
               std::ranges::count(culprit.also, metric, &MetricResult::metric) > 0);
     });
     const auto ranges = std::ranges::count(result_.ranges, metric, &search::Range::metric);
+    if (!account.adds_up && account.explained == 1.0) {
+      return fmt::format("{} been found{}.", commits > 0 ? "Not all of it has" : "Nothing has",
+                         result_.verdict == BisectVerdict::undecided ? " yet" : "");
+    }
     if (!account.adds_up) {
       return fmt::format("What was found comes to {}, which does not account for it.", change(*account.explained));
     }

@@ -254,6 +254,15 @@ def test_limits_end_in_undecided_with_the_commits_that_remain(repo, cubisect):
         assert (result["verdict"], result["ranges"][0]["commits"]) == ("undecided", commits[1:])
 
 
+def test_a_search_that_ends_before_any_step_says_so(repo, cubisect):
+    commits = repo.line(9, {0: {"cost": 100}, 1: {"cost": 101}, 8: {"cost": 150}})
+    # Only the ends build within the limit.
+    build = 'if grep -q 101 cost; then sleep 6; fi; cp cost "$0"'
+    repo.recipe(cost_recipe(build=[{"name": "compile", "command": ["sh", "-c", build, "{build}"]}]))
+    text = cubisect("bisect", commits[0], commits[-1], "--max-time", 5, status=3).stdout
+    assert "Nothing has been found yet." in " ".join(text.split())
+
+
 @pytest.mark.parametrize("interrupted_run", [4, 13, 16])
 def test_the_same_command_goes_on_after_an_interruption(repo, cubisect, tmp_path, interrupted_run):
     commits = repo.line(17, {0: {"cost": 100}, 11: {"cost": 150}})
