@@ -39,9 +39,22 @@ UnitTable known_units() {
   add("ns", {"min", "mins", "minute", "minutes", "Minutes"}, {{"", 60e9}});
   add("ns", {"h", "hr", "hrs", "hour", "hours", "Hours"}, {{"", 3600e9}});
   add("ns", {"day", "days"}, {{"", 86400e9}});
+  add("ns", {"week", "weeks"}, {{"", 604800e9}});
   add("m", {"m"}, {{"", 1}});  // Minutes, metres or thousandths.
-  add("B", {"B", "byte", "bytes", "Byte", "Bytes"}, large);
-  add("B", {"iB"}, {{"k", 0x1p10}, {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"T", 0x1p40}});
+  add("B", {"B", "byte", "bytes", "Byte", "Bytes", "BYTES"}, large);
+  add("B", {"iB", "IB"}, {{"k", 0x1p10}, {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"T", 0x1p40}});
+  // Who writes "mb" uses no capitals at all, while "Mb" and "kb" may well be bits.
+  add("B", {"b", "B", "byte", "bytes"}, {{"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
+  add("B", {"ib"}, {{"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}, {"t", 0x1p40}});
+  add("B", {"byte", "bytes"},
+      {{"kilo", 1e3},
+       {"mega", 1e6},
+       {"giga", 1e9},
+       {"tera", 1e12},
+       {"Kilo", 1e3},
+       {"Mega", 1e6},
+       {"Giga", 1e9},
+       {"Tera", 1e12}});
   add("flop", {"flop", "flops", "Flop", "Flops", "FLOP", "FLOPs", "FLOPS"}, large);
   add("flop", {"flop", "flops"}, {{"m", 1e6}, {"g", 1e9}, {"t", 1e12}});
   add("1", {""}, {{"", 1}, {"1", 1}, {"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}});
@@ -107,8 +120,9 @@ Quotient quotient(std::string_view word) {
     }
     return parts;
   }
-  if (word.ends_with("Hz")) {
-    return {std::string(word.substr(0, word.size() - 2)) + "events", "s"};
+  if (word.ends_with("Hz") || word.ends_with("hz") || word.ends_with("HZ")) {
+    const std::string prefix(word.substr(0, word.size() - 2));
+    return {(word == "mhz" ? "M" : word == "ghz" ? "G" : prefix) + "events", "s"};
   }
   // FLOPS is a rate.
   const ScaledUnit* known = known_unit(word);
@@ -123,8 +137,10 @@ bool is_unit(std::string_view word) {
   if (const ScaledUnit* known = known_unit(above)) {
     return known->base != "1" || known->scale != 1 || is_time(below);
   }
-  // As "Mpps" and "GLUPS".
-  return is_time(below) || (without_prefix(above).scale != 1 && (above.ends_with("ps") || above.ends_with("PS")));
+  // As "Mpps", "GLUPS" and "Mbit".
+  const auto [stem, scale] = without_prefix(above);
+  const bool is_bits = stem == "b" || stem == "ib" || stem == "bit" || stem == "bits";
+  return is_time(below) || (scale != 1 && (is_bits || above.ends_with("ps") || above.ends_with("PS")));
 }
 
 std::optional<double> unit_ratio(std::string_view from, std::string_view to) {

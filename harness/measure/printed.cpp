@@ -26,7 +26,7 @@ class LastMatch {
   explicit LastMatch(const std::string& regex) : pattern_(regex) {}
 
   void search(std::string_view printed) {
-    if (printed.find('\x1B') == std::string_view::npos && printed.find('\r') == std::string_view::npos) {
+    if (is_plain_text(printed)) {
       search_line(printed);
       return;
     }
@@ -88,7 +88,7 @@ void read_printed(const flags::Benchmark& benchmark, const std::filesystem::path
     for (LastMatch& match : matches) {
       match.search(*line);
     }
-    const std::string plain = line->find('\x1B') == std::string_view::npos ? "" : without_escapes(*line);
+    const std::string plain = is_plain_text(*line) ? "" : text_for_regex(*line, "");
     std::erase_if(unseen, [&](std::string_view text) {
       return line->find(text) != std::string_view::npos || plain.find(text) != std::string::npos;
     });

@@ -5,15 +5,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <string_view>
 
 #include "harness/base/error.hpp"
+#include "harness/base/terminal.hpp"
 #include "probes/readers/numbers.hpp"
 #include "probes/units.hpp"
 
 namespace cubisect::measure {
 namespace {
+
+constexpr std::string_view hexadecimal =
+    R"(-?0[xX][[:xdigit:]]+(?:(?:[.,][[:xdigit:]]*)?[pP][-+]?\d+|\.[[:xdigit:]]+)?)";
 
 /// Whether a regex takes the digits before and behind its group for fields of their own.
 struct OtherFields {
@@ -32,7 +37,9 @@ OtherFields other_fields(const std::string& regex) {
 
 /// Whether these are the units of one time in two parts. Behind a comma, a short time is rather the next figure.
 bool are_parts(const std::string& large, const std::string& joiner, const std::string& small) {
-  const auto in_seconds = [](const std::string& unit) { return probes::unit_ratio(unit == "m" ? "min" : unit, "s"); };
+  const auto in_seconds = [](const std::string& unit) {
+    return probes::unit_ratio(unit == "m" ? "min" : unit == "d" ? "day" : unit, "s");
+  };
   const auto first = in_seconds(large);
   const auto second = in_seconds(small);
   return first && second && *first > *second && (*first > 1 || !joiner.starts_with(','));
@@ -43,6 +50,7 @@ std::string time_in_parts(const OtherFields& fields, const Caught& caught) {
   static const RE2 larger(R"((?:^|[\s:=(])(0*[1-9]\d* ?(\pL+)(,? (?:and )?|))$)");
   static const RE2 own_unit(R"(^ ?(\pL+))");
   static const RE2 smaller(R"(^( ?(\pL+)(,? (?:and )?|)\d[\d.]* ?(\pL+))(?:[^\pL/]|$))");
+  static const RE2 clock_of_day(R"(^((?: ?d(?:ays?)?,? *|-)\d+:\d\d[\d:.]*))");
   std::string part;
   std::string large;
   std::string joiner;
@@ -52,8 +60,9 @@ std::string time_in_parts(const OtherFields& fields, const Caught& caught) {
     return part + caught.text;
   }
   const bool is_whole = caught.text.find_first_not_of("0123456789") == std::string::npos;
-  if (!fields.behind && is_whole && RE2::PartialMatch(caught.after, smaller, &part, &large, &joiner, &small) &&
-      are_parts(large, joiner, small)) {
+  if (!fields.behind && is_whole &&
+      (RE2::PartialMatch(caught.after, clock_of_day, &part) ||
+       (RE2::PartialMatch(caught.after, smaller, &part, &large, &joiner, &small) && are_parts(large, joiner, small)))) {
     return caught.text + part;
   }
   return "";
@@ -88,6 +97,13 @@ std::string longer_number(const flags::OutputMetric& wanted, const Caught& caugh
   const std::string after = caught.matches_after && caught.after.starts_with(',') ? "" : caught.after;
   const std::string line = before + caught.text + after;
   const std::size_t end = before.size() + caught.text.size();
+  static const RE2 hexadecimal_word(fmt::format(R"((?:^|[^\w.])({}))", hexadecimal), RE2::Latin1);
+  for (re2::StringPiece rest(line), word; RE2::FindAndConsume(&rest, hexadecimal_word, &word);) {
+    if (line.size() - rest.size() > before.size() && word.data() < line.data() + end &&
+        word.size() > caught.text.size()) {
+      return {word.begin(), word.end()};
+    }
+  }
   for (std::size_t start = 0; start <= before.size();) {
     const std::string_view word = std::string_view(line).substr(start, probes::number_size(line.substr(start)));
     // In "fit-12", "1-2" and "time...12" the mark is no part of the number.
@@ -105,7 +121,8 @@ std::string longer_number(const flags::OutputMetric& wanted, const Caught& caugh
     start += word.size();
   }
   // Minutes and seconds, as in "1:02.5" and "1m2.5s"; and exponents, as in "9.0D+02" and "9.0 x 10^2".
-  static const RE2 minutes(R"((?:^|[\s=])((?:\d+[h:])?0*[1-9]\d*(?::|m|min ?))$)", RE2::Latin1);
+  static const RE2 minutes(
+      R"((?:^|[\s=])((?:\d+[h:])?0*[1-9]\d*(?:[hm:]|min ?|(?: ?d(?:ays?)?,? *|-)\d+:)(?:\d+[m:])?)$)", RE2::Latin1);
   static const RE2 seconds(R"(^(:\d\d\S*|m\d[\d.]*s))", RE2::Latin1);
   static const RE2 further_part(R"(^([dD][-+]\d+| ?[x*\x{D7}\x{B7}] ?10(?:\^-?\d+|\x{207B}?\p{No}+)))");
   std::string lead;
@@ -122,6 +139,10 @@ std::string longer_number(const flags::OutputMetric& wanted, const Caught& caugh
 }
 
 double value_of(const flags::OutputMetric& wanted, const std::string& text) {
+  static const RE2 hexadecimal_number{std::string(hexadecimal)};
+  if (RE2::FullMatch(text, hexadecimal_number) && text.find(',') == std::string::npos) {
+    return std::strtod(text.c_str(), nullptr);
+  }
   const probes::Spelling number(text);
   const bool has_comma = text.find(',') != std::string::npos;
   const auto value = wanted.decimal == "," ? number.with_comma : number.with_point;
@@ -195,12 +216,18 @@ double multiple_in(const std::string& unit, const std::string& multiple) {
 
 probes::Metric printed_number(const flags::OutputMetric& wanted, Caught caught) {
   // A group such as (\S+) also catches a unit or a comma that is attached to the number.
-  static const RE2 attached(R"(\s*(.*\d)([.,;]|[\s\p{Zs}]*[\pL/]+[.,;]?)\s*)");
+  static const RE2 attached(fmt::format(R"(\s*({}|.*\d)([.,;]|[\s\p{{Zs}}]*[\pL/]+[.,;]?|)\s*)", hexadecimal));
   static const RE2 multiple(R"(([kKMGT]|[KMGT]i)(?:[\s.,;]|$))");
   // Behind a blank, a letter may also be the next figure's label, as in "M = 128".
   static const RE2 loose_multiple(R"( ([kKMGT]|thousand|million|billion)(?:[.,;]|\s*$| (\pL)))");
   static const RE2 uncertainty(R"(\(\d+\)|\s*\(?(?:±|\+/?-)\s*\d[\d.,]*(?:[eE][-+]?\d+)?%?\)?)");
-  if (std::string number, rest; RE2::FullMatch(caught.text, attached, &number, &rest)) {
+  if (caught.before.ends_with(overwritten_seam) || caught.after.starts_with(overwritten_seam) ||
+      caught.text.find(overwritten_seam) != std::string::npos ||
+      (caught.text + caught.after).find('\b') != std::string::npos) {
+    throw Error(fmt::format("wrote over part of the number for metric \"{}\" with backspaces", wanted.name),
+                "let the program print the result on a line of its own");
+  }
+  if (std::string number, rest; RE2::FullMatch(caught.text, attached, &number, &rest) && !rest.empty()) {
     caught.text = number;
     caught.after.insert(0, rest);
     caught.matches_after = true;

@@ -98,7 +98,7 @@ class LogKeeper::Sieve {
   }
 
   void read(std::string_view piece, std::int64_t offset) {
-    const bool is_plain = piece.find('\x1B') == none && piece.find('\r') == none;
+    const bool is_plain = is_plain_text(piece);
     for (std::size_t n = 0; n < wanted_.size(); ++n) {
       const std::string shown = is_plain ? "" : text_for_regex(piece, wanted_[n].regex());
       const std::string_view text = is_plain ? piece : shown;

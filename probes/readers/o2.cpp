@@ -54,8 +54,9 @@ Row read_text_row(Log& log, Scanner scanner) {
 }
 
 /// A row of the CSV or of the Markdown table; nothing for any other line.
-std::optional<Row> read_table_row(Log& log, std::string line) {
-  if (line.starts_with('|')) {
+std::optional<Row> read_table_row(Log& log, std::string line, std::size_t columns) {
+  const bool is_markdown = line.starts_with('|');
+  if (is_markdown) {
     std::ranges::replace(line.erase(0, 1), '|', ';');
   }
   const std::vector<std::string> cells = fields_of(line);
@@ -66,6 +67,11 @@ std::optional<Row> read_table_row(Log& log, std::string line) {
   if (cells.size() < 8) {
     log.require_line_end();
     log.fail(fmt::format("expected ten columns and found {}", cells.size()));
+  }
+  if (!is_markdown && cells.size() > columns) {
+    log.fail(fmt::format(
+        "expected {} fields, as in the header, and found {}; a name or a number with a separator in it needs quotes",
+        columns, cells.size()));
   }
   // Without its type, a kernel would pass for a step.
   const char* lacking = cells[2].empty()                                           ? "name"
@@ -134,14 +140,14 @@ class O2Log {
     } else if (scanner.until("Pipeline wall time:") && scanner.until("iterations,")) {
       add({.name = "Wall", .total = log_.amount(scanner, "per event") * seconds / microseconds}, line);
     } else if (contains(line, "gpu (us)")) {
-      if (const auto cells = fields_of(line);
-          cells.size() > 6 && (cells[3] != "gpu (us)" || cells[6] != "total (us)")) {
+      const auto cells = fields_of(line);
+      if (cells.size() > 6 && (cells[3] != "gpu (us)" || cells[6] != "total (us)")) {
         const std::string lacking = lacking_column(log_.start(), {csv_header});
         log_.fail("expected the columns in the order in which O2 writes them" +
                   (lacking.empty() ? "" : ", but " + lacking));
       }
-      has_header_ = true;
-    } else if (const auto row = has_header_ ? read_table_row(log_, std::string(line)) : std::nullopt) {
+      columns_ = std::max<std::size_t>(cells.size(), 10);
+    } else if (const auto row = columns_ > 0 ? read_table_row(log_, std::string(line), columns_) : std::nullopt) {
       add(*row, line);
     }
   }
@@ -198,7 +204,7 @@ class O2Log {
       metric.value /= path.ends_with("/launches") ? runs : 1;
     }
     // The other forms do not say of how many runs.
-    if (has_header_) {
+    if (columns_ > 0) {
       std::erase_if(times_, [](const auto& one) { return one.first.ends_with("/launches"); });
     }
     set_resolution(times_, "timer", microseconds);
@@ -276,7 +282,7 @@ class O2Log {
   Metrics results_;
   std::optional<double> event_number_;
   double first_count_ = 0;     ///< In the latest table.
-  bool has_header_ = false;    ///< Of the CSV or the Markdown table.
+  std::size_t columns_ = 0;    ///< Of the CSV or the Markdown table; 0 above its header.
   bool awaits_table_ = false;  ///< A run has begun since the latest table.
   bool is_timed_ = false;      ///< The latest table is whole.
   bool repeats_ = false;       ///< The event is run several times.

@@ -255,7 +255,10 @@ class RocprofTable {
   }
 
   void read_statistics() {
-    static const RE2 symbol(R"(.*(\.kd\b.?|[\w>]\(.*\))|(_Z|__amd_rocclr_|Cijk_|triton_)\w+)");
+    // A marker may be called "step()" or "step(3)", so a signature must show a type.
+    static const RE2 symbol(
+        R"(.*(\.kd\b.?|[\w>]\(.*([*&]|::|\b(bool|char|short|int|long|float|double)\b).*\))|void .*>\(.*\))"
+        R"(|(_Z|__amd_rocclr_|Cijk_|triton_)\w+)");
     static const RE2 no_kernel(
         R"((__)?(hip[A-Z]|hsa_|roctx|nccl[A-Z][a-z]+([A-Z][a-z]+)?$|Copy(Host|Device)To)\w*|[A-Z]+(_[A-Z]+)+)");
     const std::string name = without_descriptor_suffix(csv_.name(name_));

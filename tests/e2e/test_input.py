@@ -237,6 +237,10 @@ def test_what_the_file_reports_reaches_the_user(load, form, source, kind, phrase
         ("rocprof", reports.rocprof().replace('"_Z4seedPf.kd"', "null"), "a name in the symbol"),
         ("rocprof", MARKERS.split("\n")[0] + "\n", "no measurement"),
         ("rocprof", MARKERS, "as those of markers"),
+        ("rocprof", MARKERS.replace("step", "step()").replace("load", "Mesh::load(3)"), "as those of markers"),
+        ("o2", reports.O2_CSV.replace("Fit_0,1200", "Fit_0,1,200"), "needs quotes"),
+        ("o2", reports.O2_CSV.replace("Fit_0", "Fit<4,8>"), "needs quotes"),
+        ("o2", reports.O2_CSV.replace("2.00", "2,00"), "needs quotes"),
         ("kineto", reports.kineto().replace('"kernel"', '"kernal"', 1), 'found "kernal"'),
         ("kineto", reports.kineto().replace('"X"', '"B"', 1), 'and "B"'),
         ("uprof", reports.uprof({"f": 1}).lower(), "capitals"),
@@ -346,7 +350,7 @@ def test_only_the_name_of_the_file_tells_plain_kernels_from_markers(cubisect, re
 
 
 @pytest.mark.parametrize(
-    ("form", "text", "share"), [("nsys", reports.NSYS_SUMMARY, 75), ("rocprof", MARKERS.replace("step", "f()"), 60)]
+    ("form", "text", "share"), [("nsys", reports.NSYS_SUMMARY, 75), ("rocprof", MARKERS.replace("step", "f(int)"), 60)]
 )
 def test_a_summary_that_lost_rows_is_not_faster(cubisect, repo, form, text, share):
     base, head = repo.commit(), repo.commit()

@@ -96,6 +96,20 @@ def test_numbers_as_programs_print_them(cubisect, repo):
         ("X: 3 s 200 ms", r"^X: \d+ s (\d+)", {}, 200, "ms"),
         ("Y: 3 s 200 ms/event", r"^Y: (\S+)", {}, 3, "s"),
         ("Z: 0 min 2 s", r"^Z: .* (\d+) s", {}, 2, ""),
+        ("1a= 900 mb", r"^1a= (\S+)", {"unit": "GB"}, 0.9, "GB"),
+        ("1b= 2gib", r"^1b= (\S+)", {"unit": "MiB"}, 2048, "MiB"),
+        ("1c= 900 megabytes", r"^1c= (\S+)", {"unit": "GB"}, 0.9, "GB"),
+        ("1d= 900 mhz", r"^1d= (\S+)", {"unit": "GHz"}, 0.9, "GHz"),
+        ("1e= 0x1F", r"^1e= (\S+)", {}, 31, ""),
+        ("1f= 0xFF, 3", r"^1f= (\S+)", {}, 255, ""),
+        ("1g= -0x1.8p3 ms", r"^1g= (\S+)", {"unit": "us"}, -12000, "us"),
+        ("1h= 0x1F 1920x1080", r"^1h= \S+ \d+x(\d+)", {}, 1080, ""),
+        ("1i= 100 ms\b\b\b\b\b\b250", r"^1i= (\S+)", {}, 250, "ms"),
+        ("1j= 1200\b\b\b\b900\x1b[K", r"^1j= (\d+)", {}, 900, ""),
+        ("1k= 12 \u00b5s" + "\b \b" * 5 + "3 ms", r"^1k= (\d+)", {}, 3, "ms"),
+        ("1l= 10\b\b25\b\b", r"^1l= (\d+)", {}, 25, ""),
+        ("1m= 2 days", r"^1m= (\S+)", {"unit": "h"}, 48, "h"),
+        ("1n= 0:00:04.5", r"^1n= .*:([\d.]+)$", {}, 4.5, ""),
         ("j: 980 us", r"j: (\S+) us", {}, 980, ""),
         ("k,8,125,end", r"k,8,(\d+),", {}, 125, ""),
         ("l took 12.5.", r"l took ([0-9.]+)", {}, 12.5, ""),
@@ -134,6 +148,15 @@ def test_numbers_as_programs_print_them(cubisect, repo):
         ("time: 1 200 ms", r"time: (\S+) (\S+)", '"1 200", of which'),
         ("time: 1\u2009200 ms", r"time: (\d+)", '"1\u2009200", of which'),
         ("time: 1\u00a0200 ms", r"(\d+) ms", '"1\u00a0200", of which'),
+        ("time: 1 day, 2:03:04", r"time: (\S+)", '"1 day, 2:03:04", of which'),
+        ("time: 2 days, 0:00:04", r"(\d+)$", '"2 days, 0:00:04", of which'),
+        ("time: 1-02:03:04", r"time: (\d+)", '"1-02:03:04", of which'),
+        ("time: 2:00:04", r"(\d+)$", '"2:00:04", of which'),
+        ("time: 1d 2h", r"time: (\d+)", '"1d 2h", of which'),
+        ("time: 0x1F", r"time: (\d+)", '"0x1F", of which'),
+        ("time: 0x10", r"0x(\d+)", '"0x10", of which'),
+        ("time: 0x1.8p3 ms", r"([\d.]+) ms", '"0x1.8p3", of which'),
+        ("time: 1200\b\b\b\b900", r"time: (\d+)", "with backspaces"),
         ("real 1m2.5s", "([0-9.]+)s", '"1m2.5", of which'),
     ],
 )
@@ -188,6 +211,7 @@ def test_a_unit_that_changes_is_converted_where_its_meaning_is_certain(cubisect,
         ("59 s", "1.2 m", ""),
         ("59 s", "1.2 m", "s"),
         ("900 Mb/s", "900 MB/s", ""),
+        ("900 Mb", "800 Mb", "GB"),
         ("900 Millisekunden", "1.2 Sekunden", ""),
         ("900 Millisekunden", "1.2 Sekunden", "ms"),
         ("900 us", "1.2 ms", "ticks"),
@@ -201,7 +225,8 @@ def test_numbers_in_units_that_do_not_convert_are_never_compared(cubisect, repo,
     assert "cannot be converted" in cubisect("compare", base, head, status=3).stdout
 
 
-def test_colours_make_no_difference_in_a_shortened_log(cubisect, repo):
+@pytest.mark.parametrize("line", [r"\033[1mcost\033[0m 2", r"cost 7\b2", r"wait\b\b\b\bcost 2"])
+def test_colours_and_backspaces_make_no_difference_in_a_shortened_log(cubisect, repo, line):
     filler = "head -c 9000000 /dev/zero | tr '\\0' x; echo"
-    sweep(cubisect, repo, rf"echo cost 1; {filler}; printf '\033[1mcost\033[0m 2\n'; {filler}")
+    sweep(cubisect, repo, rf"echo cost 1; {filler}; printf '{line}\n'; {filler}")
     assert cubisect.sql("SELECT median FROM results WHERE metric = 'output/cost'") == [(2,)]
