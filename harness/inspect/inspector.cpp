@@ -94,13 +94,14 @@ class Inspector {
  private:
   /// Does `task` for each number below `count`, and keeps the time that one took.
   void side_by_side(std::size_t count, const std::function<void(std::size_t, ScratchSlot&)>& task) {
-    const std::size_t threads = std::min(count, width_);
+    const std::size_t threads = std::max<std::size_t>(1, std::min(count, width_));
     while (slots_.size() < threads) {
       slots_.emplace_back(repository_.root(), options_, slots_.size());
     }
     const auto start = std::chrono::steady_clock::now();
     std::atomic<std::size_t> next = 0;
     std::vector<std::future<void>> running;
+    running.reserve(threads);
     for (std::size_t thread = 0; thread < threads; ++thread) {
       running.push_back(std::async(std::launch::async, [&, thread] {
         for (std::size_t n = next++; n < count; n = next++) {

@@ -95,7 +95,7 @@ std::optional<KernelSource> ScratchSlot::borrow(const workspace::BuildRequest& c
   if (run_steps(commit, 0)) {
     return std::nullopt;
   }
-  const KernelSource source = like.moved_to(slot_.folder);
+  KernelSource source = like.moved_to(slot_.folder);
   fill_in(source, generated);
   return source;
 }

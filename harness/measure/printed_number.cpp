@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <optional>
@@ -80,7 +81,8 @@ std::string number_with_blanks(const OtherFields& fields, const Caught& caught) 
   if (!fields.behind) {
     RE2::PartialMatch(caught.after, last_groups, &rest);
   }
-  for (const std::string& number : {lead + caught.text + rest, lead + caught.text, caught.text + rest}) {
+  const std::array numbers{lead + caught.text + rest, lead + caught.text, caught.text + rest};
+  for (const std::string& number : numbers) {
     std::string spaced = number;
     std::ranges::replace(spaced, '_', ' ');
     if (number != caught.text && probes::Spelling(spaced).is_number()) {

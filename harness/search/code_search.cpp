@@ -25,8 +25,8 @@ CodeSearch::CodeSearch(std::vector<std::string> inputs) : inputs_(std::move(inpu
   }
 }
 
-void CodeSearch::record(std::size_t commit, std::optional<std::string> code) {
-  codes_.try_emplace(inputs_[commit], std::move(code));
+void CodeSearch::record(std::size_t commit, const std::optional<std::string>& code) {
+  codes_.try_emplace(inputs_[commit], code);
 }
 
 std::vector<CodeSearch::Suspects> CodeSearch::changes() const {

@@ -26,7 +26,7 @@ class CodeSearch {
   [[nodiscard]] std::vector<std::size_t> next(const CompileCosts& costs);
 
   /// No code stands for a file that did not compile.
-  void record(std::size_t commit, std::optional<std::string> code);
+  void record(std::size_t commit, const std::optional<std::string>& code);
 
   /// Where the code changes or, if it never does, where the inputs do.
   [[nodiscard]] Inspection result() const;

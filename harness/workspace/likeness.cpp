@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <set>
 #include <string>
@@ -31,7 +30,7 @@ template <typename Record>
 Record record_at(std::string_view bytes, std::size_t offset) {
   Record record{};
   if (const std::string_view rest = from_offset(bytes, offset); rest.size() >= sizeof record) {
-    std::memcpy(&record, rest.data(), sizeof record);
+    rest.copy(reinterpret_cast<char*>(&record), sizeof record);
   }
   return record;
 }
