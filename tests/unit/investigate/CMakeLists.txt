@@ -1,1 +1,1 @@
-cubisect_unit_tests(investigate cubisect_investigate)
+cubisect_unit_tests(investigate cubisect_investigate SQLite::SQLite3)

@@ -1,6 +1,7 @@
 #include "tests/unit/investigate/histories.hpp"
 
 #include <fmt/format.h>
+#include <sqlite3.h>
 
 #include <cmath>
 #include <fstream>
@@ -18,6 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 
 const double twice_the_threshold = std::log1p(2 * Criteria{}.threshold);
+
+/// These databases need not outlive a crash, and their journals would take much of the time.
+int keep_journal_in_memory(sqlite3* database, char** /*error*/, const sqlite3_api_routines* /*api*/) {
+  return sqlite3_exec(database, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF", nullptr, nullptr, nullptr);
+}
 
 class Trial {
  public:
@@ -154,6 +160,7 @@ class Trial {
 }  // namespace
 
 void try_history(unsigned seed, const fs::path& folder, Tally& tally, const std::string& history) {
+  sqlite3_auto_extension(reinterpret_cast<void (*)()>(keep_journal_in_memory));
   fs::create_directories(folder);
   try {
     Trial(seed, history.empty() ? MadeUpHistory(seed) : MadeUpHistory(history), folder, tally).run();
