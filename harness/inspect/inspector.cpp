@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <deque>
 #include <future>
 #include <mutex>
@@ -94,7 +95,7 @@ class Inspector {
  private:
   /// Does `task` for each number below `count`, and keeps the time that one took.
   void side_by_side(std::size_t count, const std::function<void(std::size_t, ScratchSlot&)>& task) {
-    const std::size_t threads = std::max<std::size_t>(1, std::min(count, width_));
+    const std::size_t threads = std::min(count, width_);
     while (slots_.size() < threads) {
       slots_.emplace_back(repository_.root(), options_, slots_.size());
     }
@@ -110,9 +111,8 @@ class Inspector {
       }));
     }
     std::ranges::for_each(running, &std::future<void>::get);
-    const std::size_t turns = (count + threads - 1) / threads;
-    compile_seconds_ =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / static_cast<double>(turns);
+    const double turns = std::ceil(static_cast<double>(count) / static_cast<double>(threads));
+    compile_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / turns;
   }
 
   std::optional<std::string> compile(const std::optional<KernelSource>& source, const ScratchSlot& slot) {

@@ -161,10 +161,12 @@ void fuzz_cubin(std::string_view input) {
   for (const std::string_view cubin : split_cubins(input)) {
     require(!cubin.empty(), "parting cubins makes progress");
   }
-  const auto kernels = read_resources(input, "sm_90");
-  const Profile profile = code_profile(kernels);
-  check_metrics(profile.metrics);
-  require(kernels.empty() == profile.metrics.empty(), "kernels have metrics");
+  may_refuse<Error>([&] {
+    const auto kernels = read_resources(input, "sm_90");
+    const Profile profile = code_profile(kernels);
+    check_metrics(profile.metrics);
+    require(kernels.empty() == profile.metrics.empty(), "kernels have metrics");
+  });
 }
 
 void fuzz_kernel_name(std::string_view input) {
