@@ -14,7 +14,7 @@
 
 namespace cubisect::flags {
 
-inline constexpr std::array<std::pair<std::string_view, std::string Places::*>, 10> place_members{{
+inline constexpr std::array<std::pair<std::string_view, std::string Places::*>, 11> place_members{{
     {"source", &Places::source},
     {"build", &Places::build},
     {"cache", &Places::cache},
@@ -24,6 +24,7 @@ inline constexpr std::array<std::pair<std::string_view, std::string Places::*>, 
     {"probe", &Places::probe},
     {"trace_dir", &Places::trace_dir},
     {"scratch", &Places::scratch},
+    {"cubisect_prefix", &Places::cubisect_prefix},
     {"gpu_arch", &Places::gpu_arch},
 }};
 

@@ -19,6 +19,7 @@ struct Places {
   std::string probe = "{probe}";
   std::string trace_dir = "{trace_dir}";
   std::string scratch = "{scratch}";
+  std::string cubisect_prefix = "{cubisect_prefix}";
   std::string gpu_arch = "{gpu_arch}";  ///< Such as `90`.
 };
 

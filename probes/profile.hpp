@@ -78,6 +78,8 @@ struct Profile {
   std::map<std::string, std::string> environment;
   /// For the user: things that were odd, but that leave the run valid.
   std::vector<std::string> warnings;
+  /// By kernel: the stages of one launch, in the form that probes/trace/stage_picture.hpp reads.
+  std::map<std::string, std::string> stage_pictures;
 
   bool operator==(const Profile&) const = default;
 };

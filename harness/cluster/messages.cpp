@@ -39,7 +39,7 @@ CUBISECT_TRAVELS(flags::Plan, skip, checkout, submodules, patches, inputs, activ
 CUBISECT_TRAVELS(probes::Metric, value, unit, better)
 CUBISECT_TRAVELS(probes::KernelInstance, name, full_name, launches, time_ns, grid, block, registers, shared_bytes,
                  local_bytes, occupancy, limiter, code_hash)
-CUBISECT_TRAVELS(probes::Profile, metrics, kernels, environment, warnings)
+CUBISECT_TRAVELS(probes::Profile, metrics, kernels, environment, warnings, stage_pictures)
 CUBISECT_TRAVELS(device::Card, uuid, model, pci, arch, multiprocessors, memory_bytes, l2_bytes, bus_bits,
                  memory_clock_khz, ecc)
 CUBISECT_TRAVELS(device::Way, test, mode, blocks, type, bytes)

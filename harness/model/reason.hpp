@@ -8,6 +8,10 @@
 namespace cubisect {
 
 enum class ReasonKind {
+  stage,
+  stage_time,
+  barrier_wait,
+  idle_threads,
   launches,
   launch_calls,
   registers,
@@ -39,7 +43,11 @@ enum class ReasonKind {
 };
 
 /// In the order of ReasonKind.
-inline constexpr std::array reason_names{"launches",
+inline constexpr std::array reason_names{"stage",
+                                         "stage_time",
+                                         "barrier_wait",
+                                         "idle_threads",
+                                         "launches",
                                          "launch_calls",
                                          "registers",
                                          "spills",

@@ -9,6 +9,8 @@ namespace cubisect {
 
 /// With a format's name after it, the profiler of an imported series.
 inline constexpr const char* import_prefix = "import:";
+/// Ends the profiler of a series whose kernels have stage marks.
+inline constexpr const char* marked_suffix = "+stages";
 
 /// The results that may be set against each other: a change is judged only inside one series.
 struct Series {
@@ -29,7 +31,8 @@ struct Series {
   }
   [[nodiscard]] bool is_imported() const { return profiler.starts_with(import_prefix); }
   /// Of machine code, which has no noise and is no time.
-  [[nodiscard]] bool is_exact() const { return profiler == "code"; }
+  [[nodiscard]] bool is_exact() const { return profiler.starts_with("code"); }
+  [[nodiscard]] bool is_marked() const { return profiler.ends_with(marked_suffix); }
   auto operator<=>(const Series&) const = default;
 };
 

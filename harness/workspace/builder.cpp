@@ -39,7 +39,8 @@ flags::Places Builder::places_in(const fs::path& slot, const BuildRequest& reque
                        .recipe_dir = fs::absolute(options_.recipe_dir.empty() ? "." : options_.recipe_dir),
                        .probe = process::installed_probe(),
                        .trace_dir = slot / "trace",
-                       .scratch = slot / "scratch"};
+                       .scratch = slot / "scratch",
+                       .cubisect_prefix = process::installation_root()};
   if (!request.commit.empty()) {
     places.commit = request.commit;
   }
