@@ -8,9 +8,9 @@
 namespace cubisect::cli {
 namespace {
 
-constexpr std::array<std::string_view, 17> help_order{"init",  "doctor", "profile", "sweep",   "compare", "bisect",
-                                                      "build", "show",   "history", "changes", "query",   "report",
-                                                      "flags", "import", "export",  "gc",      "device"};
+constexpr std::array<std::string_view, 18> help_order{"init",    "doctor", "profile", "sweep",   "compare", "bisect",
+                                                      "explain", "build",  "show",    "history", "changes", "query",
+                                                      "report",  "flags",  "import",  "export",  "gc",      "device"};
 
 const std::map<std::string, std::string> group_summaries{
     {"flags", "Explain, verify and extend the flag table"},

@@ -37,8 +37,9 @@ struct Measuring {
   bool stop_if_workloads_differ = false;
   std::optional<std::time_t> deadline;
   std::optional<inspect::InspectRequest> inspection;  ///< In place of runs.
+  KernelSought kernel;
 
-  [[nodiscard]] JobKind kind() const { return inspection ? JobKind::build : JobKind::measure; }
+  [[nodiscard]] JobKind kind() const { return inspection || pass == Pass::code ? JobKind::build : JobKind::measure; }
 };
 
 /// What a worker is to do.

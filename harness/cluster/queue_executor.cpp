@@ -45,7 +45,7 @@ QueueExecutor::Open& QueueExecutor::open() try {
 Task::TaskSpec QueueExecutor::spec_of(const measure::SampleJob& job) const {
   return {.name = job.name,
           .sides = {{Turn::head, measure::for_machine(job.build, machine_)}},
-          .measuring = {.runs = job.runs, .pass = job.pass},
+          .measuring = {.runs = job.runs, .pass = job.pass, .kernel = job.kernel},
           .deadline = job.deadline};
 }
 

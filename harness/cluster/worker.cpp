@@ -125,7 +125,7 @@ WorkerResult use_builds(const Order& order, workspace::Builder& builder, measure
   if (measuring.comparison) {
     return compare(measuring, runner, ready, journal);
   }
-  const measure::SampleJob job{.runs = measuring.runs, .pass = measuring.pass};
+  const measure::SampleJob job{.runs = measuring.runs, .pass = measuring.pass, .kernel = measuring.kernel};
   return {.failure = runner.sample(job, ready.at(Turn::head), journal)};
 }
 
@@ -171,7 +171,7 @@ WorkerResult carry_out(const fs::path& folder, Order order) {
     order.options.jobs = static_cast<int>(std::strtol(process::variable("SLURM_CPUS_ON_NODE").c_str(), nullptr, 10));
   }
   workspace::Builder builder(repository, order.options);
-  if (order.kind != JobKind::measure && !order.measuring.inspection) {
+  if (order.kind != JobKind::measure && order.measuring.kind() == JobKind::measure) {
     return build(order, builder);
   }
   measure::Runner runner(folder / "run", machine, journal);

@@ -105,6 +105,7 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
   subject.measurement.trial = side.plan_commit != side.commit || repository.is_worktree(side.commit);
   subject.side = side;
   subject.build.commit = side.commit;
+  subject.build.patch = side.patch;
   subject.build.times = times_of(subject.measurement.series);
   subject.build.content_key = shares ? subject.measurement.content_key : side.commit;
   return subject;
@@ -199,18 +200,33 @@ Environment Experiment::seen_by_runs(const Subject& subject) const {
 probes::Metrics Experiment::read_counters(const Subject& wanted) try {
   const Subject subject = current(wanted);
   Recorder recorder(*this, subject, subject);
-  if (!wants_counters(subject) || executor_->run(counters_job(subject), recorder) || !recorder.counters) {
+  if (!wants_counters(subject) || executor_->run(counters_job(subject), recorder) || recorder.observed.empty()) {
     return {};
   }
-  if (recorder.counters->profile.metrics.empty()) {
-    progress_.note("warning: " + recorder.counters->profile.warnings.front());
+  const Run& run = recorder.observed.back();
+  if (run.profile.metrics.empty()) {
+    progress_.note("warning: " + run.profile.warnings.front());
     counters_refused_ = true;
     return {};
   }
-  db::add_run(store(), recorder.filed_under(Turn::head, seen_by_runs(subject)), *recorder.counters);
-  return recorder.counters->profile.metrics;
+  db::add_run(store(), recorder.filed_under(Turn::head, seen_by_runs(subject)), run);
+  return run.profile.metrics;
 } catch (const Overtaken&) {
   return read_counters(wanted);
+}
+
+std::vector<Run> Experiment::observe(const Subject& wanted, Pass pass, int runs, const KernelSought& kernel) try {
+  const Subject subject = current(wanted);
+  Recorder recorder(*this, subject, subject);
+  const auto failure = executor_->run(
+      {.build = subject.build, .runs = runs, .pass = pass, .deadline = deadline_, .kernel = kernel}, recorder);
+  if (failure) {
+    return {{.profile = {.warnings = {describe(subject.side.commit, *failure)}}, .pass = pass}};
+  }
+  (pass == Pass::code ? effort_.compiles : effort_.runs) += static_cast<int>(recorder.observed.size());
+  return std::move(recorder.observed);
+} catch (const Overtaken&) {
+  return observe(wanted, pass, runs, kernel);
 }
 
 }  // namespace cubisect

@@ -89,9 +89,19 @@ class Experiment {
   /// Achieved occupancy, if it is wanted and can be had.
   probes::Metrics read_counters(const Subject& wanted);
 
+  /// Runs of a pass that is not stored. One that could not be taken has only a warning, which says why.
+  /// There are fewer if the time ran out in a queue.
+  [[nodiscard]] std::vector<Run> observe(const Subject& wanted, Pass pass, int runs, const KernelSought& kernel = {});
+
   /// Runs and judges a comparison, going on from what an interrupted `search` has stored of it.
   [[nodiscard]] Comparison pair(const Subject& base, const Subject& head, const Request& request,
                                 const db::Search& search, bool stop_if_workloads_differ);
+
+  /// With the instances that two sides have launched under its names, the one whose time moved most first.
+  [[nodiscard]] KernelSought as_launched(const Subject& base, const Subject& head, KernelSought kernel) const;
+
+  /// The code of the kernel at each of these sides. The first and the last have been run.
+  [[nodiscard]] Inspection compile(const std::vector<Subject>& sides, const KernelSought& kernel);
 
   /// Where the code of the kernel changes along a row of commits, whose ends have been run.
   [[nodiscard]] Inspection inspect(const std::vector<Subject>& commits, const KernelSought& kernel,
@@ -126,6 +136,7 @@ class Experiment {
   void learn(const Subject& base, const Subject& head);
   [[nodiscard]] Comparison try_pair(const Subject& base, const Subject& head, Request request, const db::Search& search,
                                     bool stop_if_workloads_differ);
+  [[nodiscard]] Inspection run_inspection(inspect::InspectRequest request, const std::vector<Subject>& commits);
   [[nodiscard]] Environment environment(const Subject& subject);
   [[nodiscard]] Environment environment(const Subject& subject, const std::string& toolchain,
                                         const std::string& driver_version);

@@ -16,14 +16,12 @@
 #include "probes/trace/kernel_name.hpp"
 
 namespace cubisect {
-namespace {
 
-/// Adds the instances that the two have launched under its names, the one whose time moved most first.
-KernelSought as_launched(const db::Store& store, const Subject& base, const Subject& head, KernelSought kernel) {
+KernelSought Experiment::as_launched(const Subject& base, const Subject& head, KernelSought kernel) const {
   std::map<std::string, double> moves;
   for (const Subject* side : {&base, &head}) {
     std::vector<probes::KernelInstance> launched;
-    for (const StoredResult& result : db::commit_results(store, side->side.commit)) {
+    for (const StoredResult& result : db::commit_results(store_, side->side.commit)) {
       launched = result.series == side->measurement.series ? result.last_run.profile.kernels : launched;
     }
     for (const probes::KernelInstance& instance : launched) {
@@ -44,7 +42,17 @@ KernelSought as_launched(const db::Store& store, const Subject& base, const Subj
   return kernel;
 }
 
-}  // namespace
+Inspection Experiment::run_inspection(inspect::InspectRequest request, const std::vector<Subject>& commits) {
+  std::ranges::transform(commits, std::back_inserter(request.commits), &Subject::build);
+  Recorder recorder(*this, commits.front(), commits.back());
+  executor_->inspect({std::move(request), deadline_}, recorder);
+  effort_.compiles += recorder.inspection.compiles;
+  return std::move(recorder.inspection);
+}
+
+Inspection Experiment::compile(const std::vector<Subject>& sides, const KernelSought& kernel) {
+  return run_inspection({.kernel = kernel, .wants_codes = true}, sides);
+}
 
 Inspection Experiment::inspect(const std::vector<Subject>& commits, const KernelSought& kernel,
                                const db::Search& search) {
@@ -56,15 +64,10 @@ Inspection Experiment::inspect(const std::vector<Subject>& commits, const Kernel
   if (auto stored = db::find_chances(store_, search, key)) {
     return std::move(*stored);
   }
-  measure::InspectJob job{
-      .request = {.kernel = as_launched(store_, base, head, kernel),
-                  .build_seconds = db::typical_build(store_) + runs_to_place_a_commit * head.build.times.run},
-      .deadline = deadline_};
-  std::ranges::transform(commits, std::back_inserter(job.request.commits), &Subject::build);
-  Recorder recorder(*this, base, head);
-  executor_->inspect(job, recorder);
-  Inspection& found = recorder.inspection;
-  effort_.compiles += found.compiles;
+  Inspection found =
+      run_inspection({.kernel = as_launched(base, head, kernel),
+                      .build_seconds = db::typical_build(store_) + runs_to_place_a_commit * head.build.times.run},
+                     commits);
   if (!found.remark.empty()) {
     note_once(fmt::format("{}{}: {}", found.chances.empty() ? "the compiler cannot guide the search for " : "",
                           kernel.names.front(), found.remark));
@@ -72,7 +75,7 @@ Inspection Experiment::inspect(const std::vector<Subject>& commits, const Kernel
   if (!deadline_.passed()) {
     db::keep_chances(store(), search, key, found);
   }
-  return std::move(found);
+  return found;
 }
 
 }  // namespace cubisect

@@ -55,8 +55,8 @@ void Experiment::Recorder::ran(Turn side, const Run& run) {
   experiment_.learn(base_, head_);
   Run record = run;
   record.host = attempt_ ? attempt_->host : process::host_name();
-  if (run.pass == Pass::counters) {
-    counters = std::move(record);
+  if (run.pass != Pass::timed && run.pass != Pass::untraced) {
+    observed.push_back(std::move(record));
     return;
   }
   workloads_.add(side, run);

@@ -28,7 +28,7 @@ class Experiment::Recorder : public measure::Listener {
   bool built_any = false;
   int count = 0;
   std::vector<std::string> failed_checks;
-  std::optional<Run> counters;
+  std::vector<Run> observed;  ///< Those of passes that give no times, which are left to the caller.
   Inspection inspection;
 
  private:

@@ -61,7 +61,7 @@ std::string read_path(std::string_view text) {
 }
 
 /// Takes a hunk, from its `@@` line on, off the front of `lines`.
-Hunk read_hunk(LineSpan& lines) {
+PatchHunk read_hunk(LineSpan& lines) {
   std::string_view header = lines.front().substr(sizeof "@@ -" - 1);
   const std::size_t first = consume_number(header);
   const std::size_t old_count = consume(header, ",") ? consume_number(header) : 1;
@@ -72,7 +72,7 @@ Hunk read_hunk(LineSpan& lines) {
   const std::size_t new_count = consume(header, ",") ? consume_number(header) : 1;
   lines = lines.subspan(1);
 
-  Hunk hunk{.line = old_count == 0 || first == 0 ? first : first - 1};
+  PatchHunk hunk{.line = old_count == 0 || first == 0 ? first : first - 1};
   while (hunk.before.size() < old_count || hunk.after.size() < new_count) {
     if (lines.empty() || lines.front().find_first_of(" +-\n") != 0) {
       throw SnapshotError("it has a hunk that is cut short");
@@ -122,7 +122,7 @@ void read_git_header(std::string_view line, FilePatch& file) {
   }
 }
 
-std::optional<std::size_t> locate(const Hunk& hunk, LineSpan lines, std::size_t earliest, std::size_t expected) {
+std::optional<std::size_t> locate(const PatchHunk& hunk, LineSpan lines, std::size_t earliest, std::size_t expected) {
   const auto distance = [&](std::size_t at) { return at > expected ? at - expected : expected - at; };
   std::optional<std::size_t> best;
   for (std::size_t at = earliest; at + hunk.before.size() <= lines.size(); ++at) {
@@ -186,7 +186,7 @@ std::string apply_hunks(const FilePatch& patch, std::string_view content) {
   std::size_t copied = 0;
   std::size_t last_line = 0;
   std::size_t last_at = 0;
-  for (const Hunk& hunk : patch.hunks) {
+  for (const PatchHunk& hunk : patch.hunks) {
     const auto at = locate(hunk, lines, copied, last_at + (hunk.line - last_line));
     if (!at) {
       throw SnapshotError(fmt::format("its hunk for line {} of {} matches nowhere", hunk.line + 1, patch.from));

@@ -10,7 +10,7 @@
 
 namespace cubisect::git {
 
-struct Hunk {
+struct PatchHunk {
   std::size_t line = 0;             ///< Where `before` starts, from 0.
   std::vector<std::string> before;  ///< Lines, with their ends.
   std::vector<std::string> after;
@@ -23,7 +23,7 @@ struct FilePatch {
   std::string to;    ///< Empty for a removed one.
   bool is_copy = false;
   std::optional<std::string> mode;  ///< The new one, such as `100755`.
-  std::vector<Hunk> hunks;
+  std::vector<PatchHunk> hunks;
 };
 
 /// Reads what `git diff`, `git format-patch` or `diff -u a/x b/x` wrote. Throws SnapshotError.

@@ -118,4 +118,40 @@ std::string TreeReader::names_in(const std::string& path) {
   return names;
 }
 
+std::string edit_tree(Objects& store, const std::string& tree, const TreeEdits& edits, bool is_root) {
+  // Keyed in git's order, in which a folder's name ends in a slash.
+  std::map<std::string, TreeEntry> entries;
+  for (const TreeEntry& entry : store.entries(tree)) {
+    entries[entry.name + (entry.is_tree() ? "/" : "")] = entry;
+  }
+  std::map<std::string, TreeEdits> below;
+  for (const auto& [path, entry] : edits) {
+    if (const std::size_t slash = path.find('/'); slash != std::string::npos) {
+      below[path.substr(0, slash)][path.substr(slash + 1)] = entry;
+    } else {
+      entries[path] = {path, entry.mode, entry.id};
+    }
+  }
+  for (const auto& [name, inner] : below) {
+    TreeEntry& folder = entries[name + "/"];
+    folder = {name, GIT_FILEMODE_TREE, edit_tree(store, folder.id, inner, false)};
+  }
+  std::string content;
+  for (const auto& [key, entry] : entries) {
+    if (entry.id.empty()) {
+      continue;
+    }
+    const git_oid id = to_oid(entry.id);
+    content += fmt::format("{:o} {}{}", static_cast<int>(entry.mode), entry.name, '\0');
+    content.append(std::begin(id.id), std::end(id.id));
+  }
+  return content.empty() && !is_root ? "" : store.remember(GIT_OBJECT_TREE, content);
+}
+
+std::string commit_on(Objects& store, const std::string& parent, const std::string& tree, const char* subject) {
+  const std::string signature = fmt::format("cubisect <> {} +0000", git_commit_time(store.commit(parent).get()));
+  return store.remember(GIT_OBJECT_COMMIT, fmt::format("tree {}\nparent {}\nauthor {}\ncommitter {}\n\n{}\n", tree,
+                                                       parent, signature, signature, subject));
+}
+
 }  // namespace cubisect::git

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -58,6 +59,17 @@ class TreeReader {
   std::unordered_map<std::string, TreeEntry> entries_;  ///< By path.
   std::unordered_set<std::string> read_;
 };
+
+/// By path. An entry with an empty id is a removal.
+using TreeEdits = std::map<std::string, TreeEntry>;
+
+/// The id of `tree` with the edits made, kept in memory; empty if nothing is left of a folder.
+[[nodiscard]] std::string edit_tree(Objects& store, const std::string& tree, const TreeEdits& edits,
+                                    bool is_root = true);
+
+/// A commit that is kept in memory, and has its parent's time, so that its hash is the same on any day.
+[[nodiscard]] std::string commit_on(Objects& store, const std::string& parent, const std::string& tree,
+                                    const char* subject);
 
 /// A commit on top of HEAD with the working tree's edits and its untracked files that are not ignored, submodules'
 /// included. It is kept in memory, and the same edits give the same hash.

@@ -13,40 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// By path. An entry with an empty id is a removal.
-using Edits = std::map<std::string, TreeEntry>;
-
-/// The id of `tree` with the edits made; empty if nothing is left of a folder.
-std::string edit_tree(Objects& store, const std::string& tree, const Edits& edits, bool is_root) {
-  // Keyed in git's order, in which a folder's name ends in a slash.
-  std::map<std::string, TreeEntry> entries;
-  for (const TreeEntry& entry : store.entries(tree)) {
-    entries[entry.name + (entry.is_tree() ? "/" : "")] = entry;
-  }
-  std::map<std::string, Edits> below;
-  for (const auto& [path, entry] : edits) {
-    if (const std::size_t slash = path.find('/'); slash != std::string::npos) {
-      below[path.substr(0, slash)][path.substr(slash + 1)] = entry;
-    } else {
-      entries[path] = {path, entry.mode, entry.id};
-    }
-  }
-  for (const auto& [name, inner] : below) {
-    TreeEntry& folder = entries[name + "/"];
-    folder = {name, GIT_FILEMODE_TREE, edit_tree(store, folder.id, inner, false)};
-  }
-  std::string content;
-  for (const auto& [key, entry] : entries) {
-    if (entry.id.empty()) {
-      continue;
-    }
-    const git_oid id = to_oid(entry.id);
-    content += fmt::format("{:o} {}{}", static_cast<int>(entry.mode), entry.name, '\0');
-    content.append(std::begin(id.id), std::end(id.id));
-  }
-  return content.empty() && !is_root ? "" : store.remember(GIT_OBJECT_TREE, content);
-}
-
 /// Reads one repository's working tree into `store`, and its submodules' into `modules`.
 class Reader {
  public:
@@ -61,17 +27,15 @@ class Reader {
     git_oid head_id;
     check(git_reference_name_to_id(&head_id, repository_, "HEAD"));
     std::string head = to_hex(head_id);
-    Edits edits;
+    TreeEdits edits;
     for (const std::string& path : candidates()) {
       edits[path] = read(path);
     }
-    const std::string tree = edit_tree(store_, store_.tree_of(head), edits, true);
+    const std::string tree = edit_tree(store_, store_.tree_of(head), edits);
     if (tree == store_.tree_of(head) && !even_if_unchanged) {
       return head;
     }
-    const std::string signature = fmt::format("cubisect <> {} +0000", git_commit_time(store_.commit(head).get()));
-    return store_.remember(GIT_OBJECT_COMMIT, fmt::format("tree {}\nparent {}\nauthor {}\ncommitter {}\n\n{}\n", tree,
-                                                          head, signature, signature, "Uncommitted changes"));
+    return commit_on(store_, head, tree, "Uncommitted changes");
   }
 
  private:

@@ -14,6 +14,7 @@ struct InspectRequest {
   KernelSought kernel;
   std::vector<workspace::BuildRequest> commits;  ///< The oldest first.
   double build_seconds = 0;                      ///< To build and run one commit, which is what compiles may save.
+  bool wants_codes = false;  ///< Of all commits, which then need be in no order, in place of where the code changes.
 };
 
 /// Is told what is about to be done, and says whether there is time for it.

@@ -52,6 +52,7 @@ struct SampleJob {
   Pass pass = Pass::timed;
   Deadline deadline;  ///< For what still waits in a queue by then: it comes back with fewer runs.
   std::string name;
+  KernelSought kernel;  ///< For the passes that look into one.
 };
 
 /// Interleaved runs of two sides, until the test is settled.

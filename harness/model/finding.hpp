@@ -1,17 +1,20 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
-#include <optional>
 #include "harness/model/commit.hpp"
 #include "harness/model/reason.hpp"
 #include "harness/model/request.hpp"
 #include "harness/model/series.hpp"
 
 namespace cubisect {
+
+struct Explanation;
 
 enum class State {
   suspected,
@@ -55,9 +58,10 @@ struct Finding {
   Criteria criteria{.threshold = 0};
   std::vector<MovedMetric> metrics;  ///< Once it is listed, the one that says most comes first.
   std::vector<Reason> reasons;
-  std::optional<std::int64_t> position;  ///< Of its commit, on the line that it was read for.
-  std::string patch_id;                  ///< Of its commit; empty where it spans several.
-  bool worse = false;                    ///< In its first metric. Set when it is listed.
+  std::optional<std::int64_t> position;            ///< Of its commit, on the line that it was read for.
+  std::string patch_id;                            ///< Of its commit; empty where it spans several.
+  bool worse = false;                              ///< In its first metric. Set when it is listed.
+  std::shared_ptr<const Explanation> explanation;  ///< Stored apart, and set when it is read.
 
   /// A slowdown that is neither explained, accepted nor fixed.
   [[nodiscard]] bool is_regression() const { return worse && (state == State::suspected || state == State::confirmed); }

@@ -19,6 +19,10 @@ struct Inspection {
   bool is_crowded = false;  ///< The code changes too often to place each change, which a shorter row may allow.
   int compiles = 0;
   std::string remark;  ///< For the user: what was found, or why nothing was.
+
+  // Where the code of each commit was asked for.
+  std::vector<std::string> codes;   ///< Equal for equal code; empty where the file does not compile.
+  std::vector<std::string> inputs;  ///< The files of the ends that bear on the code.
 };
 
 }  // namespace cubisect

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/model/commit.hpp"
+#include "harness/model/listing.hpp"
 #include "harness/model/series.hpp"
 #include "harness/model/side.hpp"
 #include "probes/profile.hpp"
@@ -18,6 +19,9 @@ enum class Pass {
   untraced,  ///< For elapsed times without the probe. Where they cannot be taken, it has no metric, and a warning says
              ///< why.
   counters,  ///< For achieved occupancy. Where that cannot be read, the run has no metric, and a warning says why.
+  code,      ///< Runs nothing, and lists a kernel's machine code. Like the two below, it is not stored.
+  samples,   ///< For where in its code a kernel stalls.
+  host,      ///< For where the host's time goes.
 };
 
 /// What NVML saw of the card during a run. All is zero or empty where there is no NVML.
@@ -51,6 +55,8 @@ struct Run {
   std::optional<Pairing> pairing;
   /// Unique across databases, and made up where empty. A run whose id is already stored is not stored again.
   std::string id;
+
+  Listing listing;  ///< From `Pass::code`.
 
   /// Such a run stays out of the medians, unless the measurement has no other.
   [[nodiscard]] bool disturbed() const { return !card.disturbance.empty(); }

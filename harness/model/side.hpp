@@ -8,11 +8,28 @@
 
 namespace cubisect {
 
+/// Changes to whole files, which make a commit that exists only in memory. Any process can make it again from them.
+struct FileEdits {
+  struct File {
+    int mode = 0;    ///< Git's; 0 removes the file.
+    std::string id;  ///< Of what the repository has, or else empty.
+    std::string content;
+
+    auto operator<=>(const File&) const = default;
+  };
+
+  std::string onto;  ///< A commit, or WORKTREE. Empty for no edits.
+  std::map<std::string, File> files;
+
+  auto operator<=>(const FileEdits&) const = default;
+};
+
 /// What to build and run: a commit's files, under some commit's Plan.
 struct Side {
   std::string commit;
   std::string plan_commit = commit;
   std::map<std::string, std::string> settings;  ///< On top of `--set`.
+  FileEdits patch;                              ///< What `commit` is made of, where it is none of the repository's.
 
   /// Whether it is the commit as it stands, so that what it shows may be said of the commit.
   [[nodiscard]] bool is_plain() const { return plan_commit == commit && settings.empty(); }

@@ -78,4 +78,15 @@ Json reasons_json(const std::vector<Reason>& reasons) {
   return list;
 }
 
+Json reasons_json(const ReasonTable& table) {
+  Json list = Json::array();
+  for (const std::vector<ReasonValue>& row : table.rows) {
+    Json& object = list.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      object[table.columns[column].key] = row[column] == ReasonValue("") ? Json() : json_value(row[column]);
+    }
+  }
+  return list;
+}
+
 }  // namespace cubisect::report

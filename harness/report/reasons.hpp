@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/reason.hpp"
+#include "harness/model/reason_table.hpp"
 #include "harness/report/table.hpp"
 
 namespace cubisect::report {
@@ -17,5 +17,8 @@ namespace cubisect::report {
 
 /// Each with `kind`, `before` and `after`.
 [[nodiscard]] nlohmann::ordered_json reasons_json(const std::vector<Reason>& reasons);
+
+/// An object for each row.
+[[nodiscard]] nlohmann::ordered_json reasons_json(const ReasonTable& table);
 
 }  // namespace cubisect::report

@@ -90,7 +90,7 @@ Followed follow_metrics(Replay& replay, Lines& lines, const Stretch& stretch, co
     replay.require_pairs(std::max(usual_pairs, pairs_to_see(result->slow, ends)));
     const bool is_exact = probes::is_exact(result->metric);
     Steps found = (is_exact ? find_exact_steps : find_steps)(replay, lines, stretch, *result,
-                                                             kernel_behind(replay, ends, *result));
+                                                             kernel_behind(ends, *result, replay.sought()));
     if (found.other_workload) {
       replay.require_pairs(usual_pairs);
       return {.other_workload = found.other_workload};

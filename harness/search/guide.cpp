@@ -28,7 +28,7 @@ bool is_pinned(double hint) { return hint > weight_of_stored_step; }
 
 }  // namespace
 
-std::string kernel_behind(const Replay& replay, const Comparison& ends, const MetricResult& moved) {
+std::string kernel_behind(const Comparison& ends, const MetricResult& moved, Change way) {
   if (const auto own = probes::kernel_of(moved.metric)) {
     return *own;
   }
@@ -40,12 +40,17 @@ std::string kernel_behind(const Replay& replay, const Comparison& ends, const Me
   std::pair<double, std::string> most;
   for (const MetricResult& result : ends.metrics) {
     const auto kernel = probes::kernel_of(result.metric);
-    if (kernel && result.metric == probes::kernel_metric(*kernel, "time") && !result.watched &&
-        result.verdict == replay.sought() && !stats::is_total(moved.metric)) {
+    if (kernel && result.metric == probes::kernel_metric(*kernel, "time") && !result.watched && result.verdict == way &&
+        !stats::is_total(moved.metric)) {
       most = std::max(most, {std::abs(*result.head - *result.base), *kernel});
     }
   }
   return most.second;
+}
+
+std::string architecture_of(const std::string& metric) {
+  return std::string(probes::is_exact(metric) ? probes::segments(metric)[1].substr(std::string_view("sm_").size())
+                                              : "");
 }
 
 void Guide::look_between(Position low, Position high) {
@@ -58,9 +63,7 @@ void Guide::look_between(Position low, Position high) {
   if (std::ranges::max(std::span(limits_).subspan(low + 1, count)) <= count) {
     return;
   }
-  const std::string_view architecture =
-      probes::is_exact(metric_) ? probes::segments(metric_)[1].substr(std::string_view("sm_").size()) : "";
-  const Inspection* found = replay_.inspect({line_, low, high}, kernel_, std::string(architecture));
+  const Inspection* found = replay_.inspect({line_, low, high}, kernel_, architecture_of(metric_));
   if (found == nullptr) {
     return;
   }

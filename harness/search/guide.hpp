@@ -11,7 +11,10 @@ namespace cubisect::search {
 
 /// The kernel whose code may tell where a metric moved: its own, or for a printed figure the one that moved most with
 /// it. Empty for none.
-[[nodiscard]] std::string kernel_behind(const Replay& replay, const Comparison& ends, const MetricResult& moved);
+[[nodiscard]] std::string kernel_behind(const Comparison& ends, const MetricResult& moved, Change way);
+
+/// Such as `80`, for a metric of machine code. Empty for any other, which stands for that of the card.
+[[nodiscard]] std::string architecture_of(const std::string& metric);
 
 /// Says where a search for one metric's steps should build first, from hints and from the compiler. It decides nothing.
 class Guide {

@@ -33,6 +33,7 @@ struct BuildRequest {
   std::string gpu_arch;     ///< Needed only where the Plan uses it.
   bool fresh = false;       ///< Build from nothing, whatever slots and ccache hold: a test of the site.
   process::KnownTimes times;
+  FileEdits patch;  ///< The Side's.
 };
 
 /// Some of a build's steps, where they do not all run on one machine. The first stretch also lays out the sources.

@@ -4,6 +4,8 @@
 #include <sched.h>
 
 #include "harness/base/digest.hpp"
+#include "harness/base/error.hpp"
+#include "harness/git/split_diff.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/compiler_cache.hpp"
@@ -50,6 +52,12 @@ flags::Places Builder::places_in(const fs::path& slot, const BuildRequest& reque
   return places;
 }
 
+void Builder::make_commit(const BuildRequest& request) const {
+  if (!request.patch.onto.empty() && git::commit_edits(repository_, request.patch) != request.commit) {
+    throw Error("WORKTREE was edited before its build could start", "run the same command again");
+  }
+}
+
 Stamp Builder::stamp_for(const BuildRequest& request) {
   const flags::Places places = places_in(options_.work_dir, request);
   const std::string files = outside_.of_build(with_values(request.plan, places));
@@ -74,6 +82,7 @@ bool Builder::confirm(Slot& slot, const BuildRequest& request) {
 
 BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp, const StepRange& stretch,
                            const OnStep& on_step) {
+  make_commit(request);
   SlotBuild job{.request = request,
                 .slot = slot.folder,
                 .places = places_in(slot.folder, request),
@@ -100,6 +109,7 @@ BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp,
 }
 
 std::variant<BuiltSlot, Failure> Builder::hand_out(Slot& slot, const BuildRequest& request) {
+  make_commit(request);
   const flags::Places places = places_in(slot.folder, request);
   const auto activated = site_.environment(request.plan, places);
   if (const auto* failure = std::get_if<Failure>(&activated)) {

@@ -35,6 +35,9 @@ class Builder {
   [[nodiscard]] Toolchain toolchain(const flags::Plan& plan) { return site_.toolchain(plan); }
 
  private:
+  /// The commit of a side with a patch is in the memory of whoever asks for it, which may be another process.
+  void make_commit(const BuildRequest& request) const;
+
   [[nodiscard]] flags::Places places_in(const std::filesystem::path& slot, const BuildRequest& request = {}) const;
 
   const git::Repository& repository_;

@@ -24,7 +24,7 @@ constexpr std::size_t none = std::string::npos;
 void check_applied(const git::FilePatch& patch, std::string_view content) {
   const std::string result = git::apply_hunks(patch, content);
   std::size_t size = content.size();
-  for (const git::Hunk& hunk : patch.hunks) {
+  for (const git::PatchHunk& hunk : patch.hunks) {
     for (const std::string& line : hunk.after) {
       require(result.find(line) != none, "a patched file has the new lines", line);
       size += line.size();

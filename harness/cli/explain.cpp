@@ -1,0 +1,76 @@
+#include "harness/investigate/explain.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/error.hpp"
+#include "harness/cli/measuring_options.hpp"
+#include "harness/cli/status_line.hpp"
+#include "harness/cli/terminal.hpp"
+#include "harness/report/explanation.hpp"
+
+namespace cubisect::cli {
+namespace {
+
+class ExplainCommand : public Command {
+ public:
+  Usage usage() override {
+    Usage usage{"explain",
+                "Narrow a slow commit to its guilty hunks, and prove it with a patch",
+                {"cubisect explain 4f2a91c0", "cubisect explain WORKTREE --kernel find_tracks",
+                 "cubisect explain my-branch --against main --format markdown"},
+                {{"REV", "", "The slower revision; WORKTREE for the files on disk", &revision_, true},
+                 {"--against", "REV", "The faster revision (default: the first parent)", &against_},
+                 {"--max-builds", "N",
+                  fmt::format("The most builds of some of its hunks (default: {}). The same command goes on",
+                              investigate::ExplainRequest().max_builds),
+                  &request_.max_builds}}};
+    criteria_.add_to(usage);
+    experiment_.add_to(usage);
+    return usage;
+  }
+
+  ExitStatus run(const CommonOptions& common) override {
+    const Project project(common.project);
+    const std::string head = project.repository().resolve(revision_);
+    const std::string base = base_of(project.repository(), head);
+    request_.criteria = criteria_.checked();
+
+    StatusLine status;
+    Experiment experiment(project, experiment_.checked(), status);
+    experiment.follow(revision_, head);
+    const Explanation result = investigate::explain_commit(experiment, {base}, {head}, request_);
+    status.clear();
+    print(report::render(result, common.format, terminal_width()));
+    return result.verdict == ExplainVerdict::undecided ||
+                   (result.verdict == ExplainVerdict::partial && request_.max_builds > 0)
+               ? ExitStatus::undecided
+               : ExitStatus::ok;
+  }
+
+ private:
+  [[nodiscard]] std::string base_of(const git::Repository& repository, const std::string& head) const {
+    const std::vector<std::string> parents = repository.info(head).parents;
+    if (against_.empty() && parents.empty()) {
+      throw Error(fmt::format("{} has no parent{} to set it against", revision_,
+                              repository.is_shallow() ? " in this shallow clone" : ""),
+                  "name a faster revision with --against");
+    }
+    const std::string base = against_.empty() ? parents.front() : repository.resolve(against_);
+    if (base == head) {
+      throw Error(fmt::format("{} and {} are the same commit", revision_, against_),
+                  "name a faster revision with --against, or leave that out");
+    }
+    return base;
+  }
+
+  std::string revision_;
+  std::string against_;
+  investigate::ExplainRequest request_;
+  CriteriaFlags criteria_;
+  ExperimentFlags experiment_;
+};
+
+const Registered<ExplainCommand> explain_command;
+
+}  // namespace
+}  // namespace cubisect::cli

@@ -1,0 +1,67 @@
+#include "harness/investigate/closeups.hpp"
+
+#include <algorithm>
+
+#include "harness/stats/elapsed.hpp"
+
+namespace cubisect::investigate {
+namespace {
+
+struct BothSides {
+  std::vector<Run> base;
+  std::vector<Run> head;
+};
+
+/// Takes passes of the two sides, and passes their warnings on.
+class Observer {
+ public:
+  Observer(Experiment& experiment, const Slowdown& slowdown, std::vector<std::string>& remarks)
+      : experiment_(experiment), slowdown_(slowdown), remarks_(remarks) {}
+
+  /// None where the time has run out.
+  std::optional<BothSides> take(Pass pass, int runs, const char* stage) {
+    experiment_.progress().stage(stage);
+    BothSides sides{take(slowdown_.base, pass, runs), take(slowdown_.head, pass, runs)};
+    return sides.base.empty() || sides.head.empty() ? std::nullopt : std::optional(std::move(sides));
+  }
+
+ private:
+  std::vector<Run> take(const Subject& side, Pass pass, int count) {
+    if (experiment_.deadline().passed()) {
+      return {};
+    }
+    std::vector<Run> runs = experiment_.observe(side, pass, count, slowdown_.kernel);
+    for (const Run& run : runs) {
+      std::ranges::copy_if(run.profile.warnings, std::back_inserter(remarks_),
+                           [&](const std::string& warning) { return std::ranges::count(remarks_, warning) == 0; });
+    }
+    return runs;
+  }
+
+  Experiment& experiment_;
+  const Slowdown& slowdown_;
+  std::vector<std::string>& remarks_;
+};
+
+/// Whether time was lost that no kernel accounts for.
+bool is_on_the_host(const Slowdown& slowdown) {
+  return !slowdown.comparison.series.is_exact() &&
+         (slowdown.kernel.names.empty() || std::ranges::any_of(slowdown.comparison.metrics, [](const auto& result) {
+            return result.watched && result.verdict == Change::slower && stats::is_elapsed(result.metric);
+          }));
+}
+
+}  // namespace
+
+void add_closeups(Experiment& experiment, const Slowdown& slowdown, Explanation& explanation) {
+  [[maybe_unused]] Observer observer(experiment, slowdown, explanation.remarks);
+  if (!slowdown.kernel.names.empty()) {
+    // The kernel's code, and then its samples.
+  }
+
+  if (is_on_the_host(slowdown)) {
+    // The host's pass.
+  }
+}
+
+}  // namespace cubisect::investigate
