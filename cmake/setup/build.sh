@@ -50,7 +50,7 @@ build_project() {
 
 # run_end_to_end BUILD_FOLDER PYTEST_ARGUMENT...: these tests mostly wait, so two run for each core.
 run_end_to_end() {
-  if command -v nvcc >/dev/null; then provide_cuobjdump; fi
+  if command -v nvcc >/dev/null; then provide_cuda_tools; fi
   CUBISECT_BINARY=$1/bin/cubisect "$(python_with pytest,xdist)" -m pytest -q -n $((2 * jobs)) "$root/tests/e2e" "${@:2}"
 }
 

@@ -41,14 +41,14 @@ provide_cuda() {
   fi
 }
 
-provide_cuobjdump() {
+provide_cuda_tools() {
   local wanted
-  ! command -v cuobjdump >/dev/null || return 0
-  mapfile -t wanted < <(rows cuobjdump | packages conda)
-  if conda_install cuobjdump "${wanted[@]}"; then
-    PATH=$PATH:${deps:?}/cuobjdump/bin
+  ! hash cuobjdump nvdisasm 2>/dev/null || return 0
+  mapfile -t wanted < <(rows cuda_tools | packages conda)
+  if conda_install cuda_tools "${wanted[@]}"; then
+    PATH=$PATH:${deps:?}/cuda_tools/bin
   else
-    say "there is no cuobjdump, so the profiler code is not tested"
+    say "cuobjdump or nvdisasm is missing, so what reads machine code is not tested"
   fi
 }
 

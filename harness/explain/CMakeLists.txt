@@ -1,1 +1,1 @@
-cubisect_library(explain cubisect_model)
+cubisect_library(explain cubisect_model PRIVATE PkgConfig::re2)

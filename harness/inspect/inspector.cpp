@@ -136,8 +136,7 @@ class Inspector {
   }
 
   void compile_end(CompiledEnd& end, const ScratchSlot& slot) {
-    constexpr std::size_t most_tries = 4;
-    for (std::size_t n = 0; n < std::min(end.possible.size(), most_tries) && end.code.empty(); ++n) {
+    for (std::size_t n = 0; n < end.possible.size() && end.code.empty(); ++n) {
       KernelSource source = end.possible[n];
       do {
         end.code = compile(source, slot).value_or("");

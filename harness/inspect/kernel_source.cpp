@@ -27,25 +27,14 @@ namespace fs = std::filesystem;
 
 fs::path cubin_of(const fs::path& scratch, std::size_t file) { return scratch / fmt::format("{}.cubin", file); }
 
-process::ProcessSpec spec_of(const KernelSource& source, const fs::path& folder, flags::Arguments command,
-                             const fs::path& scratch) {
-  flags::Step step = source.step;
-  step.cwd = folder;
-  step.command = std::move(command);
-  step.stdin_file.clear();
-  step.env["TMPDIR"] = scratch;
-  return process::unmeasured_spec(step, {}, scratch / "log");
-}
-
 /// Has nvcc make `output` of one file, for one architecture.
-process::ProcessSpec nvcc_spec(const KernelSource& source, const NvccCommand& file, const char* phase,
+process::ProcessSpec nvcc_spec(const KernelSource& source, const NvccCommand& file, const flags::Arguments& options,
                                const fs::path& output) {
   flags::Arguments command = file.words;
+  command.insert(command.end(), options.begin(), options.end());
   std::ranges::copy(source.files.front().architecture_for(source.architecture), std::back_inserter(command));
-  // `__FILE__` may end up in the code, which must not differ from one copy of the sources to the next.
-  command.insert(command.end(), {"-Xcompiler", fmt::format("\"-fmacro-prefix-map={}=/slot\"", source.slot.native()),
-                                 file.is_relocatable ? "-rdc=true" : "-rdc=false", phase, file.source, "-o", output});
-  return spec_of(source, file.folder, std::move(command), output.parent_path());
+  command.insert(command.end(), {file.is_relocatable ? "-rdc=true" : "-rdc=false", file.source, "-o", output});
+  return tool_spec(source, file.folder, std::move(command), output.parent_path());
 }
 
 /// 0 unless the bytes have one of the kernel's names. It is the more, the likelier the instance that they have.
@@ -75,7 +64,7 @@ std::size_t trace_of(const KernelSought& kernel, std::string_view bytes) {
 }
 
 std::set<std::string> symbols_of(const KernelSource& source, const char* which, const fs::path& file) {
-  process::ProcessSpec spec = spec_of(source, file.parent_path(), {"nm", which, "--format=posix", file}, {});
+  process::ProcessSpec spec = tool_spec(source, file.parent_path(), {"nm", which, "--format=posix", file}, {});
   std::istringstream lines(process::capture(std::move(spec)).output);
   std::set<std::string> symbols;
   for (std::string line; std::getline(lines, line);) {
@@ -99,6 +88,16 @@ std::string code_in(std::string_view cubin, const KernelSought& kernel) {
 }
 
 }  // namespace
+
+process::ProcessSpec tool_spec(const KernelSource& source, const fs::path& folder, flags::Arguments command,
+                             const fs::path& scratch) {
+  flags::Step step = source.step;
+  step.cwd = folder;
+  step.command = std::move(command);
+  step.stdin_file.clear();
+  step.env["TMPDIR"] = scratch;
+  return process::unmeasured_spec(step, {}, scratch / "log");
+}
 
 KernelSource KernelSource::moved_to(const fs::path& copy) const {
   KernelSource there = *this;
@@ -142,6 +141,8 @@ std::vector<KernelSource> possible_sources(const workspace::BuildRequest& reques
       sources.push_back(one->second);
     }
   }
+  constexpr std::size_t most_tries = 4;
+  sources.resize(std::min(sources.size(), most_tries));
   return sources;
 }
 
@@ -166,7 +167,7 @@ bool add_called_files(KernelSource& source, const fs::path& scratch) {
 std::set<fs::path> files_read(const KernelSource& source, const fs::path& scratch) {
   const process::FileLog log(scratch / "reads");
   for (const NvccCommand& file : source.files) {
-    process::ProcessSpec spec = nvcc_spec(source, file, "-M", scratch / "rules");
+    process::ProcessSpec spec = nvcc_spec(source, file, {"-M"}, scratch / "rules");
     log.enlist(spec.environment);
     std::ignore = process::run(spec);
   }
@@ -179,24 +180,33 @@ std::set<fs::path> files_read(const KernelSource& source, const fs::path& scratc
   return files;
 }
 
+std::vector<fs::path> compile_cubins(const KernelSource& source, const fs::path& known_as, flags::Arguments options,
+                                     const fs::path& scratch) {
+  options.insert(options.end(), {"-cubin", "-Xcompiler",
+                                 fmt::format("\"-fmacro-prefix-map={}={}\"", source.slot.native(), known_as.native())});
+  std::vector<fs::path> cubins;
+  for (const NvccCommand& file : source.files) {
+    cubins.push_back(cubin_of(scratch, cubins.size()));
+    if (!process::run(nvcc_spec(source, file, options, cubins.back())).succeeded()) {
+      return {};
+    }
+  }
+  const fs::path linked = scratch / "linked.cubin";
+  flags::Arguments link{source.files.front().words.front(), "-dlink", "-cubin", "-o", linked};
+  std::ranges::copy(source.files.front().architecture_for(source.architecture), std::back_inserter(link));
+  link.insert(link.end(), cubins.begin(), cubins.end());
+  // Where the link fails, as for a function in a library, the kernel's own code still says something.
+  const bool is_linked =
+      source.files.front().is_relocatable && process::run(tool_spec(source, scratch, link, scratch)).succeeded();
+  return is_linked ? std::vector{linked} : cubins;
+}
+
 std::optional<std::string> compile_kernel(const KernelSource& source, const KernelSought& kernel,
                                           const fs::path& scratch) {
-  flags::Arguments link{source.files.front().words.front(), "-dlink", "-cubin", "-o", scratch / "linked.cubin"};
-  std::ranges::copy(source.files.front().architecture_for(source.architecture), std::back_inserter(link));
-  for (std::size_t n = 0; n < source.files.size(); ++n) {
-    if (!process::run(nvcc_spec(source, source.files[n], "-cubin", cubin_of(scratch, n))).succeeded()) {
-      return std::nullopt;
-    }
-    link.push_back(cubin_of(scratch, n));
-  }
-  if (source.files.size() > 1 && source.files.front().is_relocatable &&
-      process::run(spec_of(source, scratch, link, scratch)).succeeded()) {
-    return code_in(process::read_file(scratch / "linked.cubin"), kernel);
-  }
-  // Also where the link fails, as for a function in a library: the kernel's own code still says something.
-  std::string code;
-  for (std::size_t n = 0; n < source.files.size(); ++n) {
-    code += code_in(process::read_file(cubin_of(scratch, n)), kernel);
+  std::optional<std::string> code;
+  // The code must not differ from one copy of the sources to the next.
+  for (const fs::path& cubin : compile_cubins(source, "/slot", {}, scratch)) {
+    code = code.value_or("") + code_in(process::read_file(cubin), kernel);
   }
   return code;
 }

@@ -23,7 +23,11 @@ struct KernelSource {
   [[nodiscard]] KernelSource moved_to(const std::filesystem::path& copy) const;
 };
 
-/// The files of a slot's build that may define the kernel, the likeliest first.
+/// A command in the environment that the kernel was compiled in. It prints to `log` in `scratch`.
+[[nodiscard]] process::ProcessSpec tool_spec(const KernelSource& source, const std::filesystem::path& folder,
+                                             flags::Arguments command, const std::filesystem::path& scratch);
+
+/// The few files of a slot's build that may define the kernel, the likeliest first.
 [[nodiscard]] std::vector<KernelSource> possible_sources(const workspace::BuildRequest& request,
                                                          const workspace::BuiltSlot& built, const KernelSought& kernel);
 
@@ -33,6 +37,13 @@ struct KernelSource {
 /// The files in the slot that compiling it reads, relative to the slot. It only preprocesses.
 [[nodiscard]] std::set<std::filesystem::path> files_read(const KernelSource& source,
                                                          const std::filesystem::path& scratch);
+
+/// Makes a cubin of each file in `scratch`, or under `-rdc` one of them all. None if a file does not compile.
+/// `__FILE__` may end up in the code, and has `known_as` in place of the slot.
+[[nodiscard]] std::vector<std::filesystem::path> compile_cubins(const KernelSource& source,
+                                                                const std::filesystem::path& known_as,
+                                                                flags::Arguments options,
+                                                                const std::filesystem::path& scratch);
 
 /// A digest of the kernel's machine code: empty if the files lack the kernel, and none if they do not compile.
 /// Writes only in `scratch`.

@@ -65,8 +65,9 @@ std::vector<fs::path> files_matching(const fs::path& glob) {
 
 class CodeReading {
  public:
-  CodeReading(const flags::Benchmark& benchmark, const RunSetting& setting)
+  CodeReading(const flags::Benchmark& benchmark, const RunSetting& setting, const OnCubin& on_cubin)
       : benchmark_(benchmark),
+ on_cubin_(on_cubin),
         tool_(process::step_spec(benchmark.step, setting.environment, {})),
         unpacked_(setting.trace_dir / "cubins"),
         has_slot_(setting.places.build != flags::Places().build),
@@ -211,9 +212,11 @@ class CodeReading {
     std::vector<probes::KernelResources> kernels;
     for (std::size_t n = 0; n < names.size(); ++n) {
       const std::string arch = fs::path(names[n]).stem().extension().string().erase(0, 1);
-      std::ranges::move(names_repeat ? probes::read_resources(cubins[n], arch)
-                                     : probes::read_resources(process::read_file(unpacked_ / names[n]), arch),
-                        std::back_inserter(kernels));
+      const std::string cubin = names_repeat ? std::string(cubins[n]) : process::read_file(unpacked_ / names[n]);
+      std::ranges::move(probes::read_resources(cubin, arch), std::back_inserter(kernels));
+      if (on_cubin_) {
+        on_cubin_(cubin);
+      }
     }
     return kernels;
   }
@@ -229,6 +232,7 @@ class CodeReading {
   }
 
   const flags::Benchmark& benchmark_;
+  const OnCubin& on_cubin_;
   process::ProcessSpec tool_;  ///< The benchmark's folder and variables, which ldd and cuobjdump get too.
   fs::path unpacked_;
   bool has_slot_;  ///< `profile` has none: it reads any program, and the libraries below the present folder.
@@ -237,8 +241,8 @@ class CodeReading {
 
 }  // namespace
 
-probes::Profile read_machine_code(const flags::Benchmark& benchmark, const RunSetting& setting) {
-  return CodeReading(benchmark, setting).profile();
+probes::Profile read_machine_code(const flags::Benchmark& benchmark, const RunSetting& setting, const OnCubin& on_cubin) {
+  return CodeReading(benchmark, setting, on_cubin).profile();
 }
 
 }  // namespace cubisect::measure

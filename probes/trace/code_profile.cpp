@@ -40,13 +40,6 @@ std::string abridged(std::string_view text) {
                                 : std::string(text.substr(0, kept)) + "..." + digest(text).substr(0, 8) + text.back();
 }
 
-/// The short name, with a template's arguments: it outlives a new parameter, namespace or instance.
-std::string instance_name(const KernelName& kernel) {
-  std::string_view text = kernel.full_name;
-  text = text.substr(0, opening_of(text, '(', ')'));
-  return kernel.name + abridged(text.substr(opening_of(text, '<', '>')));
-}
-
 /// By symbol. Overloads, and namesakes from other namespaces, go by their full names.
 std::map<std::string, std::string> names_of(const std::vector<KernelResources>& kernels) {
   std::map<std::string, KernelName> parsed;
@@ -80,6 +73,12 @@ void drop_unlinked_copies(std::vector<KernelResources>& kernels) {
 }
 
 }  // namespace
+
+std::string instance_name(const KernelName& kernel) {
+  std::string_view text = kernel.full_name;
+  text = text.substr(0, opening_of(text, '(', ')'));
+  return kernel.name + abridged(text.substr(opening_of(text, '<', '>')));
+}
 
 Profile code_profile(std::vector<KernelResources> kernels) {
   drop_unlinked_copies(kernels);

@@ -18,6 +18,9 @@ struct KernelName {
 /// Takes a mangled symbol, or a name that a profiler has demangled.
 [[nodiscard]] KernelName name_kernel(std::string_view symbol);
 
+/// The short name, with a template's arguments: it outlives a new parameter, namespace or instance.
+[[nodiscard]] std::string instance_name(const KernelName& kernel);
+
 /// Lambdas are numbered by their place in a function, so names that are equal but for that can trade places.
 [[nodiscard]] std::string without_lambda_numbers(std::string full_name);
 

@@ -1,1 +1,1 @@
-cubisect_unit_tests(inspect cubisect_inspect)
+cubisect_unit_tests(inspect cubisect_inspect cubisect_explain)

@@ -1,0 +1,167 @@
+#include "harness/inspect/kernel_listing.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "harness/base/error.hpp"
+#include "harness/git/repository.hpp"
+#include "harness/git/trees.hpp"
+#include "harness/inspect/disassembly.hpp"
+#include "harness/inspect/kernel_source.hpp"
+#include "harness/process/files.hpp"
+#include "harness/workspace/compiler_cache.hpp"
+#include "probes/trace/code_hash.hpp"
+#include "probes/trace/cubin_file.hpp"
+#include "probes/trace/kernel_name.hpp"
+
+namespace cubisect::inspect {
+namespace {
+
+namespace fs = std::filesystem;
+
+class KernelLister {
+ public:
+  KernelLister(const workspace::BuildRequest& request, const workspace::BuiltSlot& built, const KernelSought& kernel,
+               fs::path scratch)
+      : built_(built), kernel_(kernel), scratch_(std::move(scratch)), tree_(built.repository->objects(), request.commit) {}
+
+  /// It has no kernels if the source lacks them.
+  Listing list(KernelSource source) {
+    std::vector<fs::path> cubins = compile(source);
+    const auto has_kernel = [&](const fs::path& cubin) {
+      return !instances_in(process::read_file(cubin), kernel_).empty();
+    };
+    while (std::ranges::any_of(cubins, has_kernel) && add_called_files(source, scratch_)) {
+      cubins = compile(source);
+    }
+    Listing listing;
+    for (const fs::path& cubin : cubins) {
+      add_kernels(source, cubin, listing);
+    }
+    std::ranges::stable_sort(listing.kernels, {}, [&](const ListedKernel& one) { return rank_of(one); });
+    return listing;
+  }
+
+ private:
+  [[nodiscard]] std::size_t rank_of(const ListedKernel& instance) const {
+    return std::ranges::find(kernel_.full_names, instance.full_name) - kernel_.full_names.begin();
+  }
+
+  [[nodiscard]] std::vector<fs::path> compile(const KernelSource& source) const {
+    // `__FILE__` is part of the hash, so it must be what the build saw.
+    const fs::path known_as = workspace::needs_alias(source.slot) ? workspace::alias_of(source.slot) : source.slot;
+    auto cubins = compile_cubins(source, known_as, {"-lineinfo"}, scratch_);
+    if (cubins.empty()) {
+      throw Error(fmt::format("{} does not compile alone: {}", source.files.front().source_path().filename().native(),
+                              process::log_tail(scratch_ / "log", 1)),
+                  "let the build keep the files that it generates for the compiler");
+    }
+    return cubins;
+  }
+
+  std::string own_path(const KernelSource& source, const std::string& compiled) {
+    std::error_code unreadable;
+    const fs::path path = fs::weakly_canonical(source.files.front().folder / compiled, unreadable)
+                              .lexically_relative(fs::weakly_canonical(built_.places.source));
+    return path.empty() || *path.begin() == ".." || tree_.kind_of(path).empty() ? "" : path.native();
+  }
+
+  Disassembly disassemble(const KernelSource& source, const fs::path& cubin, const std::set<std::size_t>& symbols) {
+    process::ProcessSpec spec = tool_spec(source, scratch_,
+                                          {"nvdisasm", "--print-code", "--print-line-info-inline",
+                                           "--cuda-function-index", fmt::to_string(fmt::join(symbols, ",")), cubin},
+                                          scratch_);
+    spec.output = scratch_ / "disassembly";
+    spec.log_needs.whole = true;
+    fs::remove(spec.output);
+    const process::Outcome outcome = process::run(spec);
+    if (outcome.ending == process::Ending::not_started) {
+      throw Error("nvdisasm is not on the PATH",
+                  "put it there; it comes with the CUDA toolkit, and as conda-forge's cuda-nvdisasm");
+    }
+    if (!outcome.succeeded()) {
+      throw Error(fmt::format("nvdisasm {}: {}", outcome.description, process::log_tail(spec.output, 1)),
+                  "use an nvdisasm that is as new as the compiler");
+    }
+    return parse_disassembly(process::read_file(spec.output),
+                             [&](const std::string& compiled) { return own_path(source, compiled); });
+  }
+
+  void add_kernels(const KernelSource& source, const fs::path& cubin, Listing& listing) {
+    const std::string bytes = process::read_file(cubin);
+    std::vector<ListedKernel> instances = instances_in(bytes, kernel_);
+    const auto never_ran = [&](const ListedKernel& one) { return rank_of(one) == kernel_.full_names.size(); };
+    if (!std::ranges::all_of(instances, never_ran)) {
+      std::erase_if(instances, never_ran);
+    }
+    if (instances.empty()) {
+      return;
+    }
+    const probes::CubinFile file(bytes);
+    const probes::Calls calls = file.call_graph();
+    std::set<std::size_t> wanted;
+    std::vector<std::vector<std::string>> sections;
+    for (const ListedKernel& instance : instances) {
+      const auto own = std::ranges::find_if(file.symbols(), [&](const Elf64_Sym& symbol) {
+        return probes::is_kernel(symbol) && file.name_of(symbol) == instance.symbol;
+      });
+      sections.emplace_back();
+      for (const std::int64_t index : probes::reachable(calls, own - file.symbols().begin())) {
+        if (index >= 0 && file.symbols().at(index).st_shndx != SHN_UNDEF) {
+          wanted.insert(index);
+          sections.back().emplace_back(file.name_of(file.symbols()[index]));
+        }
+      }
+    }
+    const Disassembly disassembly = disassemble(source, cubin, wanted);
+    listing.architecture = disassembly.architecture;
+    for (std::size_t n = 0; n < instances.size(); ++n) {
+      instances[n].functions = functions_of(disassembly, instances[n].symbol, sections[n]);
+      if (instances[n].functions.empty()) {
+        throw Error("nvdisasm printed no instruction of " + instances[n].instance,
+                    "use the nvdisasm of the compiler's own release");
+      }
+      listing.kernels.push_back(std::move(instances[n]));
+    }
+  }
+
+  const workspace::BuiltSlot& built_;
+  const KernelSought& kernel_;
+  fs::path scratch_;
+  git::TreeReader tree_;
+};
+
+}  // namespace
+
+std::vector<ListedKernel> instances_in(std::string_view cubin, const KernelSought& kernel) {
+  std::vector<ListedKernel> instances;
+  for (const probes::KernelCode& code : probes::hash_kernels(cubin)) {
+    if (const probes::KernelName name = probes::name_kernel(code.symbol);
+        std::ranges::count(kernel.names, name.name) > 0) {
+      instances.push_back({.symbol = std::string(code.symbol),
+                           .full_name = name.full_name,
+                           .instance = probes::instance_name(name),
+                           .code_hash = fmt::format("{:016x}", code.hash)});
+    }
+  }
+  return instances;
+}
+
+Listing list_kernel(const workspace::BuildRequest& request, const workspace::BuiltSlot& built,
+                    const KernelSought& kernel, const fs::path& scratch) {
+  workspace::point_alias_at(built.folder());
+  KernelLister lister(request, built, kernel, scratch);
+  for (KernelSource& source : possible_sources(request, built, kernel)) {
+    if (Listing listing = lister.list(std::move(source)); !listing.kernels.empty()) {
+      return listing;
+    }
+  }
+  throw Error("nvcc was not seen to compile it",
+              "only kernels that the recipe's build steps compile with nvcc, outside a container, can be listed");
+}
+
+}  // namespace cubisect::inspect

@@ -1,0 +1,43 @@
+"""`explain` compares a kernel's instructions. nvcc and nvdisasm are real."""
+
+import shutil
+
+import pytest
+from building import shell_step
+from fake_gpu import kernels_command
+from machine_code import needs_cuda_tools
+from support import cost_recipe
+
+pytestmark = [needs_cuda_tools, pytest.mark.skipif(not shutil.which("nvdisasm"), reason="needs nvdisasm")]
+
+KERNEL = """#include <cassert>
+#include "weight.cuh"
+template <int N> __global__ void fit(float* out{}) {{ assert(out); out[N] = weight(out[threadIdx.x]); }}
+void launch() {{ fit<1><<<1, 1>>>(nullptr); }}
+"""
+FAST = "__device__ inline float weight(float x) {\n  return x * 3;\n}\n"
+SLOW = "#include <cmath>\n\n" + FAST.replace("x * 3", "std::sqrt(x + 0.1)")
+FILES = {"src/fit.cu": KERNEL.format(""), "include/weight.cuh": FAST}
+ROOT = {"instructions": "FP64 square roots", "before": 0, "after": 1, "on_this_line": 1}
+ONLY_CODE = ("--max-builds", 0)
+
+
+def test_with_no_gpu_a_root_is_put_on_the_users_line_across_a_new_signature(repo, cubisect):
+    repo.commit(FILES)
+    repo.commit({"src/fit.cu": KERNEL.format(", int = 0"), "include/weight.cuh": SLOW})
+    benchmark = {"name": "code", "profiler": "code", "binaries": ["{build}/fit.o"], "watch": ["code/*/*/instructions"]}
+    step = shell_step('nvcc -arch=sm_80 -I"$PWD/include" -c "$PWD/src/fit.cu" -o "$0/fit.o"')
+    repo.recipe(cost_recipe(build=[step], benchmarks=[benchmark]))
+    text = cubisect("explain", "HEAD", *ONLY_CODE).stdout
+    assert "For sm_80, fit<1> went from" in text and "was measured" not in " ".join(text.split())
+    assert next(line for line in text.splitlines() if "FP64" in line).split()[-4:] == ["0", "1", "1", "include/weight.cuh:4"]
+
+
+def test_a_callee_in_another_file_counts_and_code_that_did_not_run_is_owned_up_to(repo, cubisect):
+    declared = {"include/weight.cuh": "__device__ float weight(float);\n"}
+    repo.commit(FILES | declared | {"src/weight.cu": FAST.replace("inline ", ""), "kernels": "fit=100000"})
+    repo.commit({"src/weight.cu": SLOW.replace("inline ", ""), "kernels": "fit=130000"})
+    benchmark = {"name": "gpu", "command": kernels_command("@kernels"), "warmup": 0}
+    step = shell_step('for f in fit weight; do nvcc -arch=sm_90 -Iinclude -dc src/$f.cu -o "$0/$f.o"; done')
+    repo.recipe(cost_recipe(build=[step], benchmarks=[benchmark]))
+    assert cubisect.json("explain", "HEAD", *ONLY_CODE)["code"][0] == ROOT | {"file": "src/weight.cu", "line": 4}
