@@ -55,7 +55,8 @@ LineCounts on_lines_of_head(const LineCounts& base, const LineCounts& head, cons
 }
 
 /// Picks lines that changed the way that the whole did, until they account for it. The commit's own lines come first,
-/// since the compiler also shifts instructions between lines that nobody touched. No hunk gets more than its net change.
+/// since the compiler also shifts instructions between lines that nobody touched. No hunk gets more than its net
+/// change.
 std::vector<std::pair<SourceLine, int>> shares_of(int change, const std::map<SourceLine, int>& by_line,
                                                   const std::vector<Hunk>& hunks) {
   struct Candidate {

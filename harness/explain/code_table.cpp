@@ -122,13 +122,18 @@ ReasonTable code_table(const ListedSide& base, const ListedSide& head, const std
   const ListedKernel& after = *pair.head.kernel;
   keep_what_matters(pair.changes);
 
-  ReasonTable table{.columns = {{"instructions"}, {"before", probes::unit::count}, {"after", probes::unit::count},
-                                {"on_this_line", probes::unit::count}, {"file"}, {"line"}}};
+  ReasonTable table{.columns = {{"instructions"},
+                                {"before", probes::unit::count},
+                                {"after", probes::unit::count},
+                                {"on_this_line", probes::unit::count},
+                                {"file"},
+                                {"line"}}};
   for (const ClassChange& change : pair.changes) {
     add_rows(change, table.rows.empty() ? 4 : 2, table);
   }
-  const std::string name = fmt::format("For {}, {}{}", head.listing.architecture, after.instance,
-                                       before.instance == after.instance ? "" : ", in place of " + before.instance + ",");
+  const std::string name =
+      fmt::format("For {}, {}{}", head.listing.architecture, after.instance,
+                  before.instance == after.instance ? "" : ", in place of " + before.instance + ",");
   table.summary = before.code_hash == after.code_hash
                       ? name + " has the same machine code as before."
                       : fmt::format("{} went from {} to {} instructions{}.", name, length_of(before), length_of(after),

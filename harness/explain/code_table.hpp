@@ -18,8 +18,8 @@ struct ListedSide {
 };
 
 /// The classes of instruction that one instance of the kernel has more or fewer of, the weightiest first, on the head's
-/// lines. It is the instance that `metric` names, or else the one whose time rose most, or else whose code changed most.
-/// Empty where a side has no listing.
+/// lines. It is the instance that `metric` names, or else the one whose time rose most, or else whose code changed
+/// most. Empty where a side has no listing.
 [[nodiscard]] ReasonTable code_table(const ListedSide& base, const ListedSide& head, const std::vector<Hunk>& hunks,
                                      const std::string& metric);
 

@@ -27,7 +27,10 @@ class KernelLister {
  public:
   KernelLister(const workspace::BuildRequest& request, const workspace::BuiltSlot& built, const KernelSought& kernel,
                fs::path scratch)
-      : built_(built), kernel_(kernel), scratch_(std::move(scratch)), tree_(built.repository->objects(), request.commit) {}
+      : built_(built),
+        kernel_(kernel),
+        scratch_(std::move(scratch)),
+        tree_(built.repository->objects(), request.commit) {}
 
   /// It has no kernels if the source lacks them.
   Listing list(KernelSource source) {

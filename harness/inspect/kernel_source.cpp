@@ -90,7 +90,7 @@ std::string code_in(std::string_view cubin, const KernelSought& kernel) {
 }  // namespace
 
 process::ProcessSpec tool_spec(const KernelSource& source, const fs::path& folder, flags::Arguments command,
-                             const fs::path& scratch) {
+                               const fs::path& scratch) {
   flags::Step step = source.step;
   step.cwd = folder;
   step.command = std::move(command);

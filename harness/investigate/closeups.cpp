@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "db/comparisons.hpp"
+#include "harness/explain/code_table.hpp"
 #include "harness/stats/elapsed.hpp"
 
 namespace cubisect::investigate {
@@ -43,6 +45,16 @@ class Observer {
   std::vector<std::string>& remarks_;
 };
 
+explain::ListedSide listed_side(const Experiment& experiment, const Slowdown& slowdown, Turn side, const Run& pass) {
+  explain::ListedSide listed{pass.listing, pass.profile.kernels};
+  for (Run& run : db::comparison_runs(experiment.stored(), slowdown.comparison.id)) {
+    if (listed.seen.empty() && run.pairing->side == side) {
+      listed.seen = std::move(run.profile.kernels);
+    }
+  }
+  return listed;
+}
+
 /// Whether time was lost that no kernel accounts for.
 bool is_on_the_host(const Slowdown& slowdown) {
   return !slowdown.comparison.series.is_exact() &&
@@ -54,9 +66,14 @@ bool is_on_the_host(const Slowdown& slowdown) {
 }  // namespace
 
 void add_closeups(Experiment& experiment, const Slowdown& slowdown, Explanation& explanation) {
-  [[maybe_unused]] Observer observer(experiment, slowdown, explanation.remarks);
+  Observer observer(experiment, slowdown, explanation.remarks);
   if (!slowdown.kernel.names.empty()) {
-    // The kernel's code, and then its samples.
+    const auto code = observer.take(Pass::code, 1, "listing the kernel's code");
+    if (code) {
+      explanation.code = explain::code_table(listed_side(experiment, slowdown, Turn::base, code->base.front()),
+                                             listed_side(experiment, slowdown, Turn::head, code->head.front()),
+                                             slowdown.hunks, slowdown.change.metric);
+    }
   }
 
   if (is_on_the_host(slowdown)) {

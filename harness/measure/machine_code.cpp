@@ -67,7 +67,7 @@ class CodeReading {
  public:
   CodeReading(const flags::Benchmark& benchmark, const RunSetting& setting, const OnCubin& on_cubin)
       : benchmark_(benchmark),
- on_cubin_(on_cubin),
+        on_cubin_(on_cubin),
         tool_(process::step_spec(benchmark.step, setting.environment, {})),
         unpacked_(setting.trace_dir / "cubins"),
         has_slot_(setting.places.build != flags::Places().build),
@@ -241,7 +241,8 @@ class CodeReading {
 
 }  // namespace
 
-probes::Profile read_machine_code(const flags::Benchmark& benchmark, const RunSetting& setting, const OnCubin& on_cubin) {
+probes::Profile read_machine_code(const flags::Benchmark& benchmark, const RunSetting& setting,
+                                  const OnCubin& on_cubin) {
   return CodeReading(benchmark, setting, on_cubin).profile();
 }
 

@@ -13,6 +13,7 @@ using OnCubin = std::function<void(std::string_view cubin)>;
 
 /// The profiler `code`: finds the binaries of a filled benchmark, has cuobjdump unpack them into the trace folder, and
 /// reads their kernels. The text of its errors follows the benchmark's name.
-[[nodiscard]] probes::Profile read_machine_code(const flags::Benchmark& benchmark, const RunSetting& setting, const OnCubin& on_cubin = {});
+[[nodiscard]] probes::Profile read_machine_code(const flags::Benchmark& benchmark, const RunSetting& setting,
+                                                const OnCubin& on_cubin = {});
 
 }  // namespace cubisect::measure

@@ -181,6 +181,10 @@ std::optional<Failure> Runner::warm_up(Ready& ready) {
 }
 
 std::optional<Failure> Runner::sample(const SampleJob& job, Ready& ready, Listener& listener) {
+  if (job.pass == Pass::code) {
+    listener.ran(ready.turn, list_code(ready, job.kernel));
+    return std::nullopt;
+  }
   if (auto failure = job.runs > 0 && job.pass == Pass::timed ? warm_up(ready) : std::nullopt) {
     return failure;
   }

@@ -47,6 +47,8 @@ class Runner {
   [[nodiscard]] std::vector<process::Descriptor> hold_card(const Ready& ready);
   /// One run, once it is proven to be of the slot's code, on the card that it is filed under. See proven_run.cpp.
   [[nodiscard]] RunResult proven_run(const Ready& ready, RunSetting setting, Pass pass);
+  /// `Pass::code`. See code_pass.cpp.
+  [[nodiscard]] Run list_code(const Ready& ready, const KernelSought& kernel);
   [[nodiscard]] workspace::RunProof& proof_of(const Ready& ready);
   void require_own_outputs(const Ready& ready) { proof_of(ready).require_own_outputs(ready.build, ready.slot); }
   [[nodiscard]] std::variant<RunSetting, Failure> prepare(const Ready& ready);

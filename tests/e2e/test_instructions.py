@@ -30,7 +30,12 @@ def test_with_no_gpu_a_root_is_put_on_the_users_line_across_a_new_signature(repo
     repo.recipe(cost_recipe(build=[step], benchmarks=[benchmark]))
     text = cubisect("explain", "HEAD", *ONLY_CODE).stdout
     assert "For sm_80, fit<1> went from" in text and "was measured" not in " ".join(text.split())
-    assert next(line for line in text.splitlines() if "FP64" in line).split()[-4:] == ["0", "1", "1", "include/weight.cuh:4"]
+    assert next(line for line in text.splitlines() if "FP64" in line).split()[-4:] == [
+        "0",
+        "1",
+        "1",
+        "include/weight.cuh:4",
+    ]
 
 
 def test_a_callee_in_another_file_counts_and_code_that_did_not_run_is_owned_up_to(repo, cubisect):

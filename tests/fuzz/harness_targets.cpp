@@ -5,9 +5,11 @@
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/base/text.hpp"
+#include "harness/explain/class_changes.hpp"
 #include "harness/git/patch.hpp"
 #include "harness/git/path_filter.hpp"
 #include "harness/git/snapshot.hpp"
+#include "harness/inspect/disassembly.hpp"
 #include "harness/inspect/nvcc_command.hpp"
 #include "harness/measure/printed.hpp"
 #include "harness/project/dates.hpp"
@@ -116,10 +118,31 @@ void fuzz_nvcc(std::string_view input) {
   }
 }
 
+/// Two listings of the kernel `k`.
+void fuzz_disassembly(std::string_view input) {
+  const auto listed = [](std::string_view text) {
+    const auto own_path = [](const std::string& path) { return path.starts_with('/') ? "" : path; };
+    return ListedKernel{.functions = inspect::functions_of(inspect::parse_disassembly(text, own_path), "k", {"k"})};
+  };
+  may_refuse<Error>([&] {
+    const ListedKernel head = listed(take_until(input));
+    require(explain::class_changes(head, head, {}).empty(), "equal code has no changes");
+    const Hunk hunk{.file = "k.cu", .start = 2, .lines = 2, .old_start = 2, .old_lines = 1};
+    for (const explain::ClassChange& change : explain::class_changes(listed(input), head, {hunk})) {
+      int sum = 0;
+      for (const auto& [line, share] : change.shares) {
+        require(!line.file.starts_with('/'), "a line is the user's", line.file);
+        sum += share;
+      }
+      require(sum == change.after - change.before, "the lines' shares add up");
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Target> harness_targets() {
-  return {{"patch", fuzz_patch}, {"text", fuzz_text}, {"nvcc-command", fuzz_nvcc}};
+  return {{"patch", fuzz_patch}, {"text", fuzz_text}, {"nvcc-command", fuzz_nvcc}, {"disassembly", fuzz_disassembly}};
 }
 
 }  // namespace cubisect::fuzz

@@ -59,7 +59,8 @@ TEST(CodeTable, TheWeightiestComesFirstOnTheLineThatTheDiffLeadsTo) {
                                    {19, 104, "IMAD R0"},
                                    {3, 1, "CALL.REL.NOINC `($__internal_0_$__cuda_sm20_rem_s64)"}});
   const ReasonTable table = code_table(base, head, {{.file = "k.cu", .start = 1, .lines = 10}}, "");
-  EXPECT_THAT(rows_of(table), ElementsAre("64-bit integer remainders|0|1|1|k.cu|3|", "32-bit global loads|7|8|1|k.cu|15|"));
+  EXPECT_THAT(rows_of(table),
+              ElementsAre("64-bit integer remainders|0|1|1|k.cu|3|", "32-bit global loads|7|8|1|k.cu|15|"));
   EXPECT_EQ(table.summary, "For sm_90, k went from 107 to 113 instructions.");
 }
 
@@ -85,9 +86,9 @@ TEST(CodeTable, AFunctionThatMovedToAnotherFileIsNotBlamed) {
 }
 
 TEST(CodeTable, AWideLoadThatWasSplitShowsBothWidths) {
-  EXPECT_THAT(
-      rows_of(code_table(side_of({{5, 1, "LDG.E.128.CONSTANT"}}), side_of({{5, 4, "LDG.E.LTC128B"}}), {rewrite(5)}, "")),
-      ElementsAre("32-bit global loads|0|4|4|k.cu|5|", "128-bit global loads|1|0|-1|k.cu|5|"));
+  EXPECT_THAT(rows_of(code_table(side_of({{5, 1, "LDG.E.128.CONSTANT"}}), side_of({{5, 4, "LDG.E.LTC128B"}}),
+                                 {rewrite(5)}, "")),
+              ElementsAre("32-bit global loads|0|4|4|k.cu|5|", "128-bit global loads|1|0|-1|k.cu|5|"));
 }
 
 TEST(CodeTable, TheInstanceIsTheOneWhoseTimeRoseMostEvenWithNewParameters) {
