@@ -32,7 +32,8 @@ constexpr const char* others = other_instructions;
 /// The first that fits decides. One with a fast path stands before the classes that the path consists of.
 const std::vector<ClassRule>& class_rules() {
   // 64-bit operands that fit in 32 bits take the short way.
-  static const FastPath wide_division{{narrow_divisions, 1}, {branches, 2}, {others, 6}};
+  static const FastPath wide_division{
+      {narrow_divisions, 1}, {special, 1}, {conversions, 1}, {branches, 2}, {others, 21}};
   static const std::vector<ClassRule> rules{
       {R"(__cuda_sm\w+_div_[su]64)", "64-bit integer divisions", 80, wide_division},
       {R"(__cuda_sm\w+_rem_[su]64)", "64-bit integer remainders", 80, wide_division},

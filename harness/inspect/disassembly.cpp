@@ -120,8 +120,18 @@ class DisassemblyReader {
   std::map<std::string, std::uint32_t> labels_;
 };
 
-/// Whether any function has gained a line, which those that it calls may then gain too.
-bool pass_lines_to_callees(std::vector<Function>& functions) {
+}  // namespace
+
+Disassembly parse_disassembly(std::string_view text, const OwnPath& own_path) {
+  DisassemblyReader reader(own_path);
+  // What follows the last line feed is a line that was cut.
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    reader.read({text.data(), end});
+  }
+  return std::move(reader).finish();
+}
+
+void pass_lines_to_callees(std::vector<Function>& functions) {
   std::map<std::string_view, SourceLine> call_lines;  ///< Empty where they differ.
   for (const Function& function : functions) {
     for (const Instruction& instruction : function.instructions) {
@@ -142,18 +152,9 @@ bool pass_lines_to_callees(std::vector<Function>& functions) {
       }
     }
   }
-  return has_gained;
-}
-
-}  // namespace
-
-Disassembly parse_disassembly(std::string_view text, const OwnPath& own_path) {
-  DisassemblyReader reader(own_path);
-  // What follows the last line feed is a line that was cut.
-  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
-    reader.read({text.data(), end});
+  if (has_gained) {
+    pass_lines_to_callees(functions);
   }
-  return std::move(reader).finish();
 }
 
 std::vector<Function> functions_of(const Disassembly& disassembly, const std::string& kernel,
@@ -162,8 +163,7 @@ std::vector<Function> functions_of(const Disassembly& disassembly, const std::st
   std::ranges::copy_if(disassembly.functions, std::back_inserter(functions),
                        [&](const Function& one) { return std::ranges::count(sections, one.section) > 0; });
   std::ranges::stable_partition(functions, [&](const Function& one) { return one.symbol == kernel; });
-  while (pass_lines_to_callees(functions)) {
-  }
+  pass_lines_to_callees(functions);
   return functions;
 }
 

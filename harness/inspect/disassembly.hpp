@@ -22,7 +22,10 @@ struct Disassembly {
 /// Passes over the lines that it does not know. Throws an Error where offsets do not rise.
 [[nodiscard]] Disassembly parse_disassembly(std::string_view text, const OwnPath& own_path);
 
-/// The functions of these sections, the kernel's own first. Those without a line get that of their calls.
+/// A function with no line gets that of its calls, if they all stand on one.
+void pass_lines_to_callees(std::vector<Function>& functions);
+
+/// The functions of these sections, the kernel's own first, with their lines passed on.
 [[nodiscard]] std::vector<Function> functions_of(const Disassembly& disassembly, const std::string& kernel,
                                                  const std::vector<std::string>& sections);
 

@@ -11,6 +11,7 @@
 #include "harness/git/repository.hpp"
 #include "harness/git/trees.hpp"
 #include "harness/inspect/disassembly.hpp"
+#include "harness/inspect/division_lines.hpp"
 #include "harness/inspect/kernel_source.hpp"
 #include "harness/process/files.hpp"
 #include "harness/workspace/compiler_cache.hpp"
@@ -34,18 +35,21 @@ class KernelLister {
 
   /// It has no kernels if the source lacks them.
   Listing list(KernelSource source) {
-    std::vector<fs::path> cubins = compile(source);
+    std::vector<fs::path> cubins;
     const auto has_kernel = [&](const fs::path& cubin) {
       return !instances_in(process::read_file(cubin), kernel_).empty();
     };
-    while (std::ranges::any_of(cubins, has_kernel) && add_called_files(source, scratch_)) {
-      cubins = compile(source);
+    do {
+      if (cubins = compile(source, {"-lineinfo"}); cubins.empty()) {
+        throw Error(fmt::format("{} does not compile alone: {}", source.files.front().source_path().filename().native(),
+                                process::log_tail(scratch_ / "log", 1)),
+                    "let the build keep the files that it generates for the compiler");
+      }
+    } while (std::ranges::any_of(cubins, has_kernel) && add_called_files(source, scratch_));
+    Listing listing = read(source, cubins);
+    if (std::ranges::any_of(listing.kernels, has_wide_division)) {
+      mend_lines(source, listing);
     }
-    Listing listing;
-    for (const fs::path& cubin : cubins) {
-      add_kernels(source, cubin, listing);
-    }
-    std::ranges::stable_sort(listing.kernels, {}, [&](const ListedKernel& one) { return rank_of(one); });
     return listing;
   }
 
@@ -54,16 +58,29 @@ class KernelLister {
     return std::ranges::find(kernel_.full_names, instance.full_name) - kernel_.full_names.begin();
   }
 
-  [[nodiscard]] std::vector<fs::path> compile(const KernelSource& source) const {
+  [[nodiscard]] std::vector<fs::path> compile(const KernelSource& source, flags::Arguments options) const {
     // `__FILE__` is part of the hash, so it must be what the build saw.
     const fs::path known_as = workspace::needs_alias(source.slot) ? workspace::alias_of(source.slot) : source.slot;
-    auto cubins = compile_cubins(source, known_as, {"-lineinfo"}, scratch_);
-    if (cubins.empty()) {
-      throw Error(fmt::format("{} does not compile alone: {}", source.files.front().source_path().filename().native(),
-                              process::log_tail(scratch_ / "log", 1)),
-                  "let the build keep the files that it generates for the compiler");
+    return compile_cubins(source, known_as, std::move(options), scratch_);
+  }
+
+  Listing read(const KernelSource& source, const std::vector<fs::path>& cubins) {
+    Listing listing;
+    for (const fs::path& cubin : cubins) {
+      add_kernels(source, cubin, listing);
     }
-    return cubins;
+    std::ranges::stable_sort(listing.kernels, {}, [&](const ListedKernel& one) { return rank_of(one); });
+    return listing;
+  }
+
+  void mend_lines(const KernelSource& source, Listing& listing) {
+    // The first stays closer to the real code, but older compilers lack it.
+    std::vector<fs::path> cubins = compile(source, {"-lineinfo", "--Ofast-compile=min"});
+    const Listing unsplit = read(source, cubins.empty() ? compile(source, {"--device-debug"}) : cubins);
+    for (ListedKernel& instance : listing.kernels) {
+      const auto twin = std::ranges::find(unsplit.kernels, instance.full_name, &ListedKernel::full_name);
+      place_wide_divisions(instance, twin == unsplit.kernels.end() ? ListedKernel() : *twin);
+    }
   }
 
   std::string own_path(const KernelSource& source, const std::string& compiled) {

@@ -12,30 +12,32 @@ pytestmark = [needs_cuda_tools, pytest.mark.skipif(not shutil.which("nvdisasm"),
 
 KERNEL = """#include <cassert>
 #include "weight.cuh"
-template <int N> __global__ void fit(float* out{}) {{ assert(out); out[N] = weight(out[threadIdx.x]); }}
-void launch() {{ fit<1><<<1, 1>>>(nullptr); }}
+template <int N> __global__ void fit(float* out{parameters}) {{
+  assert(out);
+  long row = blockIdx.x;
+  {broadcast}
+  out[N] = weight(out[row]);
+}}
+auto* launch = fit<1>;
 """
 FAST = "__device__ inline float weight(float x) {\n  return x * 3;\n}\n"
 SLOW = "#include <cmath>\n\n" + FAST.replace("x * 3", "std::sqrt(x + 0.1)")
-FILES = {"src/fit.cu": KERNEL.format(""), "include/weight.cuh": FAST}
+FILES = {"src/fit.cu": KERNEL.format(parameters="", broadcast=""), "include/weight.cuh": FAST}
 ROOT = {"instructions": "FP64 square roots", "before": 0, "after": 1, "on_this_line": 1}
 ONLY_CODE = ("--max-builds", 0)
 
 
-def test_with_no_gpu_a_root_is_put_on_the_users_line_across_a_new_signature(repo, cubisect):
+def test_with_no_gpu_slow_operations_are_put_on_the_users_lines_across_a_new_signature(repo, cubisect):
     repo.commit(FILES)
-    repo.commit({"src/fit.cu": KERNEL.format(", int = 0"), "include/weight.cuh": SLOW})
+    # nvcc's line table has this remainder on the line before.
+    kernel = KERNEL.format(parameters=", long rows", broadcast="row %= rows;")
+    repo.commit({"src/fit.cu": kernel, "include/weight.cuh": SLOW})
     benchmark = {"name": "code", "profiler": "code", "binaries": ["{build}/fit.o"], "watch": ["code/*/*/instructions"]}
     step = shell_step('nvcc -arch=sm_80 -I"$PWD/include" -c "$PWD/src/fit.cu" -o "$0/fit.o"')
     repo.recipe(cost_recipe(build=[step], benchmarks=[benchmark]))
-    text = cubisect("explain", "HEAD", *ONLY_CODE).stdout
-    assert "For sm_80, fit<1> went from" in text and "was measured" not in " ".join(text.split())
-    assert next(line for line in text.splitlines() if "FP64" in line).split()[-4:] == [
-        "0",
-        "1",
-        "1",
-        "include/weight.cuh:4",
-    ]
+    text = " ".join(cubisect("explain", "HEAD", *ONLY_CODE).stdout.split())
+    assert "For sm_80, fit<1> went from" in text and "was measured" not in text
+    assert "64-bit integer remainders 0 1 1 src/fit.cu:6 FP64 square roots 0 1 1 include/weight.cuh:4" in text
 
 
 def test_a_callee_in_another_file_counts_and_code_that_did_not_run_is_owned_up_to(repo, cubisect):

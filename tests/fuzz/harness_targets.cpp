@@ -10,6 +10,7 @@
 #include "harness/git/path_filter.hpp"
 #include "harness/git/snapshot.hpp"
 #include "harness/inspect/disassembly.hpp"
+#include "harness/inspect/division_lines.hpp"
 #include "harness/inspect/nvcc_command.hpp"
 #include "harness/measure/printed.hpp"
 #include "harness/project/dates.hpp"
@@ -125,7 +126,8 @@ void fuzz_disassembly(std::string_view input) {
     return ListedKernel{.functions = inspect::functions_of(inspect::parse_disassembly(text, own_path), "k", {"k"})};
   };
   may_refuse<Error>([&] {
-    const ListedKernel head = listed(take_until(input));
+    ListedKernel head = listed(take_until(input));
+    inspect::place_wide_divisions(head, listed(input));
     require(explain::class_changes(head, head, {}).empty(), "equal code has no changes");
     const Hunk hunk{.file = "k.cu", .start = 2, .lines = 2, .old_start = 2, .old_lines = 1};
     for (const explain::ClassChange& change : explain::class_changes(listed(input), head, {hunk})) {

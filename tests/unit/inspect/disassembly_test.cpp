@@ -7,6 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/explain/instruction_classes.hpp"
+#include "harness/inspect/division_lines.hpp"
 #include "harness/process/files.hpp"
 
 namespace cubisect::inspect {
@@ -78,6 +79,28 @@ TEST_P(RecordedListing, ASlowOperationCountsOnceOnTheUsersOwnLine) {
                                           "mixed.cu:7 1 barriers", "mixed.cu:8 1 128-bit global loads",
                                           "mixed.cu:8 1 128-bit global stores", "mixed.cu:9 2 32-bit global loads",
                                           "mixed.cu:9 1 calls", "mixed.cu:9 1 global atomics"));
+}
+
+TEST_P(RecordedListing, AWideDivisionGoesWholeToItsTrueLineOrToNone) {
+  const auto classes_on = [&](const SourceLine& line, const std::vector<int>& true_lines) {
+    ListedKernel unsplit{.functions = {{}}};
+    for (const int number : true_lines) {
+      unsplit.functions[0].instructions.push_back({0, "CALL.ABS `(__cuda_sm20_rem_s64)", {"mixed.cu", number}});
+    }
+    ListedKernel placed = kernel_;
+    place_wide_divisions(placed, unsplit);
+    std::vector<std::string> names;
+    const auto lines = explain::count_by_line(placed);
+    for (const auto& [kind, count] : lines.at(line)) {
+      names.insert(names.end(), kind.is_plain() ? 0 : 1, kind.name);
+    }
+    return names;
+  };
+  EXPECT_THAT(classes_on({"mixed.cu", 20}, {20}), ElementsAre("64-bit integer remainders"));
+  EXPECT_THAT(classes_on({"mixed.cu", 6}, {20}), ElementsAre("64-bit global loads", "64-bit global stores"));
+  EXPECT_THAT(classes_on({"mixed.cu", 20}, {20, 20}), ElementsAre("64-bit integer remainders"));
+  EXPECT_THAT(classes_on({"mixed.cu", 6}, {6, 20}), testing::Contains("64-bit integer remainders"));
+  EXPECT_THAT(classes_on({}, {20, 21}), ElementsAre("64-bit integer remainders"));
 }
 
 TEST(Disassembly, CodeOfOthersHasNoLineAndACutLineIsLeftOut) {
