@@ -195,6 +195,7 @@ void insert_run(Connection& connection, const Filing& filing, const std::string&
   insert_instances(connection, id, run.profile.kernels);
   insert_notes(connection, id, "warning", run.profile.warnings);
   insert_notes(connection, id, "failed_check", run.failed_checks);
+  insert_stage_pictures(connection, filing.measurement, id, run.profile);
 }
 
 Run load_run(Connection& connection, Id run) {
@@ -221,7 +222,8 @@ Run load_run(Connection& connection, Id run) {
   result.profile = {.metrics = load_values(connection, run),
                     .kernels = load_instances(connection, run),
                     .environment = load_environment(connection, row.text()),
-                    .warnings = load_notes(connection, run, "warning")};
+                    .warnings = load_notes(connection, run, "warning"),
+                    .stage_pictures = load_stage_pictures(connection, run)};
   if (std::string comparison = row.text(); !comparison.empty()) {
     result.pairing = {std::move(comparison), row.boolean() ? Turn::head : Turn::base, static_cast<int>(row.integer())};
   }

@@ -30,6 +30,10 @@ struct Filing {
 void insert_run(Connection& connection, const Filing& filing, const std::string& uid, const Run& run,
                 const std::string& file = "");
 
+/// A measurement keeps only those of its first run.
+void insert_stage_pictures(Connection& connection, Id measurement, Id run, const probes::Profile& profile);
+[[nodiscard]] std::map<std::string, std::string> load_stage_pictures(Connection& connection, Id run);
+
 void refresh_medians(Connection& connection, Id measurement);
 
 [[nodiscard]] Run load_run(Connection& connection, Id run);

@@ -47,6 +47,16 @@ std::string kernel_metric(std::string_view kernel, std::string_view leaf) {
   return "kernel/" + encode_segment(kernel) + "/" + std::string(leaf);
 }
 
+std::string stage_metric(std::string_view kernel, std::string_view stage, std::string_view leaf) {
+  return kernel_metric(kernel, "stage/" + encode_segment(stage) + "/").append(leaf);
+}
+
+std::optional<std::string> stage_of(std::string_view path) {
+  const auto parts = segments(path);
+  return parts.size() == 5 && parts[0] == "kernel" && parts[2] == "stage" ? std::optional(decode_segment(parts[3]))
+                                                                          : std::nullopt;
+}
+
 std::string code_metric(std::string_view arch, std::string_view kernel, std::string_view leaf) {
   return ("code/" + encode_segment(arch) + "/" + encode_segment(kernel) + "/").append(leaf);
 }

@@ -20,6 +20,12 @@ namespace cubisect::probes {
 /// The decoded NAME of a path below `kernel/NAME/`.
 [[nodiscard]] std::optional<std::string> kernel_of(std::string_view path);
 
+/// `kernel/NAME/stage/STAGE/LEAF`.
+[[nodiscard]] std::string stage_metric(std::string_view kernel, std::string_view stage, std::string_view leaf);
+
+/// The decoded STAGE of such a path.
+[[nodiscard]] std::optional<std::string> stage_of(std::string_view path);
+
 /// `code/ARCH/KERNEL/LEAF`.
 [[nodiscard]] std::string code_metric(std::string_view arch, std::string_view kernel, std::string_view leaf);
 

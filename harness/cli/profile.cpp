@@ -10,6 +10,7 @@
 #include "harness/base/error.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/kernel_arguments.hpp"
+#include "harness/cli/stage_file.hpp"
 #include "harness/gpu/card_lock.hpp"
 #include "harness/measure/run.hpp"
 #include "harness/measure/trace_folder.hpp"
@@ -79,6 +80,7 @@ class ProfileCommand : public Command {
                              &ncu_arguments_},
                             {"--timeout", "SECONDS", "End the program after this time", &timeout_}},
                 .without = target_options};
+    stages_.add_to(usage);
     kernels_.add_to(usage);
     return usage;
   }
@@ -108,6 +110,7 @@ class ProfileCommand : public Command {
     for (const std::string& warning : profile.warnings) {
       tell("warning: " + warning);
     }
+    stages_.write(profile);
     const std::string machine = !common.project.machine.empty() ? common.project.machine
                                 : benchmark.only_reads()        ? gpu::any_machine
                                                                 : gpu::describe_machine().name();
@@ -124,6 +127,7 @@ class ProfileCommand : public Command {
                                .nvtx_range = nvtx_range_,
                                .ncu = {.wrapper = literal(ncu_wrapper_), .args = literal(ncu_arguments_)}};
     kernels_.apply_to(benchmark);
+    stages_.check(benchmark);
     for (const std::string& kinds : collect_) {
       std::istringstream list(kinds);
       for (std::string kind; std::getline(list, kind, ',');) {
@@ -152,6 +156,7 @@ class ProfileCommand : public Command {
   std::vector<std::string> ncu_arguments_;
   std::optional<double> timeout_;
   KernelArguments kernels_;
+  StageFile stages_;
 };
 
 const Registered<ProfileCommand> profile_command;

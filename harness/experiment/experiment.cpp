@@ -46,7 +46,7 @@ db::Store& Experiment::store() {
   return store_;
 }
 
-Series Experiment::series(const flags::Target& target, flags::Settings settings) {
+Series Experiment::plain_series(const flags::Target& target, flags::Settings settings) {
   settings.merge(project_.settings());
   const flags::Recipe& recipe = project_.recipe();
   const auto& [benchmark, variant] = target;
@@ -80,7 +80,7 @@ const Experiment::Planned& Experiment::planned(const flags::Target& target, cons
   const bool shares = !project_.recipe().paths.empty() && !flags::uses(plan, "commit");
   std::string build_key = shares ? flags::build_key(plan, "") : "";
   const std::string plan_key = flags::measurement_key(plan);
-  Measurement measurement{.series = series(target, side.settings),
+  Measurement measurement{.series = plain_series(target, side.settings),
                           .key = plan.skip ? plan_key : plan_key + outside_files_.of_measurement(plan),
                           .plan_json = flags::canonical_json(plan),
                           .plan_key = plan_key,
@@ -102,6 +102,7 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
                                                                .jobs = jobs_,
                                                                .gpu_arch = executor_->machine().gpu_arch});
   }
+  subject.measurement.series = series_by_marks(subject.measurement);
   subject.measurement.trial = side.plan_commit != side.commit || repository.is_worktree(side.commit);
   subject.side = side;
   subject.build.commit = side.commit;

@@ -60,8 +60,8 @@ class Experiment {
   /// For writing. The first call tells the user where results go.
   [[nodiscard]] db::Store& store();
 
-  /// With `settings` on top of the project's own.
-  [[nodiscard]] Series series(const flags::Target& target, flags::Settings settings = {});
+  /// With `settings` on top of the project's own. It has stage marks if the commit that is followed has them.
+  [[nodiscard]] Series series(const flags::Target& target, const flags::Settings& settings = {});
   [[nodiscard]] Subject subject(const flags::Target& target, const Side& side);
   /// Whether the two get one build and one measurement. Where only `paths` say so, it runs `one` to find out.
   [[nodiscard]] bool measures_alike(const Subject& one, const Subject& other);
@@ -131,6 +131,12 @@ class Experiment {
   };
 
   [[nodiscard]] const Planned& planned(const flags::Target& target, const Side& side);
+  [[nodiscard]] Series plain_series(const flags::Target& target, flags::Settings settings);
+  /// Nothing where no run has ever had stage marks.
+  [[nodiscard]] std::optional<bool> last_had_marks(const Series& plain);
+  [[nodiscard]] Series series_by_marks(Measurement measurement);
+  /// Throws Overtaken if the run belongs in the other series.
+  void check_marks(const Subject& subject, const Run& run);
   [[nodiscard]] Subject current(const Subject& old);
   /// Takes in what builds and runs have reported. Throws Overtaken if that changes one of these.
   void learn(const Subject& base, const Subject& head);
@@ -167,6 +173,8 @@ class Experiment {
   Effort effort_;
   std::map<std::tuple<std::string, flags::Variables, flags::Settings, flags::HoldingCases>, Planned> planned_;
   std::map<Series, process::KnownTimes> times_;
+  std::map<Series, std::optional<bool>> last_had_marks_;
+  std::map<std::string, bool> has_marks_;  ///< Of the builds whose runs were not as guessed.
   std::set<std::string> noted_;
   std::set<std::string> order_warned_;  ///< Benchmarks.
   std::vector<HeldFailure> held_failures_;

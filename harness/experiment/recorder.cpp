@@ -53,6 +53,7 @@ Measurement Experiment::Recorder::filed_under(Turn side, const Environment& seen
 
 void Experiment::Recorder::ran(Turn side, const Run& run) {
   experiment_.learn(base_, head_);
+  experiment_.check_marks(subject(side), run);
   Run record = run;
   record.host = attempt_ ? attempt_->host : process::host_name();
   if (run.pass != Pass::timed && run.pass != Pass::untraced) {

@@ -10,6 +10,7 @@
 #include <map>
 #include "flags/places.hpp"
 #include "harness/base/secrets.hpp"
+#include "harness/explain/stage_reasons.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
 
@@ -263,6 +264,9 @@ std::optional<Reason> reason_in(const std::vector<Reason>& pairs) {
   if (!before.holds || !after.holds) {
     return std::nullopt;
   }
+  if (reason.kind == ReasonKind::idle_threads) {
+    return reason;
+  }
   if (reason.before == reason.after) {
     if (reason.kind == ReasonKind::calls) {
       return Reason{ReasonKind::same_calls, reason.before, reason.after, unit::count,
@@ -292,8 +296,11 @@ std::vector<Reason> run_reasons(const std::string& metric, const std::vector<Pro
                                 const std::vector<Profile>& after) {
   const std::size_t pairs = std::min(before.size(), after.size());
   std::map<ReasonKind, std::vector<Reason>> by_kind;
+  const auto moved = moved_stage(metric, before, after);
   for (std::size_t n = 0; n < pairs; ++n) {
-    for (Reason& figure : figures_of(metric, before[n], after[n])) {
+    std::vector<Reason> figures = moved ? stage_figures(*moved, before[n], after[n]) : std::vector<Reason>();
+    std::ranges::move(figures_of(metric, before[n], after[n]), std::back_inserter(figures));
+    for (Reason& figure : figures) {
       by_kind[figure.kind].push_back(std::move(figure));
     }
   }
@@ -302,6 +309,9 @@ std::vector<Reason> run_reasons(const std::string& metric, const std::vector<Pro
     if (auto reason = 2 * figures.size() > pairs ? reason_in(figures) : std::nullopt) {
       reasons.push_back(std::move(*reason));
     }
+  }
+  if (moved && !reasons.empty() && reasons.front().kind <= ReasonKind::stage_warps) {
+    reasons.insert(reasons.begin(), {ReasonKind::stage, moved->stage, moved->stage});
   }
   if (reasons.size() == 1 && reasons.front().kind == ReasonKind::same_machine_code) {
     reasons.front().remark = "so look at its inputs or its neighbours";

@@ -98,7 +98,7 @@ class SeriesSearch {
     for (search::Cancelled& pair : result.cancelled) {
       pair.first.files = experiment_.project().repository().changed_files(pair.first.parent, pair.first.commit);
     }
-    return {series_, std::move(result), selection(experiment_, target_)};
+    return {experiment_.series(target_), std::move(result), selection(experiment_, target_)};
   }
 
  private:

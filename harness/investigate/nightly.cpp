@@ -77,11 +77,21 @@ search::NightlyReport run_nightly(Experiment& experiment, const NightlyRequest& 
   SweepRequest sweeping = request.sweep;
   sweeping.end = request.only_new ? db::LineEnd::tip : db::LineEnd::anywhere;
   sweeping.share_of_time = request.check ? share_for_sweeping : 1;
+  std::vector<Series> started;
   for (const flags::Target& target :
        request.only_new && !sweeping.dry_run ? experiment.project().targets() : std::vector<flags::Target>()) {
-    note_where_it_starts(experiment, experiment.series(target), request);
+    note_where_it_starts(experiment, started.emplace_back(experiment.series(target)), request);
   }
   search::NightlyReport report{sweep(experiment, sweeping)};
+  // Where tonight's tip gained or lost its stage marks, the other series goes on from the same place.
+  for (std::size_t n = 0; n < started.size(); ++n) {
+    const Series& series = report.sweep.series[n].series;
+    if (const auto cleared = db::find_cleared_tip(experiment.stored(), started[n]);
+        cleared && series != started[n] &&
+        (!request.cleared.empty() || !db::find_cleared_tip(experiment.stored(), series))) {
+      db::set_cleared_tip(experiment.store(), series, *cleared);
+    }
+  }
   if (request.check) {
     std::vector<Series> series;
     std::ranges::transform(experiment.project().targets(), std::back_inserter(series),

@@ -59,6 +59,7 @@ std::optional<Finding> span_between(Experiment& experiment, const flags::Target&
     return std::nullopt;
   }
   Finding span = found_by_hand(experiment, target);
+  span.series = experiment.subject(target, head).measurement.series;
   span.base = *std::prev(first);
   span.commit = experiment.project().commit_record(*last);
   return span;
@@ -117,6 +118,8 @@ void record(Experiment& experiment, const flags::Target& target, const search::S
       search::findings_in(result, like, [&](const std::string& hash) { return project.commit_record(hash); });
   std::erase_if(found, [&](const Finding& finding) { return project.repository().is_worktree(finding.commit.hash); });
   std::vector<std::string> commits{result.start, bad};
+  // Only some of the commits may have stage marks.
+  std::map<Series, std::vector<Finding>> by_series{{experiment.series(target), {}}};
   for (Finding& finding : found) {
     // It followed only the metrics that differ between its ends.
     if (finding.by_hand) {
@@ -124,9 +127,13 @@ void record(Experiment& experiment, const flags::Target& target, const search::S
     }
     adopt_results(experiment, target, finding);
     commits.insert(commits.end(), {finding.base, finding.commit.hash});
+    finding.series = experiment.subject(target, {finding.commit.hash}).measurement.series;
+    by_series[finding.series].push_back(finding);
   }
-  record_among_known(experiment, experiment.series(target), commits, threshold,
-                     [&](const auto& /*known*/) { return found; });
+  for (const auto& entry : by_series) {
+    record_among_known(experiment, entry.first, commits, threshold,
+                       [&](const auto& /*known*/) { return entry.second; });
+  }
 }
 
 }  // namespace cubisect::investigate

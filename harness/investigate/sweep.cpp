@@ -75,7 +75,8 @@ class Sweep {
       share_stored();
     }
     for (std::size_t n = 0; n < targets_.size(); ++n) {
-      add_medians(experiment_.stored(), experiment_.series(targets_[n]), report_.series[n]);
+      report_.series[n].series = experiment_.series(targets_[n]);
+      add_medians(experiment_.stored(), report_.series[n].series, report_.series[n]);
     }
     report_.effort = experiment_.effort();
     return std::move(report_);

@@ -22,6 +22,7 @@
 #include "harness/workspace/plan_paths.hpp"
 #include "harness/workspace/strays.hpp"
 #include "probes/trace/resources.hpp"
+#include "probes/trace/stage_tally.hpp"
 
 namespace cubisect::measure {
 namespace {
@@ -95,7 +96,11 @@ class CodeReading {
       throw Error(fmt::format("has no kernel in {}", fmt::join(names, ", ")),
                   R"(if it loads them while it runs, name their files in the benchmark's "binaries")");
     }
+    const bool has_marks = std::ranges::any_of(kernels, &probes::KernelResources::beside_marks);
     probes::Profile profile = probes::code_profile(std::move(kernels));
+    if (has_marks) {
+      profile.environment[probes::stage_marks] = "on";
+    }
     if (!only_ptx.empty()) {
       profile.warnings.push_back(no_code);
     }

@@ -18,6 +18,7 @@
 #include "probes/timers/metrics.hpp"
 #include "probes/trace/elapsed.hpp"
 #include "probes/trace/interpret.hpp"
+#include "probes/trace/stage_tally.hpp"
 
 namespace cubisect::measure {
 namespace {
@@ -94,7 +95,7 @@ class Execution {
 
   Run measure() {
     if (benchmark_.only_reads()) {
-      return {.profile = read_machine_code(benchmark_, setting_), .started = std::time(nullptr)};
+      return with_marks_noted({.profile = read_machine_code(benchmark_, setting_), .started = std::time(nullptr)});
     }
     const Reports reports(benchmark_, setting_.places);
     Run run{.started = std::time(nullptr)};
@@ -123,7 +124,7 @@ class Execution {
           "the program prints so much that its log keeps only its start, its end and the lines that metrics and "
           "checks need; host times include the printing");
     }
-    return run;
+    return with_marks_noted(std::move(run));
   }
 
   void time_untraced(Run& run) {
@@ -157,6 +158,16 @@ class Execution {
   }
 
  private:
+  /// As another workload, a marked side is never judged against a plain one.
+  [[nodiscard]] Run with_marks_noted(Run run) const {
+    if (run.profile.environment.contains(probes::stage_marks) ||
+        fs::exists(setting_.trace_dir / probes::wire::marked_program_file)) {
+      run.profile.environment[probes::stage_marks] = "on";
+      run.workload += "(stage marks)";
+    }
+    return run;
+  }
+
   [[nodiscard]] process::ProcessSpec request(const flags::Arguments& prefix = {}) const {
     const flags::Step& step = benchmark_.step;
     process::ProcessSpec request = process::step_spec(step, setting_.environment, setting_.log, prefix);

@@ -33,6 +33,11 @@ struct SeriesOverview {
   [[nodiscard]] const FailedCommit* failed_tip() const;
 };
 
+/// The stored pictures of a kernel's stages on both sides of a change.
+struct StagePictures {
+  std::string kernel, before, after;
+};
+
 struct Overview {
   std::string name;                    ///< The project's.
   std::string web_url;                 ///< As stored, so not to be trusted: see `commit_url`.
@@ -42,6 +47,7 @@ struct Overview {
   std::vector<SeriesOverview> series;
   /// Open regressions, the worst first, and then the rest, the newest first.
   std::vector<Finding> changes;
+  std::map<std::string, StagePictures> stage_pictures;  ///< By the id of a change, for the first few.
   Condition condition = Condition::empty;
   std::string absence;  ///< Why there are no series.
 

@@ -33,6 +33,9 @@ std::string in_words(const std::string& metric) {
     return fmt::format("each launch of {}{}", shortened(*kernel, name_width),
                        parts.size() == 3 ? "" : fmt::format(" ({})", parts[3]));
   }
+  if (const auto stage = probes::stage_of(metric); kernel && stage && parts.back() == "time") {
+    return fmt::format("the stage {} of {}", *stage, shortened(*kernel, name_width));
+  }
   if (kernel && parts.back() == "period") {
     return "the loop around " + shortened(*kernel, name_width);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "harness/report/fit.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -137,6 +138,26 @@ Table timer_table(const Profile& profile) {
   return without_empty_columns(std::move(table));
 }
 
+Table stage_table(const Profile& profile) {
+  Table table{.headings = {"kernel", "stage", "time", "warps", "idle threads", "barrier wait"}};
+  for (const InstanceList& instances : by_kernel(profile)) {
+    const std::string& kernel = instances[0]->name;
+    const std::string prefix = probes::kernel_metric(kernel, "");
+    if (!profile.metrics.contains(prefix + "idle_threads")) {
+      continue;
+    }
+    table.rows.push_back({shortened(kernel, name_width), "", "", "", figure_of(profile, prefix + "idle_threads"),
+                          figure_of(profile, prefix + "barrier_wait")});
+    for (const auto& [path, metric] : profile.metrics) {
+      if (const auto stage = probes::stage_of(path); stage && path == probes::stage_metric(kernel, *stage, "time")) {
+        table.rows.push_back({"", *stage, figure_of(profile, path), figure_of(profile, probes::sibling(path, "warps")),
+                              figure_of(profile, probes::sibling(path, "idle_threads")), ""});
+      }
+    }
+  }
+  return table;
+}
+
 Table code_table(const Profile& profile) {
   Table table{.headings = {"kernel", "arch", "registers", "warps", "stack", "spills", "shared", "instructions"}};
   for (const auto& [path, metric] : profile.metrics) {
@@ -226,6 +247,9 @@ std::string render(const ProfiledRun& run, Format format, std::size_t width) {
   const Table kernels =
       fitted(kernel_table(profile), width,
              {"1/throughput", "shared", "local", "per event", "block", "grid", "limited by", "per launch", "achieved"});
+  if (const Table stages = stage_table(profile); !stages.rows.empty()) {
+    host.insert(0, render(stages, format) + "\n");
+  }
   return render(kernels, format) + "\n" + host + "\n" + paragraph(run.machine + clocks, format);
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "db/stages.hpp"
 #include "harness/base/text.hpp"
 #include "harness/results/stored.hpp"
 #include "harness/search/condition.hpp"
@@ -178,6 +179,23 @@ void add_newest_results(const db::Store& store, std::vector<SeriesOverview>& all
   }
 }
 
+void add_stage_pictures(const db::Store& store, Overview& overview) {
+  constexpr std::size_t most_pictures = 12;
+  for (const Finding& change : overview.changes) {
+    if (!change.series.is_marked() || overview.stage_pictures.size() == most_pictures) {
+      continue;
+    }
+    const auto before = db::read_stage_pictures(store, change.series, change.base);
+    const auto after = db::read_stage_pictures(store, change.series, change.commit.hash);
+    for (const MovedMetric& moved : change.metrics) {
+      if (const auto kernel = probes::kernel_of(moved.metric);
+          kernel && before.contains(*kernel) && after.contains(*kernel)) {
+        overview.stage_pictures.try_emplace(change.id, StagePictures{*kernel, before.at(*kernel), after.at(*kernel)});
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Overview read_overview(const Project& project, const db::Store& store, const Selection& selection,
@@ -220,6 +238,7 @@ Overview read_overview(const Project& project, const db::Store& store, const Sel
     }
   }
   add_newest_results(store, overview.series);
+  add_stage_pictures(store, overview);
   if (overview.series.empty()) {
     overview.absence = explain_absence(project, store, selection);
   }

@@ -8,6 +8,7 @@
 
 #include "probes/cupti/activity.hpp"
 #include "probes/cupti/counters.hpp"
+#include "probes/cupti/stages.hpp"
 #include "probes/cupti/trace_writer.hpp"
 #include "probes/job_rank.hpp"
 #include "probes/trace/code_hash.hpp"
@@ -26,10 +27,12 @@ struct Probe {
   const pid_t pid = getpid();
   const std::string collect{text_of(std::getenv(wire::collect_variable))};
   const bool counts = collects("counters");
+  const bool tracks_calls = collects("nvtx");
   const std::string folder;
   TraceWriter writer{folder};
   ActivityRecorder activity{writer, collects("copies")};
   CounterRecorder counters{writer};
+  StageRecorder stages{writer};
   CUpti_SubscriberHandle subscriber = nullptr;
 };
 
@@ -61,12 +64,19 @@ void CUPTIAPI on_buffer_done(CUcontext, std::uint32_t, std::uint8_t* buffer, std
   guarded(wire::Problem::unreadable, [&] { probe->activity.take_back(buffer, used); });
 }
 
+void listen_for_marked_launches();
+
 void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
     return probe->counters.on_context_destroyed(resource.context);
   }
   const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
-  for (const KernelCode& kernel : hash_kernels({module.pCubin, module.pCubin == nullptr ? 0 : module.cubinSize})) {
+  const std::string_view cubin(module.pCubin, module.pCubin == nullptr ? 0 : module.cubinSize);
+  const std::vector<KernelCode> kernels = hash_kernels(cubin);
+  if (probe->stages.on_module(cubin, kernels)) {
+    listen_for_marked_launches();
+  }
+  for (const KernelCode& kernel : kernels) {
     probe->writer.add(wire::Code{kernel.hash, kernel.stack_bytes}, kernel.symbol);
     if (kernel.stack_bytes > 0 || kernel.launches_unseen) {
       probe->writer.add(wire::Traits{kernel.spills.value_or(-1), kernel.launches_unseen}, kernel.symbol);
@@ -76,8 +86,10 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
 
 void on_call(const CUpti_CallbackData& call) {
   if (probe->counts) {
-    probe->counters.on_call(call);
-  } else if (call.callbackSite == CUPTI_API_ENTER) {
+    return probe->counters.on_call(call);
+  }
+  probe->stages.on_call(call);
+  if (probe->tracks_calls && call.callbackSite == CUPTI_API_ENTER) {
     static thread_local const auto thread = static_cast<std::uint32_t>(gettid());
     std::uint64_t now = 0;
     require(cuptiGetTimestamp(&now), "reading the clock");
@@ -116,6 +128,11 @@ void enable_driver_calls(std::initializer_list<std::string_view> prefixes) {
   }
 }
 
+/// Only then, since a callback slows every launch.
+void listen_for_marked_launches() {
+  enable_driver_calls({"cuLaunchKernel", "cuLaunchCooperativeKernel", "cuGraphLaunch"});
+}
+
 void enable_activity(CUpti_ActivityKind kind) { require(cuptiActivityEnable(kind), "enabling a kind of record"); }
 
 void start_tracing() {
@@ -129,6 +146,7 @@ void start_tracing() {
     enable_driver_calls({"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"});
   }
   enable_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  enable_driver_calls({"cuStreamBeginCapture", "cuStreamEndCapture"});
   enable_activity(CUPTI_ACTIVITY_KIND_DEVICE);
   enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   // Without these two, CUPTI leaks device memory at each launch of a graph that has such nodes.

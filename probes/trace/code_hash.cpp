@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "probes/stages/stages.cuh"
 #include "probes/trace/cubin_file.hpp"
 
 // The injected library compiles this file too, and may depend on no shared library of ours.
@@ -29,6 +30,11 @@ std::map<std::uint64_t, std::set<std::uint64_t>> constant_operands(std::string_v
     }
   }
   return operands;
+}
+
+bool has_immediate(std::string_view code, std::uint32_t value) {
+  return std::ranges::any_of(items_of<std::array<std::uint32_t, 4>>(code),
+                             [&](const auto& words) { return words[1] == value; });
 }
 
 std::uint64_t hash_of(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
@@ -62,6 +68,7 @@ class CodeHasher : CubinFile {
           kernel.hash += part.hash;  // A sum, because the linker may number the functions in any order.
           kernel.spills = kernel.spills && part.spills ? std::optional(*kernel.spills + *part.spills) : std::nullopt;
           kernel.launches_unseen = kernel.launches_unseen || part.launches_unseen;
+          kernel.has_marks = kernel.has_marks || part.has_marks;
         }
       }
     }
@@ -110,6 +117,7 @@ class CodeHasher : CubinFile {
       function.hash += table_hash(symbols().at(other));
     }
     function.launches_unseen = name == "cudaGraphLaunch" || name.starts_with("__cudaCDP2LaunchDevice");
+    function.has_marks = has_stage_control_ && has_immediate(code, cubisect_stages::armed);
     return function;
   }
 
@@ -126,6 +134,7 @@ class CodeHasher : CubinFile {
   }
 
   std::map<std::size_t, std::map<std::uint64_t, std::size_t>> relocations_;  ///< By section and offset: the symbol.
+  bool has_stage_control_ = has_stage_control();
   std::map<std::size_t, KernelCode> functions_;
   std::map<const Elf64_Sym*, std::uint64_t> tables_;
 };

@@ -13,7 +13,8 @@ struct KernelCode {
   std::uint32_t stack_bytes;  ///< For each thread: spills, local arrays and calls.
   /// Instructions that spill a register or fetch it back. Compilers mark them from CUDA 12.8 on.
   std::optional<std::int32_t> spills;
-  bool launches_unseen;  ///< It can launch graphs or kernels from the device, of which CUPTI has no records.
+  bool launches_unseen;    ///< It can launch graphs or kernels from the device, of which CUPTI has no records.
+  bool has_marks = false;  ///< It can pass a stage mark.
 };
 
 /// For each kernel of a cubin, a hash of its machine code, of every function that it can call, and of the literals and

@@ -17,6 +17,8 @@ namespace cubisect::probes {
 inline constexpr Elf64_Word attribute_section = SHT_LOPROC;
 inline constexpr Elf64_Word call_graph_section = SHT_LOPROC + 1;
 inline constexpr unsigned char entry_point_mark = 0x10;
+/// How the name of each `Control` of stages.cuh ends.
+inline constexpr std::string_view stage_control_name = "cubisect_stage_control";
 
 template <typename Item>
 std::vector<Item> items_of(std::string_view bytes) {
@@ -157,6 +159,11 @@ class CubinFile {
   [[nodiscard]] std::size_t index_of(const std::string& name) const {
     const auto found = by_name_.find(name);
     return found == by_name_.end() ? 0 : found->second;
+  }
+
+  /// Whether it was compiled with stage marks.
+  [[nodiscard]] bool has_stage_control() const {
+    return symbol_names_.find(stage_control_name) != std::string_view::npos;
   }
 
   [[nodiscard]] Calls call_graph() const { return read_calls(content(first_of_type(call_graph_section))); }

@@ -13,6 +13,7 @@
 #include "probes/trace/launch_calls.hpp"
 #include "probes/trace/occupancy.hpp"
 #include "probes/trace/ranges.hpp"
+#include "probes/trace/stage_tally.hpp"
 #include "probes/trace/timeline.hpp"
 
 namespace cubisect::probes {
@@ -141,6 +142,9 @@ class Interpreter {
     }
     const auto time_ns = all_.add(process, shape, launch, stretch);
     calls_.add(process, launch.correlation, time_ns.has_value());
+    if (time_ns) {
+      stages_.add(file.stages, file.symbols[file.shapes[shape].symbol], all_.name(process, shape), launch.correlation);
+    }
     if (time_ns && ranges_) {
       Ranges::Scope& scope = ranges_->scope_of(process, launch.correlation);
       ++scope.launches;
@@ -149,6 +153,9 @@ class Interpreter {
   }
 
   void add(std::size_t process, const wire::Copy& copy) {
+    if (files_[process].stages.probe_streams.contains(std::uint32_t{copy.stream})) {
+      return;
+    }
     if (timeline_ != nullptr) {
       timeline_->add({process, copy.device, copy.stream}, direction_name(copy.direction), copy.start, copy.end);
     }
@@ -169,7 +176,7 @@ class Interpreter {
     if (const auto released = allocations_.extract(key)) {
       bytes_in_use_ -= released.mapped();
     }
-    if (memory.bytes > 0) {
+    if (memory.bytes > 0 && memory.bytes != wire::stage_buffer_bytes) {
       allocations_[key] = memory.bytes;
       bytes_in_use_ += memory.bytes;
       peak_bytes_ = std::max(peak_bytes_, bytes_in_use_);
@@ -182,6 +189,7 @@ class Interpreter {
   [[nodiscard]] Profile profile() const {
     Profile profile = all_.profile();
     calls_.write(profile.metrics);
+    stages_.write(profile);
     for (const auto& [rank, party] : ranks_) {
       for (const auto& [path, metric] : party.profile().metrics) {
         profile.metrics[fmt::format("rank/{}/{}", rank, path)] = metric;
@@ -216,6 +224,7 @@ class Interpreter {
   TimelineWriter* timeline_;
   Party all_;
   LaunchCalls calls_;
+  StageTally stages_;
   std::map<std::int32_t, Party> ranks_;
   std::optional<Ranges> ranges_;
   std::map<std::string, CopyTotals> copies_;

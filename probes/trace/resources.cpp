@@ -52,6 +52,7 @@ class ResourceReader : CubinFile {
     // From sm_90 on, a linked kernel's shared memory begins with a part that is the driver's.
     const std::uint64_t reserved = is_linked_ && arch_number(arch_) >= 90 ? 1024 : 0;
     std::vector<KernelResources> kernels;
+    const bool beside_marks = has_stage_control();
     for (std::size_t index = 0; index < symbols().size(); ++index) {
       const Elf64_Sym& symbol = symbols()[index];
       if (!is_kernel(symbol) || symbol.st_shndx == SHN_UNDEF) {
@@ -66,7 +67,8 @@ class ResourceReader : CubinFile {
                                                .registers = registers[index],
                                                .stack_bytes = std::max(frames[index], stacks[index]),
                                                .shared_bytes = shared - std::min(shared, reserved),
-                                               .most_threads = most_threads(symbol)});
+                                               .most_threads = most_threads(symbol),
+                                               .beside_marks = beside_marks});
       if (arch_number(arch_) >= first_arch_with_wide_instructions) {
         add_code(kernel, reachable(calls, static_cast<std::int64_t>(index)));
       }

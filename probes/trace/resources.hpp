@@ -22,6 +22,7 @@ struct KernelResources {
   /// Moved by all the instructions that the compiler marks as spills or refills, as it does from CUDA 12.8 on.
   std::optional<std::uint64_t> spill_bytes;
   std::optional<std::uint64_t> instructions;  ///< Without the padding at the end. None before sm_70.
+  bool beside_marks = false;                  ///< Its cubin was compiled with stage marks.
 };
 
 /// Throws an Error for what is not a well-formed cubin.

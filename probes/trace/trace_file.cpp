@@ -85,6 +85,9 @@ class RecordScanner {
           "left an incomplete trace: a process that used CUDA ended by _exit, exec or a signal, or the disk is full",
           "let each such process return from main or call exit, wait for those in the background, and leave out nsys");
     }
+    if (!trace_.stages.is_whole()) {
+      throw_damaged();
+    }
     if (untimed_ > 0) {
       throw Error(fmt::format("left {} of its launches or copies without times", untimed_),
                   "synchronise before the program ends, check its kernels for errors, and leave some GPU memory free");
@@ -155,7 +158,9 @@ class RecordScanner {
         return;
       }
     }
-    throw_damaged();
+    if (!trace_.stages.add(raw.kind, raw.body)) {
+      throw_damaged();
+    }
   }
 
   void add_shape(const RawRecord& raw) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "probes/trace/format.hpp"
+#include "probes/trace/stage_records.hpp"
 
 namespace cubisect::probes {
 
@@ -34,6 +35,7 @@ struct TraceFile {
   std::map<std::string, std::map<std::uint64_t, wire::Code>> code;
   std::map<std::string, wire::Traits> traits;  ///< By symbol.
   std::vector<std::pair<std::string, wire::Sample>> samples;
+  StageRecords stages;
   std::vector<Block> blocks;
 };
 

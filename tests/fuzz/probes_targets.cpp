@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "harness/base/error.hpp"
+#include "harness/report/stages.hpp"
 #include "probes/device/health.hpp"
 #include "probes/device/output.hpp"
 #include "probes/readers/readers.hpp"
@@ -116,9 +117,21 @@ void fuzz_trace(std::string_view input) {
     }
     const Profile profile = interpret_traces(files, options);
     check_profile(profile);
+    for (const auto& [kernel, picture] : profile.stage_pictures) {
+      require(read_stage_picture(picture).has_value(), "a picture of stages can be read back", picture);
+    }
     require(profile.metrics.at("gpu/busy").value <= profile.metrics.at("gpu/span").value, "busy lies within the span");
     require(options.timeline == nullptr || nlohmann::json::accept(timeline.str()), "a timeline is JSON");
   });
+}
+
+/// A picture as a database holds it.
+void fuzz_stage_picture(std::string_view input) {
+  const auto picture = read_stage_picture(input);
+  // Drawing takes a hundred times as long as reading.
+  if (picture && input.size() % 8 == 0) {
+    require(report::stages_png({{{"kernel", *picture}}}).starts_with("\x89PNG"), "a picture that is read can be drawn");
+  }
 }
 
 /// The records of a run's processes.
@@ -179,9 +192,10 @@ void fuzz_kernel_name(std::string_view input) {
 }  // namespace
 
 std::vector<Target> probes_targets() {
-  std::vector<Target> targets{
-      {"trace", fuzz_trace}, {"timers", fuzz_timers},           {"device", fuzz_device},
-      {"cubin", fuzz_cubin}, {"kernel-name", fuzz_kernel_name}, {"traccc-csv", fuzz_traccc_csv}};
+  std::vector<Target> targets{{"trace", fuzz_trace},          {"stage-picture", fuzz_stage_picture},
+                              {"timers", fuzz_timers},        {"device", fuzz_device},
+                              {"cubin", fuzz_cubin},          {"kernel-name", fuzz_kernel_name},
+                              {"traccc-csv", fuzz_traccc_csv}};
   for (const ReaderFormat& format : reader_formats()) {
     targets.push_back({std::string(format.name), [&format](std::string_view input) { fuzz_reader(format, input); }});
   }

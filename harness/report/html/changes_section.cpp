@@ -100,9 +100,9 @@ std::string card(const Overview& overview, const Finding& change, const std::opt
     chart = line_chart({overview, place->stops.subspan(first, end - first), true}, *metric);
   }
   return fmt::format(
-      "<article class=\"card regression\" id=\"{}\"><div>{}{}</div>{}<pre class=\"commands\">{}</pre></article>\n",
+      "<article class=\"card regression\" id=\"{}\"><div>{}{}</div>{}{}<pre class=\"commands\">{}</pre></article>\n",
       anchor_of(overview, change), account(overview, change), place ? before_and_after(change, *place) : "", chart,
-      markup_text(commands));
+      stages_figure(overview, change), markup_text(commands));
 }
 
 }  // namespace
@@ -121,7 +121,8 @@ std::string changes_section(const Overview& overview, const std::vector<std::vec
       cards += card(overview, listed, place_of(overview, timelines, listed));
     } else {
       (index < most_unfolded ? entries : folded) +=
-          fmt::format("<li id=\"{}\">{}</li>\n", anchor_of(overview, listed), account(overview, listed));
+          fmt::format("<li id=\"{}\">{}{}</li>\n", anchor_of(overview, listed), account(overview, listed),
+                      stages_figure(overview, listed));
     }
   }
   std::string text = "<section id=\"changes\"><h2>What changed</h2>\n" + cards;

@@ -22,6 +22,9 @@ namespace cubisect::report::html {
 /// The id of a change's entry; `listed` is one of the overview's own.
 [[nodiscard]] std::string anchor_of(const Overview& overview, const Finding& listed);
 
+/// The stages of a change's kernel before and after it. Empty unless both were recorded.
+[[nodiscard]] std::string stages_figure(const Overview& overview, const Finding& change);
+
 /// One that scrolls by itself where the page is too narrow.
 [[nodiscard]] std::string table(const Table& table);
 

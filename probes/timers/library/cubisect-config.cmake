@@ -1,4 +1,4 @@
-# find_package(cubisect) gives cubisect::timers and, in a project that has enabled Fortran, cubisect::timers_fortran.
+# find_package(cubisect) gives cubisect::stages, cubisect::timers and, where Fortran is enabled, cubisect::timers_fortran.
 
 get_filename_component(_cubisect_prefix "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
 get_filename_component(_cubisect_prefix "${_cubisect_prefix}/../../.." ABSOLUTE)
@@ -10,6 +10,11 @@ if(NOT TARGET cubisect::timers)
     IMPORTED_LOCATION "${_cubisect_prefix}/lib/libcubisect_timers.a"
     INTERFACE_INCLUDE_DIRECTORIES "${_cubisect_prefix}/include"
     INTERFACE_LINK_LIBRARIES pthread)
+endif()
+
+if(NOT TARGET cubisect::stages)
+  add_library(cubisect::stages INTERFACE IMPORTED)
+  set_target_properties(cubisect::stages PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${_cubisect_prefix}/include")
 endif()
 
 # A compiled module suits one compiler only, so the project's own compiles it.

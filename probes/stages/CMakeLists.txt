@@ -1,0 +1,1 @@
+configure_file(stages.cuh "${PROJECT_BINARY_DIR}/include/cubisect/stages.cuh" COPYONLY)

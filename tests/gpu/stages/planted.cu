@@ -1,0 +1,79 @@
+// A kernel with four stages of known length. usage: planted [LAUNCHES]
+// It prints the time of a unit of work, and the time that a warp took in the last launch by the kernel's own clock.
+
+#include <cstdio>
+#include <cstdlib>
+#include <cubisect/stages.cuh>
+
+#ifndef REFIT
+#define REFIT 3
+#endif
+
+constexpr int blocks = 8;
+constexpr int threads = 256;
+
+__device__ long long nanoseconds() {
+  long long time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
+// A chain of dependent instructions, whose time the program measures without marks. It is volatile,
+// or the compiler would move it across the marks.
+__device__ __noinline__ float work(float value, int steps) {
+#pragma unroll 16
+  for (int step = 0; step < steps; ++step) {
+    asm volatile("fma.rn.f32 %0, %0, 0.999, 0.5;" : "+f"(value));
+  }
+  return value;
+}
+
+__global__ void calibrate(float* tracks, long long* time, int steps) {
+  tracks[threadIdx.x] = work(tracks[threadIdx.x], 16);
+  const long long start = nanoseconds();
+  tracks[threadIdx.x] = work(static_cast<float>(start & 1), steps);
+  *time = nanoseconds() - start;
+}
+
+__global__ void fit_tracks(float* tracks, long long* times, int unit) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const int warp = threadIdx.x / 32;
+  const long long start = nanoseconds();
+  CUBISECT_STAGE("load");
+  float track = work(static_cast<float>(start & 1), unit);
+  if (warp == 7) {
+    return;
+  }
+  CUBISECT_STAGE("search");
+  track = work(track, (1 + warp % 3) * unit);
+  if (threadIdx.x % 32 < 8) {
+    CUBISECT_STAGE("refit");
+    track = work(track, REFIT * unit);
+  }
+  __syncthreads();
+  CUBISECT_STAGE("store");
+  tracks[thread] = work(track, unit);
+  times[thread] = nanoseconds() - start;
+}
+
+int main(int count, char** words) {
+  const int launches = count > 1 ? std::atoi(words[1]) : 8;
+  constexpr int unit = 1024;
+  float* tracks = nullptr;
+  long long* times = nullptr;
+  cudaMalloc(&tracks, blocks * threads * sizeof *tracks);
+  cudaMalloc(&times, blocks * threads * sizeof *times);
+  constexpr int trial_steps = 1 << 18;
+  long long time = 0;
+  calibrate<<<1, threads>>>(tracks, times, trial_steps);
+  cudaMemcpy(&time, times, sizeof time, cudaMemcpyDeviceToHost);
+  for (int launch = 0; launch < launches; ++launch) {
+    fit_tracks<<<blocks, threads>>>(tracks, times, unit);
+  }
+  const double planted_ns = static_cast<double>(time) * unit / trial_steps;
+  float track = 0;
+  cudaMemcpy(&track, tracks, sizeof track, cudaMemcpyDeviceToHost);
+  cudaMemcpy(&time, times, sizeof time, cudaMemcpyDeviceToHost);
+  std::printf("unit %.0f ns, warp %lld ns, track %.0f\n", planted_ns, time, track);
+  return cudaGetLastError() == cudaSuccess ? 0 : 1;
+}
