@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cubisect ${sources})
 target_link_libraries(cubisect PRIVATE cubisect_investigate cubisect_report CLI11::CLI11 nlohmann_json::nlohmann_json
   PkgConfig::re2)
+add_dependencies(cubisect cubisect_stacks)
 if(CUBISECT_CUDA)
   add_dependencies(cubisect cubisect_probe cubisect_stopwatch)
 endif()

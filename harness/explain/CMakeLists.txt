@@ -1,1 +1,1 @@
-cubisect_library(explain cubisect_model PRIVATE PkgConfig::re2)
+cubisect_library(explain cubisect_stats PRIVATE PkgConfig::re2)

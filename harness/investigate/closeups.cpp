@@ -4,6 +4,7 @@
 
 #include "db/comparisons.hpp"
 #include "harness/explain/code_table.hpp"
+#include "harness/explain/host_growth.hpp"
 #include "harness/stats/elapsed.hpp"
 
 namespace cubisect::investigate {
@@ -55,12 +56,38 @@ explain::ListedSide listed_side(const Experiment& experiment, const Slowdown& sl
   return listed;
 }
 
+bool is_slower_elapsed_time(const MetricResult& result) {
+  return result.watched && result.verdict == Change::slower && stats::is_elapsed(result.metric);
+}
+
 /// Whether time was lost that no kernel accounts for.
 bool is_on_the_host(const Slowdown& slowdown) {
   return !slowdown.comparison.series.is_exact() &&
-         (slowdown.kernel.names.empty() || std::ranges::any_of(slowdown.comparison.metrics, [](const auto& result) {
-            return result.watched && result.verdict == Change::slower && stats::is_elapsed(result.metric);
-          }));
+         (slowdown.kernel.names.empty() || std::ranges::any_of(slowdown.comparison.metrics, is_slower_elapsed_time));
+}
+
+ReasonTable look_at_the_host(Observer& observer, const Slowdown& slowdown) {
+  std::vector<probes::HostTime> base;
+  std::vector<probes::HostTime> head;
+  const auto keep = [](const std::vector<Run>& runs, std::vector<probes::HostTime>& times) {
+    std::ranges::transform(runs, std::back_inserter(times), &Run::host_time);
+    std::erase(times, probes::HostTime());
+  };
+  // In two rounds, so that a drift of the machine shows as scatter.
+  for (int round = 0; round < 2; ++round) {
+    if (const auto sides = observer.take(Pass::host, 4, "looking at the host")) {
+      keep(sides->base, base);
+      keep(sides->head, head);
+    }
+    if (std::min(base.size(), head.size()) < explain::fewest_host_runs) {
+      return {};
+    }
+  }
+  // Where a kernel leads, the host's part shows in an elapsed time.
+  const auto& metrics = slowdown.comparison.metrics;
+  const auto elapsed = std::ranges::find_if(metrics, is_slower_elapsed_time);
+  return explain::host_growth(base, head,
+                              slowdown.kernel.names.empty() || elapsed == metrics.end() ? slowdown.change : *elapsed);
 }
 
 }  // namespace
@@ -77,7 +104,7 @@ void add_closeups(Experiment& experiment, const Slowdown& slowdown, Explanation&
   }
 
   if (is_on_the_host(slowdown)) {
-    // The host's pass.
+    explanation.host = look_at_the_host(observer, slowdown);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/gpu/card_watch.hpp"
+#include "harness/measure/host_pass.hpp"
 #include "harness/measure/machine_code.hpp"
 #include "harness/measure/printed.hpp"
 #include "harness/measure/profilers.hpp"
@@ -148,6 +149,18 @@ class Execution {
     return metrics;
   }
 
+  void observe_host(Run& run, bool with_stacks) {
+    const Reports unread(benchmark_, setting_.places);
+    samples_stacks_ = with_stacks;
+    std::vector<probes::TraceFile> traces;
+    if (benchmark_.profiler == flags::Profiler::none) {
+      run_bare();
+    } else {
+      traces = run_probed(benchmark_.nvtx_range.empty() ? "host,copies" : "host,copies,nvtx");
+    }
+    read_host_pass(traces, {.kernels = kernel_options(benchmark_), .nvtx_range = benchmark_.nvtx_range}, setting_, run);
+  }
+
   [[nodiscard]] Failure failure(const Error& error) const {
     const bool started = !outcome_ || outcome_->ending != process::Ending::not_started;
     return {.stage = "run",
@@ -173,6 +186,9 @@ class Execution {
     process::ProcessSpec request = process::step_spec(step, setting_.environment, setting_.log, prefix);
     request.log_needs = log_needs(benchmark_);
     request.environment[probes::timer_format::folder_variable] = setting_.trace_dir;
+    if (samples_stacks_) {
+      inject_stack_sampler(setting_, request.environment);
+    }
     if (const auto& times = setting_.times) {
       process::limit_time(request, fmt::format("a run of {:.8}", setting_.places.commit), process::StepKind::run,
                           times->run, times->deadline);
@@ -273,11 +289,34 @@ class Execution {
   TraceFolder folder_;
   std::optional<gpu::CardWatch> watch_;
   std::optional<process::Outcome> outcome_;
+  bool samples_stacks_ = false;
 };
+
+/// A program that the stack sampler breaks can still show its CUDA calls.
+Run take_host_pass(const flags::Benchmark& benchmark, const RunSetting& setting) {
+  Run run{.pass = Pass::host, .started = std::time(nullptr)};
+  for (const bool with_stacks : {true, false}) {
+    try {
+      Execution(benchmark, setting).observe_host(run, with_stacks);
+      break;
+    } catch (const Error& error) {
+      const bool is_last = !with_stacks || benchmark.profiler == flags::Profiler::none;
+      run.profile.warnings = {fmt::format("no {}: {} {}", is_last ? "times of the host" : "call stacks of the host",
+                                          benchmark.step.name, error.what())};
+      if (is_last) {
+        break;
+      }
+    }
+  }
+  return run;
+}
 
 }  // namespace
 
 RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& setting, Pass pass) {
+  if (pass == Pass::host) {
+    return take_host_pass(benchmark, setting);
+  }
   RunSetting own = setting;
   if (own.times && pass == Pass::counters) {
     own.times->run = 0;  // It takes far longer than the runs that are known.

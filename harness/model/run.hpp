@@ -10,6 +10,7 @@
 #include "harness/model/series.hpp"
 #include "harness/model/side.hpp"
 #include "probes/profile.hpp"
+#include "probes/trace/host_time.hpp"
 
 namespace cubisect {
 
@@ -56,7 +57,8 @@ struct Run {
   /// Unique across databases, and made up where empty. A run whose id is already stored is not stored again.
   std::string id;
 
-  Listing listing;  ///< From `Pass::code`.
+  Listing listing;             ///< From `Pass::code`.
+  probes::HostTime host_time;  ///< From `Pass::host`.
 
   /// Such a run stays out of the medians, unless the measurement has no other.
   [[nodiscard]] bool disturbed() const { return !card.disturbance.empty(); }

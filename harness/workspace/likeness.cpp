@@ -2,37 +2,24 @@
 
 #include <ar.h>
 #include <elf.h>
-#include <fcntl.h>
 #include <re2/re2.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
-#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
-#include <system_error>
 
-#include "harness/process/descriptor.hpp"
 #include "harness/process/files.hpp"
+#include "probes/trace/elf_file.hpp"
+#include "probes/trace/mapped_file.hpp"
 
 namespace cubisect::workspace {
 namespace {
 
 std::string_view from_offset(std::string_view bytes, std::size_t offset) {
   return bytes.substr(std::min(offset, bytes.size()));
-}
-
-/// Zeros where the file ends too soon.
-template <typename Record>
-Record record_at(std::string_view bytes, std::size_t offset) {
-  Record record{};
-  if (const std::string_view rest = from_offset(bytes, offset); rest.size() >= sizeof record) {
-    rest.copy(reinterpret_cast<char*>(&record), sizeof record);
-  }
-  return record;
 }
 
 /// Takes the name that ends at the next NUL. Digits go, since a namespace may be called after the version.
@@ -44,40 +31,21 @@ void add_symbol(std::set<std::string>& names, std::string_view table) {
   }
 }
 
-/// Calls `take` with each defined symbol in the tables of one type, and with the strings from its name on.
-template <typename Take>
-void for_each_symbol(std::string_view elf, Elf64_Word type, const Take& take) {
-  const auto header = record_at<Elf64_Ehdr>(elf.starts_with(ELFMAG) ? elf : "", 0);
-  const auto section = [&](std::size_t n) {
-    return record_at<Elf64_Shdr>(elf, header.e_shoff + (n * sizeof(Elf64_Shdr)));
-  };
-  for (std::size_t n = 0; n < header.e_shnum; ++n) {
-    const Elf64_Shdr table = section(n);
-    const std::string_view entries =
-        from_offset(elf, table.sh_offset).substr(0, table.sh_type == type ? table.sh_size : 0);
-    const std::string_view strings = from_offset(elf, section(table.sh_link).sh_offset);
-    for (std::size_t at = 0; at < entries.size(); at += sizeof(Elf64_Sym)) {
-      if (const auto symbol = record_at<Elf64_Sym>(entries, at); symbol.st_shndx != SHN_UNDEF) {
-        take(symbol, from_offset(strings, symbol.st_name));
-      }
-    }
-  }
-}
-
 std::set<std::string> exported_symbols(std::string_view elf) {
   std::set<std::string> names;
-  for_each_symbol(elf, SHT_DYNSYM, [&](const Elf64_Sym&, std::string_view name) { add_symbol(names, name); });
+  probes::for_each_symbol(elf, SHT_DYNSYM,
+                          [&](const Elf64_Sym&, std::string_view name, const auto&) { add_symbol(names, name); });
   return names;
 }
 
 void add_lineage(Lineage& lineage, std::string_view elf) {
-  for_each_symbol(elf, SHT_SYMTAB, [&](const Elf64_Sym& symbol, std::string_view strings) {
+  probes::for_each_symbol(elf, SHT_SYMTAB, [&](const Elf64_Sym& symbol, std::string_view whole, const auto&) {
     static const RE2 from_nvcc(R"(tmpxft_\w+-\d+_([^.]+)\..*cudafe1\.cpp)");
     const bool is_file = ELF64_ST_TYPE(symbol.st_info) == STT_FILE;
     if (!is_file && symbol.st_info != ELF64_ST_INFO(STB_GLOBAL, STT_FUNC)) {
       return;
     }
-    std::string name(strings.substr(0, strings.find('\0')));
+    std::string name(whole);
     if (is_file) {
       name.erase(0, name.rfind('/') + 1);
       RE2::Replace(&name, from_nvcc, R"(\1.cu)");
@@ -137,17 +105,9 @@ std::set<std::string> names_in_code(std::string_view text) {
 }
 
 Lineage lineage_of(const std::filesystem::path& binary) {
-  // Mapped, since a library may have gigabytes, of which only the tables matter.
-  std::error_code unreadable;
-  const std::size_t size = std::filesystem::file_size(binary, unreadable);
-  const process::Descriptor file(::open(binary.c_str(), O_RDONLY | O_CLOEXEC));
-  void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) {
-    return {};
-  }
-  const auto unmap = [size](void* mapped) { ::munmap(mapped, size); };
-  const std::unique_ptr<void, decltype(unmap)> mapping(start, unmap);
-  const std::string_view bytes(static_cast<const char*>(start), size);
+  const probes::MappedFile file(binary);
+  const std::string_view bytes = file.bytes();
+  const std::size_t size = bytes.size();
   Lineage lineage;
   add_lineage(lineage, bytes);
   for (std::size_t at = SARMAG; bytes.starts_with(ARMAG) && at + sizeof(ar_hdr) < size;) {

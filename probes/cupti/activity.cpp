@@ -8,6 +8,8 @@
 #include <cstring>
 #include <thread>
 
+#include "probes/cupti/host_spans.hpp"
+
 namespace cubisect::probes::cupti {
 namespace {
 
@@ -160,7 +162,7 @@ void ActivityRecorder::translate(const CUpti_Activity& activity) {
     case CUPTI_ACTIVITY_KIND_MARKER:
       return add_marker(writer_, as<CUpti_ActivityMarker2>(activity));
     default:
-      return;
+      return add_host_span(writer_, activity);
   }
 }
 

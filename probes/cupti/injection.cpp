@@ -8,6 +8,7 @@
 
 #include "probes/cupti/activity.hpp"
 #include "probes/cupti/counters.hpp"
+#include "probes/cupti/host_spans.hpp"
 #include "probes/cupti/stages.hpp"
 #include "probes/cupti/trace_writer.hpp"
 #include "probes/job_rank.hpp"
@@ -140,12 +141,17 @@ void start_tracing() {
   std::size_t size = sizeof yes;
   require(cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &yes), "setting up buffers");
   require(cuptiActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done), "registering buffers");
+  if (probe->collects("host")) {
+    enable_host_spans();
+  } else {
+    // Hashing a module's code would count as loading it.
+    enable_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  }
   if (probe->collects("nvtx")) {
     require(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "choosing thread ids");
     enable_activity(CUPTI_ACTIVITY_KIND_MARKER);
     enable_driver_calls({"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"});
   }
-  enable_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
   enable_driver_calls({"cuStreamBeginCapture", "cuStreamEndCapture"});
   enable_activity(CUPTI_ACTIVITY_KIND_DEVICE);
   enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,6 +9,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "probes/trace/elf_file.hpp"
 
 // The structure of a cubin. All of it throws std::out_of_range where an offset or an index leads outside the file.
 namespace cubisect::probes {
@@ -19,13 +20,6 @@ inline constexpr Elf64_Word call_graph_section = SHT_LOPROC + 1;
 inline constexpr unsigned char entry_point_mark = 0x10;
 /// How the name of each `Control` of stages.cuh ends.
 inline constexpr std::string_view stage_control_name = "cubisect_stage_control";
-
-template <typename Item>
-std::vector<Item> items_of(std::string_view bytes) {
-  std::vector<Item> items(bytes.size() / sizeof(Item));
-  bytes.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
-  return items;
-}
 
 /// Between symbols. An indirect call goes by way of its prototype, which stands as a negative number.
 using Calls = std::multimap<std::int64_t, std::int64_t>;
@@ -123,47 +117,14 @@ inline bool is_kernel(const Elf64_Sym& symbol) {
   return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & entry_point_mark) != 0;
 }
 
-inline Elf64_Ehdr elf_header(std::string_view bytes) {
-  return items_of<Elf64_Ehdr>(bytes.substr(0, sizeof(Elf64_Ehdr))).at(0);
-}
-
-/// A cubin's sections and symbols.
-class CubinFile {
+/// A cubin's sections and symbols, and what NVIDIA's own sections say of them.
+class CubinFile : public ElfFile {
  public:
-  explicit CubinFile(std::string_view bytes) : bytes_(bytes) {
-    const Elf64_Ehdr header = elf_header(bytes);
-    sections_ = items_of<Elf64_Shdr>(bytes.substr(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
-    const Elf64_Shdr symbol_table = first_of_type(SHT_SYMTAB);
-    symbols_ = items_of<Elf64_Sym>(content(symbol_table));
-    symbol_names_ = content(sections_.at(symbol_table.sh_link));
-    section_names_ = content(sections_.at(header.e_shstrndx));
-    for (std::size_t index = 0; index < sections_.size(); ++index) {
-      by_name_[name_of(sections_[index])] = index;
-    }
-  }
-
-  [[nodiscard]] const std::vector<Elf64_Shdr>& sections() const { return sections_; }
-  [[nodiscard]] const std::vector<Elf64_Sym>& symbols() const { return symbols_; }
-  [[nodiscard]] std::string_view name_of(const Elf64_Sym& symbol) const {
-    return text_at(symbol_names_, symbol.st_name);
-  }
-  [[nodiscard]] std::string_view name_of(const Elf64_Shdr& section) const {
-    return text_at(section_names_, section.sh_name);
-  }
-
-  [[nodiscard]] std::string_view content(const Elf64_Shdr& section) const {
-    return section.sh_type == SHT_NOBITS ? "" : bytes_.substr(section.sh_offset, section.sh_size);
-  }
-
-  /// 0, which is an empty section, where there is none.
-  [[nodiscard]] std::size_t index_of(const std::string& name) const {
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? 0 : found->second;
-  }
+  explicit CubinFile(std::string_view bytes) : ElfFile(bytes) {}
 
   /// Whether it was compiled with stage marks.
   [[nodiscard]] bool has_stage_control() const {
-    return symbol_names_.find(stage_control_name) != std::string_view::npos;
+    return symbol_names().find(stage_control_name) != std::string_view::npos;
   }
 
   [[nodiscard]] Calls call_graph() const { return read_calls(content(first_of_type(call_graph_section))); }
@@ -179,23 +140,6 @@ class CubinFile {
     }
     return values;
   }
-
- private:
-  static std::string_view text_at(std::string_view table, std::size_t offset) {
-    return table.substr(offset, table.find('\0', offset) - offset);
-  }
-
-  [[nodiscard]] Elf64_Shdr first_of_type(Elf64_Word type) const {
-    const auto found = std::ranges::find(sections_, type, &Elf64_Shdr::sh_type);
-    return found == sections_.end() ? Elf64_Shdr{} : *found;
-  }
-
-  std::string_view bytes_;
-  std::vector<Elf64_Shdr> sections_;
-  std::vector<Elf64_Sym> symbols_;
-  std::string_view symbol_names_;
-  std::string_view section_names_;
-  std::map<std::string_view, std::size_t> by_name_;
 };
 
 }  // namespace cubisect::probes

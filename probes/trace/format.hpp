@@ -13,7 +13,7 @@ inline constexpr std::string_view magic = "cubisect trace 1";
 inline constexpr std::string_view file_extension = ".trace";
 
 inline constexpr const char* folder_variable = "CUBISECT_TRACE_DIR";
-/// Any of the words copies and nvtx; or counters, which replaces tracing.
+/// Any of the words copies, nvtx and host; or counters, which replaces tracing.
 inline constexpr const char* collect_variable = "CUBISECT_COLLECT";
 
 enum class Kind : std::uint8_t {
@@ -29,7 +29,8 @@ enum class Kind : std::uint8_t {
   marker,
   call,
   sample,
-  traits
+  traits,
+  host_span
 };
 
 struct Header {
@@ -138,6 +139,18 @@ struct Call {
   static constexpr Kind kind = Kind::call;
   std::uint64_t time;
   std::uint32_t thread, correlation;
+};
+
+/// Where these overlap, the later one takes the time. `tracing` is CUPTI's own work.
+enum class HostWork : std::uint32_t { call, module_loading, compilation, tracing };
+
+/// A stretch of a thread's time inside CUDA. Written only with `host`. Text, for a call: CUPTI's name for it.
+struct HostSpan {
+  static constexpr Kind kind = Kind::host_span;
+  std::uint64_t start, end;
+  std::uint32_t thread;  ///< 0 where CUPTI does not say.
+  std::uint32_t correlation;
+  HostWork work;
 };
 
 #pragma pack(pop)

@@ -185,6 +185,7 @@ class Interpreter {
 
   void add(std::size_t, const NamedMarker&) {}
   void add(std::size_t, const wire::Call&) {}
+  void add(std::size_t, const NamedSpan&) {}
 
   [[nodiscard]] Profile profile() const {
     Profile profile = all_.profile();

@@ -200,6 +200,35 @@ KernelName name_kernel(std::string_view symbol) {
   return result;
 }
 
+std::string name_function(std::string_view symbol) {
+  static const RE2 noise(R"(\(anonymous namespace\)::|\b)" + unstable_namespace + "::");
+  static const RE2 operator_name(R"((operator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| [\w:]+(?:\[\])?)) ?)");
+  static const RE2 qualifier(R"( (?:const|volatile)\b| &+)");
+  std::string text = readable(symbol.substr(0, symbol.find_first_of(".@", 1)));
+  RE2::GlobalReplace(&text, noise, "");
+  std::string name;
+  for (re2::StringPiece rest(text); !rest.empty();) {
+    std::size_t length = 1;
+    if (std::string word; (name.empty() || name.back() == ':') && RE2::Consume(&rest, operator_name, &word)) {
+      name += word;
+      length = 0;
+    } else if (RE2::Consume(&rest, qualifier)) {
+      length = 0;
+    } else if (std::string_view("<([{").find(rest[0]) != none) {
+      name += rest[0] == '{' ? "{lambda}" : "";
+      length = std::min(matching_bracket({rest.data(), rest.size()}, 0), rest.size() - 1) + 1;
+    } else if (rest[0] == ' ') {
+      name.clear();  // That was the return type.
+    } else {
+      name += rest[0];
+    }
+    rest.remove_prefix(length);
+  }
+  static const RE2 lambda_call(R"(\}::operator\(\))");
+  RE2::GlobalReplace(&name, lambda_call, "}");
+  return name.empty() ? "unnamed" : name;
+}
+
 std::string without_lambda_numbers(std::string full_name) {
   static const RE2 number(R"(#\d+\}| \(instance \d+\))");
   RE2::GlobalReplace(&full_name, number, "");

@@ -21,6 +21,10 @@ struct KernelName {
 /// The short name, with a template's arguments: it outlives a new parameter, namespace or instance.
 [[nodiscard]] std::string instance_name(const KernelName& kernel);
 
+/// A host function's qualified name, with no return type, template arguments or parameters: `fit::Track::update`.
+/// The compiler's clones and cold parts of a function have that function's name.
+[[nodiscard]] std::string name_function(std::string_view symbol);
+
 /// Lambdas are numbered by their place in a function, so names that are equal but for that can trade places.
 [[nodiscard]] std::string without_lambda_numbers(std::string full_name);
 

@@ -127,6 +127,8 @@ class RecordScanner {
         return note_time(raw.as<wire::Marker>().time);
       case wire::Kind::call:
         return note_time(raw.as<wire::Call>().time);
+      case wire::Kind::host_span:
+        return note_time(raw.as<wire::HostSpan>().start);
       case wire::Kind::shape:
         return add_shape(raw);
       case wire::Kind::start:
@@ -213,6 +215,9 @@ void load_block(const TraceFile& trace, const TraceFile::Block& block, std::size
     } else if (raw->kind == wire::Kind::marker) {
       const auto marker = raw->as<wire::Marker>();
       records.push_back({marker.time, process, NamedMarker{marker, &*names.emplace(raw->text_after(marker)).first}});
+    } else if (raw->kind == wire::Kind::host_span) {
+      const auto span = raw->as<wire::HostSpan>();
+      records.push_back({span.start, process, NamedSpan{span, &*names.emplace(raw->text_after(span)).first}});
     }
   }
 }

@@ -48,10 +48,15 @@ struct NamedMarker {
   const std::string* name;  ///< One address for each name, until the walk ends.
 };
 
+struct NamedSpan {
+  wire::HostSpan span;
+  const std::string* name;  ///< As a marker's.
+};
+
 struct TimedRecord {
   std::uint64_t time;
   std::size_t process;  ///< Its file's index.
-  std::variant<wire::Launch, wire::Copy, wire::Memory, NamedMarker, wire::Call> record;
+  std::variant<wire::Launch, wire::Copy, wire::Memory, NamedMarker, wire::Call, NamedSpan> record;
 };
 
 /// CUPTI delivers records in no order. This sorts them, holding only the blocks that overlap in time.

@@ -12,6 +12,7 @@
 #include "probes/readers/traccc_csv.hpp"
 #include "probes/timers/metrics.hpp"
 #include "probes/trace/code_hash.hpp"
+#include "probes/trace/host_accounts.hpp"
 #include "probes/trace/interpret.hpp"
 #include "probes/trace/kernel_name.hpp"
 #include "probes/trace/resources.hpp"
@@ -134,6 +135,26 @@ void fuzz_stage_picture(std::string_view input) {
   }
 }
 
+/// A process's samples, and then perhaps its trace.
+void fuzz_host(std::string_view input) {
+  const std::size_t trace_start = std::min(input.find(wire::magic), input.size());
+  std::filesystem::remove(scratch_folder() / "0.trace");
+  if (trace_start < input.size()) {
+    scratch_file("0.trace", sealed(input.substr(trace_start)));
+  }
+  may_refuse<Error>([&] {
+    const StackFile file = read_stack_file(input.substr(0, trace_start));
+    const TraceOptions options{.kernels = kernel_options(input), .nvtx_range = input.size() % 5 == 0 ? "outer" : ""};
+    // Not by FunctionNames, which would open any file that the input names.
+    const auto charge = [](const StackFile& from, const StackFile::Stack& stack) {
+      return stack.frames.empty() ? Charge{} : Charge{name_function(from.files.at(stack.frames[0].file).path)};
+    };
+    for (const HostCost& cost : account_host_time(scan_traces(scratch_folder()), {&file, 1}, options, charge).costs) {
+      require(std::isfinite(cost.idle_ns + cost.total_ns) && cost.idle_ns >= 0, "a time is finite, and not negative");
+    }
+  });
+}
+
 /// The records of a run's processes.
 void fuzz_timers(std::string_view input) {
   may_refuse<Error>([&] {
@@ -184,7 +205,7 @@ void fuzz_cubin(std::string_view input) {
 
 void fuzz_kernel_name(std::string_view input) {
   const KernelName kernel = name_kernel(input);
-  require(!kernel.name.empty(), "a kernel has a name");
+  require(!kernel.name.empty() && !name_function(input).empty(), "a kernel or a function has a name");
   require(kernel.full_name.find(kernel.name) != std::string::npos, "the name is part of the full name", kernel.name);
   require(without_lambda_numbers(kernel.full_name).size() <= kernel.full_name.size(), "numbers are only taken out");
 }
@@ -192,10 +213,10 @@ void fuzz_kernel_name(std::string_view input) {
 }  // namespace
 
 std::vector<Target> probes_targets() {
-  std::vector<Target> targets{{"trace", fuzz_trace},          {"stage-picture", fuzz_stage_picture},
-                              {"timers", fuzz_timers},        {"device", fuzz_device},
-                              {"cubin", fuzz_cubin},          {"kernel-name", fuzz_kernel_name},
-                              {"traccc-csv", fuzz_traccc_csv}};
+  std::vector<Target> targets{{"trace", fuzz_trace},           {"stage-picture", fuzz_stage_picture},
+                              {"timers", fuzz_timers},         {"device", fuzz_device},
+                              {"cubin", fuzz_cubin},           {"kernel-name", fuzz_kernel_name},
+                              {"traccc-csv", fuzz_traccc_csv}, {"host", fuzz_host}};
   for (const ReaderFormat& format : reader_formats()) {
     targets.push_back({std::string(format.name), [&format](std::string_view input) { fuzz_reader(format, input); }});
   }
