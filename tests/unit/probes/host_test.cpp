@@ -6,6 +6,7 @@
 
 #include "harness/base/error.hpp"
 #include "probes/trace/host_accounts.hpp"
+#include "probes/trace/intervals.hpp"
 #include "probes/trace/kernel_name.hpp"
 
 namespace cubisect::probes {
