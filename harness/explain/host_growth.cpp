@@ -17,7 +17,7 @@ namespace {
 using probes::HostActivity;
 using probes::HostCost;
 
-constexpr std::size_t most_host_rows = 6;
+constexpr std::ptrdiff_t most_host_rows = 6;
 /// Of the slowdown. A call that is made more often needs less: a new wait costs little itself, and lays other work
 /// bare.
 constexpr double least_host_share = 0.03;
@@ -154,10 +154,9 @@ HostMoves sort_out(const std::vector<HostTrend>& trends, double lost_ns) {
                     [](const HostTrend* one) { return std::pair(one->overlaps(), -one->idle.growth()); });
   // Other threads keep some of the rows, since they may hold the cause of a wait.
   const auto others = std::ranges::find_if(moves.grown, &HostTrend::overlaps);
-  const auto kept =
-      std::min<std::ptrdiff_t>(others - moves.grown.begin(), most_host_rows - (others == moves.grown.end() ? 0 : 2));
+  const auto kept = std::min(others - moves.grown.begin(), most_host_rows - (others == moves.grown.end() ? 0 : 2));
   moves.grown.erase(moves.grown.begin() + kept, others);
-  moves.grown.resize(std::min(moves.grown.size(), most_host_rows));
+  moves.grown.resize(std::min(std::ssize(moves.grown), most_host_rows));
   for (const HostTrend* trend : moves.grown) {
     moves.grown_ns += trend->overlaps() ? 0 : trend->idle.growth();
   }

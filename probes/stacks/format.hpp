@@ -10,7 +10,7 @@
 namespace cubisect::probes::stacks {
 
 inline constexpr const char* folder_variable = "CUBISECT_STACKS_DIR";
-inline constexpr std::string_view file_extension = ".stacks";
+inline constexpr const char* file_extension = ".stacks";
 inline constexpr std::string_view magic = "cubisect stack 1";
 /// The size of a file, of which only the used part takes up room.
 inline constexpr std::uint64_t capacity = 512 << 20;

@@ -57,11 +57,11 @@ bool is_recorded(std::uint64_t address) {
   return next != known.begin() && address < std::prev(next)->end;
 }
 
-/// A line reads `START-END r-xp OFFSET DEVICE INODE PATH`, and is followed by a zero byte.
-void record_mapping(std::string_view line) {
+/// A line reads `START-END r-xp OFFSET DEVICE INODE PATH`.
+void record_mapping(const char* line) {
   Mapping mapping{};
-  const char* const end = line.data() + line.size();
-  const char* at = std::from_chars(line.data(), end, mapping.start, 16).ptr;
+  const char* const end = line + std::strlen(line);
+  const char* at = std::from_chars(line, end, mapping.start, 16).ptr;
   at = std::from_chars(std::min(at + 1, end), end, mapping.end, 16).ptr;
   if (end - at < 7 || at[3] != 'x') {
     return;
@@ -78,10 +78,10 @@ void record_mapping(std::string_view line) {
   *slot = range;
   ++recorded_count;
 
-  line.remove_prefix(std::min(line.find('/'), line.size()));
+  const char* const path = std::find(line, end, '/');
   struct stat status{};
-  mapping.file_size = !line.empty() && stat(line.data(), &status) == 0 ? status.st_size : 0;
-  append(mapping, std::as_bytes(std::span(line)));
+  mapping.file_size = stat(path, &status) == 0 ? status.st_size : 0;
+  append(mapping, std::as_bytes(std::span(path, end)));
 }
 
 // The loader's list of libraries has a lock. Bare system calls are neither wrapped nor points of cancellation.
@@ -92,7 +92,7 @@ void record_mappings() {
     for (const char letter : std::span(maps_piece.data(), count)) {
       if (letter == '\n') {
         maps_line[size] = '\0';
-        record_mapping({maps_line.data(), size});
+        record_mapping(maps_line.data());
         size = 0;
       } else if (size + 1 < maps_line.size()) {
         maps_line[size++] = letter;
@@ -113,8 +113,8 @@ bool begin_recording(const char* folder) {
   recorded_count = 0;
 
   std::array<char, PATH_MAX> path{};
-  const int suffix = static_cast<int>(file_extension.size());
-  std::snprintf(path.data(), path.size(), "%s/XXXXXX%.*s", folder, suffix, file_extension.data());
+  const int suffix = static_cast<int>(std::strlen(file_extension));
+  std::snprintf(path.data(), path.size(), "%s/XXXXXX%s", folder, file_extension);
   const int descriptor = mkostemps(path.data(), suffix, O_CLOEXEC);
   if (descriptor < 0) {
     return false;

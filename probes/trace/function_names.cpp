@@ -49,11 +49,14 @@ const FunctionNames::HostFunction& FunctionNames::function_at(const StackFile::C
       R"(^((std|__gnu_cxx|thrust|cub|cuda|cudart)::|cuda[A-Z]|cuos|libcudart_|__cuda|__device_stub|_start$))");
   auto known = binaries_.find(file);
   Binary& binary = (known != binaries_.end() ? known : binaries_.emplace(file, read(file)).first)->second;
-  auto found = binary.functions.upper_bound(offset);
-  if (found == binary.functions.begin() || offset - (--found)->first >= found->second.size) {
+  const auto next = binary.functions.upper_bound(offset);
+  if (next == binary.functions.begin()) {
     return binary.rest;
   }
-  HostFunction& function = found->second;
+  auto& [start, function] = *std::prev(next);
+  if (offset - start >= function.size) {
+    return binary.rest;
+  }
   if (!function.name) {
     function.name = name_function(function.symbol);
     function.rank = binary.rest.rank != Rank::own_file              ? binary.rest.rank
