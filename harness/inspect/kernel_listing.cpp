@@ -35,13 +35,15 @@ class KernelLister {
 
   /// It has no kernels if the source lacks them.
   Listing list(KernelSource source) {
+    std::ignore = nvdisasm(source, {"--version"});  // Its lack should show before a long compile.
     std::vector<fs::path> cubins;
     const auto has_kernel = [&](const fs::path& cubin) {
       return !instances_in(process::read_file(cubin), kernel_).empty();
     };
     do {
       if (cubins = compile(source, {"-lineinfo"}); cubins.empty()) {
-        throw Error(fmt::format("{} does not compile alone: {}", source.files.front().source_path().filename().native(),
+        throw Error(fmt::format("{} does not compile alone at {:.8}: {}",
+                                source.files.front().source_path().filename().native(), built_.places.commit,
                                 process::log_tail(scratch_ / "log", 1)),
                     "let the build keep the files that it generates for the compiler");
       }
@@ -90,11 +92,9 @@ class KernelLister {
     return path.empty() || *path.begin() == ".." || tree_.kind_of(path).empty() ? "" : path.native();
   }
 
-  Disassembly disassemble(const KernelSource& source, const fs::path& cubin, const std::set<std::size_t>& symbols) {
-    process::ProcessSpec spec = tool_spec(source, scratch_,
-                                          {"nvdisasm", "--print-code", "--print-line-info-inline",
-                                           "--cuda-function-index", fmt::to_string(fmt::join(symbols, ",")), cubin},
-                                          scratch_);
+  [[nodiscard]] std::string nvdisasm(const KernelSource& source, flags::Arguments arguments) const {
+    arguments.insert(arguments.begin(), "nvdisasm");
+    process::ProcessSpec spec = tool_spec(source, scratch_, std::move(arguments), scratch_);
     spec.output = scratch_ / "disassembly";
     spec.log_needs.whole = true;
     fs::remove(spec.output);
@@ -107,8 +107,7 @@ class KernelLister {
       throw Error(fmt::format("nvdisasm {}: {}", outcome.description, process::log_tail(spec.output, 1)),
                   "use an nvdisasm that is as new as the compiler");
     }
-    return parse_disassembly(process::read_file(spec.output),
-                             [&](const std::string& compiled) { return own_path(source, compiled); });
+    return process::read_file(spec.output);
   }
 
   void add_kernels(const KernelSource& source, const fs::path& cubin, Listing& listing) {
@@ -137,7 +136,10 @@ class KernelLister {
         }
       }
     }
-    const Disassembly disassembly = disassemble(source, cubin, wanted);
+    const Disassembly disassembly =
+        parse_disassembly(nvdisasm(source, {"--print-code", "--print-line-info-inline", "--cuda-function-index",
+                                            fmt::to_string(fmt::join(wanted, ",")), cubin}),
+                          [&](const std::string& compiled) { return own_path(source, compiled); });
     listing.architecture = disassembly.architecture;
     for (std::size_t n = 0; n < instances.size(); ++n) {
       instances[n].functions = functions_of(disassembly, instances[n].symbol, sections[n]);
@@ -180,7 +182,7 @@ Listing list_kernel(const workspace::BuildRequest& request, const workspace::Bui
       return listing;
     }
   }
-  throw Error("nvcc was not seen to compile it",
+  throw Error(fmt::format("nvcc was not seen to compile it at {:.8}", request.commit),
               "only kernels that the recipe's build steps compile with nvcc, outside a container, can be listed");
 }
 

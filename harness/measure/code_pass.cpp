@@ -29,9 +29,8 @@ std::vector<probes::KernelInstance> built_instances(const Ready& ready, const Ke
 }  // namespace
 
 Run Runner::list_code(const Ready& ready, const KernelSought& kernel) {
-  const std::string what = fmt::format("{} at {}", kernel.names.at(0), short_hash(ready.build.commit));
   const std::filesystem::path scratch = folder_ / "listing";
-  progress_.activity("listing " + what);
+  progress_.activity("listing " + short_hash(ready.build.commit));
   process::remove_tree(scratch);
   std::filesystem::create_directories(scratch);
   Run run{.pass = Pass::code, .started = std::time(nullptr)};
@@ -41,7 +40,8 @@ Run Runner::list_code(const Ready& ready, const KernelSought& kernel) {
     }
     run.listing = inspect::list_kernel(ready.build, ready.slot, kernel, scratch);
   } catch (const Error& error) {
-    run.profile.warnings = {fmt::format("no instructions of {}: {}", what, error.what())};
+    run.profile.warnings = {
+        fmt::format("no instructions of {}: {}; {}", kernel.names.at(0), error.problem, error.remedy)};
   }
   process::remove_tree(scratch);
   return run;

@@ -48,3 +48,14 @@ def test_a_callee_in_another_file_counts_and_code_that_did_not_run_is_owned_up_t
     step = shell_step('for f in fit weight; do nvcc -arch=sm_90 -Iinclude -dc src/$f.cu -o "$0/$f.o"; done')
     repo.recipe(cost_recipe(build=[step], benchmarks=[benchmark]))
     assert cubisect.json("explain", "HEAD", *ONLY_CODE)["code"][0] == ROOT | {"file": "src/weight.cu", "line": 4}
+
+
+def test_without_nvdisasm_it_says_so_once_and_goes_on(repo, cubisect, tmp_path):
+    (tmp_path / "bin").mkdir()
+    for name, program in ("nvcc", "true"), ("sh", "sh"), ("echo", "echo"):
+        (tmp_path / "bin" / name).symlink_to(shutil.which(program))
+    repo.commit({"fit.cu": "fit", "kernels": "fit=100000"})
+    repo.commit({"kernels": "fit=130000"})
+    benchmark = {"name": "gpu", "command": kernels_command("@kernels"), "warmup": 0}
+    repo.recipe(cost_recipe(build=[shell_step("nvcc -c fit.cu")], benchmarks=[benchmark]))
+    assert cubisect("explain", "HEAD", *ONLY_CODE, env={"PATH": tmp_path / "bin"}).stdout.count("cuda-nvdisasm") == 1
