@@ -126,7 +126,7 @@ Disassembly parse_disassembly(std::string_view text, const OwnPath& own_path) {
   DisassemblyReader reader(own_path);
   // What follows the last line feed is a line that was cut.
   for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
-    reader.read({text.data(), end});
+    reader.read(std::string(text.substr(0, end)));
   }
   return std::move(reader).finish();
 }

@@ -49,7 +49,8 @@ std::size_t index_of_target(std::span<const Instruction> code, const Instruction
 /// Both ways of the division that a call belongs to, from their fork to their join, or else the call alone.
 std::span<Instruction> both_ways(std::span<Instruction> code, std::size_t call) {
   constexpr std::size_t longest = 80;
-  for (std::size_t fork = call; fork-- > 0 && call - fork < longest;) {
+  for (std::size_t back = 1; back <= std::min(call, longest); ++back) {
+    const std::size_t fork = call - back;
     const std::size_t second = index_of_target(code, code[fork], true);
     const std::size_t join = second > fork + 1 ? index_of_target(code, code[second - 1], false) : 0;
     if (join > std::max(call, second) && join - fork < longest) {
