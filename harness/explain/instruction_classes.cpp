@@ -1,9 +1,9 @@
 #include "harness/explain/instruction_classes.hpp"
 
 #include <re2/re2.h>
+#include <re2/set.h>
 
 #include <algorithm>
-#include <deque>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -87,15 +87,16 @@ const std::vector<ClassRule>& class_rules() {
 }
 
 const ClassRule& rule_for(const std::string& key) {
-  static const std::deque<RE2> patterns = [] {
-    std::deque<RE2> compiled;
+  static const RE2::Set patterns = [] {
+    RE2::Set set(RE2::Latin1, RE2::ANCHOR_BOTH);
     for (const ClassRule& rule : class_rules()) {
-      compiled.emplace_back(rule.pattern, RE2::Latin1);
+      set.Add(rule.pattern, nullptr);
     }
-    return compiled;
+    set.Compile();
+    return set;
   }();
-  const auto fits = [&](const RE2& pattern) { return RE2::FullMatch(key, pattern); };
-  return class_rules()[std::find_if(patterns.begin(), patterns.end() - 1, fits) - patterns.begin()];
+  std::vector<int> fitting;
+  return patterns.Match(key, &fitting) ? class_rules().at(std::ranges::min(fitting)) : class_rules().back();
 }
 
 /// The name of one of the compiler's routines, such as `__cuda_sm20_rem_s64`; empty for any other function.
