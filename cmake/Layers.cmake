@@ -5,7 +5,7 @@ set(rows
   "experiment project"
   "cluster"
   "measure"
-  "search explain workspace inspect gpu"
+  "search narrow explain workspace inspect gpu"
   "stats git process db"
   "model"
   "flags profile trace readers timer_records device"

@@ -52,7 +52,8 @@ if(CUBISECT_TESTS)
   cubisect_precompiled_headers(test_headers ${common_headers} <gmock/gmock.h> <gtest/gtest.h> <rapidcheck.h>)
   target_link_libraries(test_headers PRIVATE GTest::gmock_main rapidcheck)
   target_compile_options(test_headers PRIVATE -O0)
-  set_target_properties(cubisect_fuzz histories_benchmark nightly_simulation search_simulation PROPERTIES CUBISECT_HEADERS library_headers)
+  set_target_properties(cubisect_fuzz histories_benchmark narrowing_simulation nightly_simulation search_simulation
+    PROPERTIES CUBISECT_HEADERS library_headers)
 endif()
 
 cubisect_reuse_headers("${PROJECT_SOURCE_DIR}")

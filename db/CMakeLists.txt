@@ -10,4 +10,4 @@ file(CONFIGURE OUTPUT migrations.inc CONTENT "@migrations@" @ONLY)
 
 cubisect_library(db cubisect_model)
 target_include_directories(cubisect_db PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(cubisect_db PRIVATE SQLiteCpp SQLite::SQLite3)
+target_link_libraries(cubisect_db PRIVATE SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "db/explanations.hpp"
 #include "db/lines.hpp"
 #include "db/tables.hpp"
 #include "harness/base/secrets.hpp"
@@ -162,6 +163,7 @@ std::vector<Finding> read_findings(const Store& store) {
                         row.optional_integer(),
                         row.text()});
     load_evidence(connection, findings.back());
+    findings.back().explanation = find_explanation(store, findings.back());
   }
   return findings;
 }

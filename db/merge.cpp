@@ -4,6 +4,7 @@
 
 #include "db/commits.hpp"
 #include "db/comparisons.hpp"
+#include "db/explanations.hpp"
 #include "db/findings.hpp"
 #include "db/lines.hpp"
 #include "db/measurements.hpp"
@@ -32,6 +33,7 @@ class Merger {
     merge_failures();
     merge_builds();
     merge_changes();
+    merge_explanations(store_, other_);
     merge_device_readings();
     writing.commit();
     return merged_;

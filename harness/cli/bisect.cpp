@@ -1,6 +1,8 @@
 #include "harness/investigate/bisect.hpp"
 #include "harness/cli/terminal.hpp"
 
+#include "harness/base/error.hpp"
+#include "harness/cli/explain_flags.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
 #include "harness/report/bisection.hpp"
@@ -23,12 +25,17 @@ class BisectCommand : public Command {
                  {"--no-guide", "", "Do not compile the kernel's file to learn where its machine code changes",
                   &request_.unguided},
                  {"--dry-run", "", "Say how many builds and how much time to expect, and write nothing", &dry_run_}}};
+    explain_.add_to(usage, "Then narrow each culprit to its hunks, as `explain` does");
     criteria_.add_to(usage);
     experiment_.add_to(usage);
     return usage;
   }
 
   ExitStatus run(const CommonOptions& common) override {
+    if (explain_.wanted && request_.improvements) {
+      throw Error("--explain is for slowdowns, and --improvements looks for gains",
+                  "leave it out, and then run `cubisect explain COMMIT~1 --against COMMIT`");
+    }
     const Project project(common.project);
     request_.good = project.repository().resolve(good_);
     request_.bad = project.repository().resolve(bad_);
@@ -42,8 +49,9 @@ class BisectCommand : public Command {
       return ExitStatus::ok;
     }
     const search::BisectionReport result = investigate::bisect(experiment, request_);
+    explain_.explain(experiment, result, request_.criteria);
     status.clear();
-    print_wrapped(report::render(result, common.format), common.format);
+    print(explain_.added_to(for_terminal(report::render(result, common.format), common.format), common.format));
     return result.verdict() == search::BisectVerdict::undecided ? ExitStatus::undecided : ExitStatus::ok;
   }
 
@@ -52,6 +60,7 @@ class BisectCommand : public Command {
   std::string bad_;
   bool dry_run_ = false;
   investigate::BisectRequest request_;
+  ExplainFlags explain_;
   CriteriaFlags criteria_;
   ExperimentFlags experiment_;
 };

@@ -2,6 +2,7 @@
 #include "harness/cli/terminal.hpp"
 
 #include "harness/base/error.hpp"
+#include "harness/cli/explain_flags.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
 #include "harness/report/comparison.hpp"
@@ -28,6 +29,7 @@ class CompareCommand : public Command {
          {"--runs", "N", "The fewest runs of each side (default: 5)", &min_pairs_},
          {"--base-set", "NAME=VALUE", "Like --set, for BASE only", &base_settings_},
          {"--head-set", "NAME=VALUE", "Like --set, for HEAD only", &head_settings_}}};
+    explain_.add_to(usage, "Then narrow a slowdown to its hunks, as `explain` does");
     criteria_.add_to(usage);
     experiment_.add_to(usage);
     return usage;
@@ -44,7 +46,7 @@ class CompareCommand : public Command {
     const ComparisonReport result =
         uses_imports(project, request) ? from_imports(project, request) : measured(project, request);
     const std::string text = report::render(result, common.format, all_, table_width());
-    all_ ? print(text) : print_wrapped(text, common.format);
+    print(explain_.added_to(all_ ? text : for_terminal(text, common.format), common.format));
 
     if (result.verdict == Verdict::wrong || result.verdict == Verdict::slower) {
       return ExitStatus::regression;
@@ -56,11 +58,11 @@ class CompareCommand : public Command {
  private:
   [[nodiscard]] bool uses_imports(const Project& project, const Request& request) const {
     const ProjectOptions& options = project.options();
-    const bool asks_for_runs = measure_ || min_pairs_ || experiment_.given.counters || !options.run_shell.empty() ||
+    const bool asks_for_runs = measure_ || explain_.wanted || min_pairs_ || experiment_.given.counters || !options.run_shell.empty() ||
                                !options.settings.empty() || !base_settings_.empty() || !head_settings_.empty();
     if (imported_ && asks_for_runs) {
       throw Error("--imported runs nothing, but another option asks for runs",
-                  "leave out --measure, --runs, --counters, --run and the settings, or leave out --imported");
+                  "leave out --measure, --explain, --runs, --counters, --run and the settings, or leave out --imported");
     }
     return imported_ || (!asks_for_runs && results::means_imports(project, request.base.commit, request.head.commit));
   }
@@ -71,11 +73,12 @@ class CompareCommand : public Command {
     return result;
   }
 
-  [[nodiscard]] ComparisonReport measured(const Project& project, const Request& request) const {
+  [[nodiscard]] ComparisonReport measured(const Project& project, const Request& request) {
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
     experiment.follow(head_.empty() ? base_ : head_, request.head.commit);
     ComparisonReport result = investigate::compare(experiment, request);
+    explain_.explain(experiment, result, request.criteria);
     status.clear();
     return result;
   }
@@ -108,6 +111,7 @@ class CompareCommand : public Command {
   std::optional<int> min_pairs_;
   std::vector<std::string> base_settings_;
   std::vector<std::string> head_settings_;
+  ExplainFlags explain_;
   CriteriaFlags criteria_;
   ExperimentFlags experiment_;
 };

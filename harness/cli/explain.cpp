@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/error.hpp"
+#include "harness/cli/explain_flags.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/status_line.hpp"
 #include "harness/cli/terminal.hpp"
@@ -20,10 +21,7 @@ class ExplainCommand : public Command {
                  "cubisect explain my-branch --against main --format markdown"},
                 {{"REV", "", "The slower revision; WORKTREE for the files on disk", &revision_, true},
                  {"--against", "REV", "The faster revision (default: the first parent)", &against_},
-                 {"--max-builds", "N",
-                  fmt::format("The most builds of some of its hunks (default: {}). The same command goes on",
-                              investigate::ExplainRequest().max_builds),
-                  &request_.max_builds}}};
+                 explain_.max_builds()}};
     criteria_.add_to(usage);
     experiment_.add_to(usage);
     return usage;
@@ -33,16 +31,16 @@ class ExplainCommand : public Command {
     const Project project(common.project);
     const std::string head = project.repository().resolve(revision_);
     const std::string base = base_of(project.repository(), head);
-    request_.criteria = criteria_.checked();
+    explain_.request.criteria = criteria_.checked();
 
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
     experiment.follow(revision_, head);
-    const Explanation result = investigate::explain_commit(experiment, {base}, {head}, request_);
+    const Explanation result = investigate::explain_commit(experiment, {base}, {head}, explain_.request);
     status.clear();
     print(report::render(result, common.format, terminal_width()));
     return result.verdict == ExplainVerdict::undecided ||
-                   (result.verdict == ExplainVerdict::partial && request_.max_builds > 0)
+                   (result.verdict == ExplainVerdict::partial && explain_.request.max_builds > 0)
                ? ExitStatus::undecided
                : ExitStatus::ok;
   }
@@ -56,6 +54,9 @@ class ExplainCommand : public Command {
                   "name a faster revision with --against");
     }
     const std::string base = against_.empty() ? parents.front() : repository.resolve(against_);
+    if (repository.is_worktree(base)) {
+      throw Error("--against takes a commit, and WORKTREE is none", "commit or stash those changes, and name that");
+    }
     if (base == head) {
       throw Error(fmt::format("{} and {} are the same commit", revision_, against_),
                   "name a faster revision with --against, or leave that out");
@@ -65,7 +66,7 @@ class ExplainCommand : public Command {
 
   std::string revision_;
   std::string against_;
-  investigate::ExplainRequest request_;
+  ExplainFlags explain_;
   CriteriaFlags criteria_;
   ExperimentFlags experiment_;
 };

@@ -1,4 +1,5 @@
 #include "harness/base/error.hpp"
+#include "harness/cli/explain_flags.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
 #include "harness/cli/status_line.hpp"
@@ -36,6 +37,7 @@ class SweepCommand : public Command {
          {"--check-device", "", "Measure the GPU for a second first, and exit with 3 if it is sick", &check_device_},
          {"--cleared", "REV", "With --new: take this for the last tip that was cleared", &request_.cleared},
          {"--baseline", "REV", "What --check judges slow creep against (default: the last tag)", &request_.baseline}}};
+    explain_.add_to(usage, "As --bisect, and narrow each new regression to its hunks");
     criteria_.add_to(usage);
     experiment_.add_to(usage);
     return usage;
@@ -43,6 +45,7 @@ class SweepCommand : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     require_at_least(1, "--runs", request_.sweep.runs);
+    request_.bisect = request_.bisect || explain_.wanted;
     request_.check = (request_.check || request_.bisect) && !request_.sweep.dry_run;
     request_.criteria = criteria_.checked();
     const Project project(common.project);
@@ -64,8 +67,9 @@ class SweepCommand : public Command {
       experiment.check_card();
     }
     const search::NightlyReport result = investigate::run_nightly(experiment, request_);
+    explain_.explain(experiment, result, request_.criteria);
     status.clear();
-    print(request_.check ? report::render(result, common.format) : report::render(result.sweep, common.format));
+    print(request_.check ? explain_.added_to(report::render(result, common.format), common.format) : report::render(result.sweep, common.format));
     for (const search::Clearance& tip : result.clearances) {
       if (!tip.remark.empty() && (common.format == report::Format::json || common.format == report::Format::csv)) {
         tell(tip.series.label() + ": " + tip.remark);
@@ -109,6 +113,7 @@ class SweepCommand : public Command {
   bool tip_ = false;
   bool check_device_ = false;
   investigate::NightlyRequest request_;
+  ExplainFlags explain_;
   CriteriaFlags criteria_;
   ExperimentFlags experiment_;
 };

@@ -27,9 +27,11 @@ namespace cubisect::cli {
 [[nodiscard]] inline std::size_t table_width() { return terminal_width().value_or(report::usual_width); }
 
 /// A sentence stays on one line in a log, where it can be searched for.
-inline void print_wrapped(const std::string& result, report::Format format) {
+[[nodiscard]] inline std::string for_terminal(const std::string& result, report::Format format) {
   const auto width = format == report::Format::table ? terminal_width() : std::nullopt;
-  print(width ? report::wrapped(result, *width) : result);
+  return width ? report::wrapped(result, *width) : result;
 }
+
+inline void print_wrapped(const std::string& result, report::Format format) { print(for_terminal(result, format)); }
 
 }  // namespace cubisect::cli

@@ -118,8 +118,9 @@ WorkerResult use_builds(const Order& order, workspace::Builder& builder, measure
   const Measuring& measuring = order.measuring;
   if (measuring.inspection) {
     const auto has_time = [deadline = deadline_of(measuring)](const std::string&) { return !deadline.passed(); };
+    std::shared_ptr<inspect::KnownEnds> none;
     journal.inspected(inspect::inspect_kernel(*measuring.inspection, ready.at(Turn::base).slot,
-                                              ready.at(Turn::head).slot, builder.options(), has_time));
+                                              ready.at(Turn::head).slot, builder.options(), has_time, none));
     return {};
   }
   if (measuring.comparison) {
@@ -162,7 +163,7 @@ WorkerResult carry_out(const fs::path& folder, Order order) {
   }
 
   const git::Repository repository(order.repository);
-  if (order.kind != JobKind::measure && order.leases.front().request.commit == order.worktree &&
+  if (order.kind != JobKind::measure && order.leases.back().request.commit == order.worktree &&
       repository.resolve(std::string(git::worktree_revision)) != order.worktree) {
     throw Error("WORKTREE was edited before its build could start", "run the same command again");
   }

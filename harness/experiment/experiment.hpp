@@ -153,6 +153,7 @@ class Experiment {
   void note_once(const std::string& text);
   void succeeded(const Subject& subject, bool built);
   void failed(const Subject& subject, Failure& failure);
+  void store_failure(const Subject& subject, const Failure& failure);
   void check_site();
   [[nodiscard]] std::optional<Subject> known_to_work(const Subject& like);
 

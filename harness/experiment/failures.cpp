@@ -80,6 +80,10 @@ void Experiment::failed(const Subject& subject, Failure& failure) {
     failure.remedy = fmt::format("its output names {0}; `cubisect flags find {0}` shows which commits know that option",
                                  shell_word(option));
   }
+  if (!subject.side.patch.onto.empty()) {
+    // Many subsets of a commit's hunks fail, which says nothing of the site. A search that is taken up skips them.
+    store_failure(subject, failure);
+  }
   if (subject.measurement.trial && !project_.repository().is_worktree(subject.side.commit)) {
     return;  // Nothing says that a commit should accept another's flags.
   }
@@ -138,11 +142,15 @@ void Experiment::check_site() {
   }
 }
 
+void Experiment::store_failure(const Subject& subject, const Failure& failure) {
+  Measurement measurement = subject.measurement;
+  measurement.environment = environment(subject);
+  db::add_failure(store(), measurement, {failure.stage, failure.message, failure.log_tail, std::time(nullptr)});
+}
+
 void Experiment::store_failures() {
   for (const auto& [subject, failure] : std::exchange(held_failures_, {})) {
-    Measurement measurement = subject.measurement;
-    measurement.environment = environment(subject);
-    db::add_failure(store(), measurement, {failure.stage, failure.message, failure.log_tail, std::time(nullptr)});
+    store_failure(subject, failure);
   }
 }
 

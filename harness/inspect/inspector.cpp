@@ -1,6 +1,7 @@
 #include "harness/inspect/inspector.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include <deque>
 #include <future>
 #include <mutex>
+#include <numeric>
 #include <set>
 
 #include "harness/base/digest.hpp"
@@ -21,21 +23,29 @@
 #include "harness/workspace/build_trail.hpp"
 
 namespace cubisect::inspect {
-namespace {
-
-namespace fs = std::filesystem;
-using workspace::BuildRequest;
 
 /// The kernel at one end of the row.
 struct CompiledEnd {
-  const BuildRequest& request;
-  const workspace::BuiltSlot& built;
+  workspace::BuildRequest request;
+  std::filesystem::path slot;
   std::vector<KernelSource> possible;
   std::optional<KernelSource> source;
   std::string code;
   std::set<std::string> tracked;  ///< The commit's files that the compile reads.
   GeneratedFiles generated;
 };
+
+struct KnownEnds {
+  std::string key;
+  std::array<CompiledEnd, 2> ends;
+  bool need_own_builds = false;  ///< The last one's commands and generated files do not serve for other commits.
+  std::string obstacle;          ///< Why compiles can tell nothing.
+};
+
+namespace {
+
+namespace fs = std::filesystem;
+using workspace::BuildRequest;
 
 bool is_for_compilers(const fs::path& file) {
   constexpr std::array kinds{".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".ipp"};
@@ -44,49 +54,67 @@ bool is_for_compilers(const fs::path& file) {
 
 class Inspector {
  public:
-  Inspector(const InspectRequest& request, const workspace::BuiltSlot& first, const workspace::BuiltSlot& last,
-            const workspace::Options& options)
+  Inspector(const InspectRequest& request, const git::Repository& repository, const workspace::Options& options,
+            KnownEnds& known)
       : request_(request),
-        repository_(*last.repository),
+        repository_(repository),
         options_(options),
         width_(std::stoul(workspace::jobs_for(options.jobs))),
-        ends_{{{request.commits.front(), first}, {request.commits.back(), last}}} {}
+        ends_(known.ends),
+        needs_own_build_(known.need_own_builds) {}
 
-  Inspection run(const MayGoOn& may_go_on) {
-    for (CompiledEnd& end : ends_) {
-      end.possible = possible_sources(end.request, end.built, request_.kernel);
+  [[nodiscard]] int compiles() const { return compiles_; }
+
+  /// Returns what keeps the kernel from being compiled at other commits, if anything does.
+  std::string learn_ends() {
+    for (const CompiledEnd& end : ends_) {
       if (end.possible.empty()) {
-        return {.remark = fmt::format("nvcc was not seen to compile it at {:.8}", end.request.commit)};
+        return fmt::format("nvcc was not seen to compile it at {:.8}", end.request.commit);
       }
-    }
-    if (!may_go_on("compiling the kernel at both ends")) {
-      return {};
     }
     compile_ends();
     for (const CompiledEnd& end : ends_) {
       if (!end.source) {
-        return {.compiles = compiles_,
-                .remark = fmt::format("its file does not compile alone at {:.8}", end.request.commit)};
+        return fmt::format("its file does not compile alone at {:.8}", end.request.commit);
       }
     }
-    const std::vector<std::string> inputs = input_keys();
-    if (inputs.front() == inputs.back() && ends_[0].code != ends_[1].code) {
-      return {.compiles = compiles_, .remark = "its code changes through a file that a program of the build makes"};
+    if (input_key(ends_[0].request) == input_key(ends_[1].request) && ends_[0].code != ends_[1].code) {
+      return "its code changes through a file that a program of the build makes";
     }
+    // Otherwise every commit would seem not to compile.
+    if (request_.wants_codes && needs_own_build_ && codes_at({0}).front() != ends_[0].code) {
+      return "its flags differ, and the build could not be made to tell them";
+    }
+    return "";
+  }
+
+  Inspection all_codes() {
+    std::vector<std::size_t> inner(request_.commits.size() - 2);
+    std::iota(inner.begin(), inner.end(), 1);
+    Inspection found{.codes = {ends_[0].code}};
+    for (const std::optional<std::string>& code : codes_at(inner)) {
+      found.codes.push_back(code.value_or(""));
+    }
+    found.codes.push_back(ends_[1].code);
+    std::ranges::copy(inputs(), std::back_inserter(found.inputs));
+    return found;
+  }
+
+  Inspection changes(const MayGoOn& may_go_on) {
+    std::vector<std::string> inputs;
+    std::ranges::transform(request_.commits, std::back_inserter(inputs), [&](const auto& one) { return input_key(one); });
     search::CodeSearch search(inputs);
     search.record(0, ends_[0].code);
     search.record(request_.commits.size() - 1, ends_[1].code);
     for (std::vector<std::size_t> round;
          !(round = search.next({compile_seconds_ / std::max(request_.build_seconds, 1e-3), width_})).empty() &&
          may_go_on("compiling the kernel at " + counted(round.size(), "commit"));) {
-      std::vector<std::optional<std::string>> codes(round.size());
-      side_by_side(round.size(), [&](std::size_t n, ScratchSlot& slot) { codes[n] = code_at(round[n], slot); });
+      const auto codes = codes_at(round);
       for (std::size_t n = 0; n < round.size(); ++n) {
         search.record(round[n], codes[n]);
       }
     }
     Inspection found = search.result();
-    found.compiles = compiles_;
     found.remark = fmt::format("it is compiled from {}; {}",
                                ends_[1].source->files.front().source_path().filename().native(), found.remark);
     return found;
@@ -111,7 +139,7 @@ class Inspector {
       }));
     }
     std::ranges::for_each(running, &std::future<void>::get);
-    const double turns = std::ceil(static_cast<double>(count) / static_cast<double>(threads));
+    const double turns = std::max(1.0, std::ceil(static_cast<double>(count) / static_cast<double>(width_)));
     compile_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / turns;
   }
 
@@ -150,7 +178,7 @@ class Inspector {
 
   /// The first commit's code, had the last one's build compiled it.
   std::optional<std::string> borrowed_code(const KernelSource& like, ScratchSlot& slot) {
-    CompiledEnd last{ends_[1].request, ends_[1].built};
+    CompiledEnd last{ends_[1].request};
     take_reads(last, like, slot);
     return compile(slot.borrow(ends_[0].request, like, last.generated), slot);
   }
@@ -187,7 +215,7 @@ class Inspector {
   /// Flags, pins or generated sources differ in a way that matters, so the files that steer the build are inputs too.
   void take_in_the_build() {
     for (CompiledEnd& end : ends_) {
-      for (const process::FileUse& use : workspace::BuildTrail::read(end.built.folder()).uses) {
+      for (const process::FileUse& use : workspace::BuildTrail::read(end.slot).uses) {
         if (use.takes_content() && !use.path.starts_with('/') && !is_for_compilers(use.path)) {
           end.tracked.insert(use.path);
         }
@@ -200,38 +228,41 @@ class Inspector {
     });
   }
 
-  [[nodiscard]] std::vector<std::string> input_keys() const {
+  [[nodiscard]] std::set<std::string> inputs() const {
     std::set<std::string> files = ends_[0].tracked;
     files.insert(ends_[1].tracked.begin(), ends_[1].tracked.end());
-    std::vector<std::string> keys;
-    keys.reserve(request_.commits.size());
-    for (const BuildRequest& commit : request_.commits) {
-      git::TreeReader tree(repository_.objects(), commit.commit);
-      std::string text = flags::build_key(commit.plan, "");
-      for (const std::string& file : files) {
-        text += tree.content_of(file) + '\n';
-      }
-      keys.push_back(digest(text));
-    }
-    return keys;
+    return files;
   }
 
-  std::optional<std::string> code_at(std::size_t number, ScratchSlot& slot) {
-    const BuildRequest& commit = request_.commits[number];
-    const CompiledEnd& last = ends_[1];
-    return compile(needs_own_build_ ? slot.configure(commit, *last.source, last.generated)
-                                    : slot.borrow(commit, *last.source, last.generated),
-                   slot);
+  [[nodiscard]] std::string input_key(const BuildRequest& commit) const {
+    git::TreeReader tree(repository_.objects(), commit.commit);
+    std::string text = flags::build_key(commit.plan, "");
+    for (const std::string& file : inputs()) {
+      text += tree.content_of(file) + '\n';
+    }
+    return digest(text);
+  }
+
+  std::vector<std::optional<std::string>> codes_at(const std::vector<std::size_t>& numbers) {
+    std::vector<std::optional<std::string>> codes(numbers.size());
+    side_by_side(numbers.size(), [&](std::size_t n, ScratchSlot& slot) {
+      const BuildRequest& commit = request_.commits[numbers[n]];
+      const CompiledEnd& last = ends_[1];
+      codes[n] = compile(needs_own_build_ ? slot.configure(commit, *last.source, last.generated)
+                                          : slot.borrow(commit, *last.source, last.generated),
+                         slot);
+    });
+    return codes;
   }
 
   const InspectRequest& request_;
   const git::Repository& repository_;
   const workspace::Options& options_;
   std::size_t width_;
-  std::array<CompiledEnd, 2> ends_;
+  std::array<CompiledEnd, 2>& ends_;
+  bool& needs_own_build_;
   std::deque<ScratchSlot> slots_;
   std::mutex repository_in_use_;
-  bool needs_own_build_ = false;
   std::atomic<int> compiles_ = 0;
   double compile_seconds_ = 0;
 };
@@ -240,8 +271,34 @@ class Inspector {
 
 Inspection inspect_kernel(const InspectRequest& request, const workspace::BuiltSlot& first,
                           const workspace::BuiltSlot& last, const workspace::Options& options,
-                          const MayGoOn& may_go_on) {
-  return Inspector(request, first, last, options).run(may_go_on);
+                          const MayGoOn& may_go_on, std::shared_ptr<KnownEnds>& known) {
+  if (!may_go_on("compiling the kernel")) {
+    return {};
+  }
+  const auto end_of = [&](const BuildRequest& commit, const workspace::BuiltSlot& built) {
+    return CompiledEnd{commit, built.folder(), possible_sources(commit, built, request.kernel)};
+  };
+  const BuildRequest& oldest = request.commits.front();
+  const BuildRequest& newest = request.commits.back();
+  const std::string key =
+      fmt::format("{} {} {} {} {} {} {}", flags::build_key(oldest.plan, "") + oldest.commit, first.places.source,
+                  flags::build_key(newest.plan, "") + newest.commit, last.places.source, request.kernel.names,
+                  request.kernel.full_names, request.kernel.architecture);
+  // A search along a row weighs its compiles by the time that those of the ends took.
+  const bool is_known = known && known->key == key && request.wants_codes;
+  if (!is_known) {
+    known = std::make_shared<KnownEnds>(KnownEnds{.ends = {end_of(oldest, first), end_of(newest, last)}});
+  }
+  Inspector inspector(request, *last.repository, options, *known);
+  if (!is_known) {
+    known->obstacle = inspector.learn_ends();
+    known->key = request.wants_codes ? key : "";
+  }
+  Inspection found = !known->obstacle.empty() ? Inspection{.remark = known->obstacle}
+                     : request.wants_codes    ? inspector.all_codes()
+                                              : inspector.changes(may_go_on);
+  found.compiles = inspector.compiles();
+  return found;
 }
 
 }  // namespace cubisect::inspect

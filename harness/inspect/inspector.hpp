@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,10 +21,13 @@ struct InspectRequest {
 /// Is told what is about to be done, and says whether there is time for it.
 using MayGoOn = std::function<bool(const std::string& activity)>;
 
+/// What was learnt by compiling the first and the last commit, which the next request with those need not repeat.
+struct KnownEnds;
+
 /// Compiles the kernel's file at some of the commits, side by side. The slots hold the builds of the first and the
 /// last, and are only read. Faults of the disk are std::system_errors.
 [[nodiscard]] Inspection inspect_kernel(const InspectRequest& request, const workspace::BuiltSlot& first,
                                         const workspace::BuiltSlot& last, const workspace::Options& options,
-                                        const MayGoOn& may_go_on);
+                                        const MayGoOn& may_go_on, std::shared_ptr<KnownEnds>& known);
 
 }  // namespace cubisect::inspect

@@ -1,1 +1,1 @@
-cubisect_library(investigate cubisect_experiment cubisect_explain cubisect_results)
+cubisect_library(investigate cubisect_experiment cubisect_explain cubisect_narrow cubisect_results)

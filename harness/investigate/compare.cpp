@@ -70,17 +70,23 @@ void add_counters(Comparison& comparison, const probes::Metrics& base, const pro
 }  // namespace
 
 Comparison compare(Experiment& experiment, const Subject& base, const Subject& head, Request request) {
-  request.base = base.side;
-  request.head = head.side;
-  request.criteria = request.criteria.or_watching(head.build.plan.benchmark.watch);
   const db::Search record = experiment.begin_search("compare", base, head);
-  experiment.progress().expect(2, 2 * request.min_pairs);
-  experiment.progress().stage(fmt::format("{}: comparing {} with {}", head.measurement.series.label(),
-                                          short_hash(head.side.commit), short_hash(base.side.commit)));
-  Comparison result = experiment.pair(base, head, request, record, false);
+  Comparison result = compare(experiment, base, head, std::move(request), record);
   if (!result.cut_short) {
     db::finish_search(experiment.store(), record.id, std::time(nullptr));
   }
+  return result;
+}
+
+Comparison compare(Experiment& experiment, const Subject& base, const Subject& head, Request request,
+                   const db::Search& search) {
+  request.base = base.side;
+  request.head = head.side;
+  request.criteria = request.criteria.or_watching(head.build.plan.benchmark.watch);
+  experiment.progress().expect(2, 2 * request.min_pairs);
+  experiment.progress().stage(fmt::format("{}: comparing {} with {}", head.measurement.series.label(),
+                                          short_hash(head.side.commit), short_hash(base.side.commit)));
+  Comparison result = experiment.pair(base, head, request, search, false);
   if (result.failure) {
     return result;
   }

@@ -10,4 +10,8 @@ namespace cubisect::investigate {
 /// Compares two subjects, by the request's criteria and least pairs. Leaves the findings to the caller.
 [[nodiscard]] Comparison compare(Experiment& experiment, const Subject& base, const Subject& head, Request request);
 
+/// The same as one step of a longer `search`, which keeps its runs.
+[[nodiscard]] Comparison compare(Experiment& experiment, const Subject& base, const Subject& head, Request request,
+                                 const db::Search& search);
+
 }  // namespace cubisect::investigate

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "db/explanations.hpp"
 #include "db/measurements.hpp"
 #include "harness/results/findings.hpp"
 #include "harness/results/rewrites.hpp"
@@ -101,6 +102,16 @@ void record(Experiment& experiment, const flags::Target& target, const Compariso
         }
         return found;
       });
+}
+
+void record(Experiment& experiment, const flags::Target& target, const Side& base, const Side& head,
+            const Explanation& explanation) {
+  if (!head.is_plain() || !base.settings.empty() || experiment.project().repository().is_worktree(head.commit)) {
+    return;
+  }
+  const auto span = span_between(experiment, target, {base.commit}, head);
+  db::save_explanation(experiment.store(), span ? span->base : base.commit, span ? span->commit.hash : head.commit,
+                       explanation);
 }
 
 void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,

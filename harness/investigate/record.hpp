@@ -18,6 +18,10 @@ std::string record(Experiment& experiment, const flags::Target& target, Finding 
 /// For a `compare` by hand. Only sides that are commits of one line, as they stand, say anything of that line.
 void record(Experiment& experiment, const flags::Target& target, const Comparison& ends);
 
+/// It joins the finding between these sides, whether that is stored before or after it.
+void record(Experiment& experiment, const flags::Target& target, const Side& base, const Side& head,
+            const Explanation& explanation);
+
 /// For a `bisect` by hand.
 void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
             const std::string& bad, double threshold);

@@ -109,7 +109,7 @@ void LocalExecutor::inspect(const InspectJob& job, Listener& listener) try {
                                                pool().builder().options(), [&](const std::string& activity) {
                                                  progress_.activity(activity);
                                                  return !job.deadline.passed();
-                                               }));
+                                               }, known_ends_));
   }
 } catch (const std::system_error& error) {
   throw workspace::disk_fault(options_.work_dir, error);

@@ -38,6 +38,7 @@ class LocalExecutor : public Executor {
   std::optional<gpu::Machine> machine_;
   std::optional<workspace::Workspace> pool_;
   std::optional<Runner> runner_;
+  std::shared_ptr<inspect::KnownEnds> known_ends_;
   /// By content and build key, so that a broken commit is tried once for all benchmarks.
   std::map<std::string, Failure> broken_builds_;
 };

@@ -335,10 +335,7 @@ std::string render(const search::BisectionReport& report, Format format) {
       checks.push_back(compare_command(culprit.parent, culprit.commit, culprit.change.metric, series.selection));
     }
   }
-  text += fmt::format("{}, {}, {}{}.", counted(report.series.front().result.commits, "commit"),
-                      counted(report.effort.builds, "build"),
-                      report.effort.compiles > 0 ? counted(report.effort.compiles, "compile") + ", " : "",
-                      counted(report.effort.runs, "run"));
+  text += fmt::format("{}, {}.", counted(report.series.front().result.commits, "commit"), effort_text(report.effort));
   if (checks.empty()) {
     return text + "\n";
   }

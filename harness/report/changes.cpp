@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/report/explanation.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/reasons.hpp"
@@ -59,7 +60,8 @@ Json changes_json(const std::vector<Finding>& changes) {
                                              {"worse", change.worse},
                                              {"note", change.note},
                                              {"metrics", metrics},
-                                             {"reasons", reasons_json(change.reasons)}}));
+                                             {"reasons", reasons_json(change.reasons)},
+{"explanation", change.explanation ? explanation_json(*change.explanation) : Json()}}));
   }
   return list;
 }
@@ -71,7 +73,14 @@ std::string render(const std::vector<Finding>& changes, Format format) {
   if (format == Format::csv) {
     return render(csv_table(changes), format);
   }
-  return changes.empty() ? paragraph("No changes.", format) : render(changes_table(changes), format);
+  std::string text = changes.empty() ? paragraph("No changes.", format) : render(changes_table(changes), format);
+  for (const Finding& change : changes) {
+    if (change.explanation && change.is_regression()) {
+      text += "\n" + paragraph(fmt::format("Inside {} (change {}):", change.explanation->label, change.id), format) +
+              render(passages_of(*change.explanation), format);
+    }
+  }
+  return text;
 }
 
 }  // namespace cubisect::report

@@ -289,7 +289,7 @@ std::string render(const ComparisonReport& report, Format format, bool all, std:
     return text + paragraph("Nothing was built or run; --measure does that.", format);
   }
   return text +
-         paragraph(counted(report.effort.builds, "build") + ", " + counted(report.effort.runs, "run") + ".", format);
+         paragraph(effort_text(report.effort) + ".", format);
 }
 
 }  // namespace cubisect::report

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "harness/report/fit.hpp"
+#include "harness/report/json.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/results.hpp"
 #include "harness/report/text.hpp"
@@ -161,10 +162,7 @@ std::vector<Passage> passages_of(const Explanation& explanation) {
     }
   }
   if (!explanation.hunks.empty()) {
-    passages.insert(passages.end(), {{.sentence = hunks_sentence(explanation)}, {.diff = diff_of(explanation.hunks)}});
-  }
-  if (!explanation.patch.empty()) {
-    passages.push_back({.sentence = patch_sentence(explanation)});
+    passages.insert(passages.end(), {{.sentence = hunks_sentence(explanation)}, {.diff = diff_of(explanation.hunks)}, {.sentence = patch_sentence(explanation)}});
   }
   if (!explanation.patch_file.empty()) {
     passages.push_back({.command = "git apply " + shell_word(explanation.patch_file)});
@@ -214,11 +212,26 @@ std::string render(const Explanation& explanation, Format format, std::optional<
     passages.push_back({.table = std::move(table)});
   }
   std::ranges::move(passages_of(explanation), std::back_inserter(passages));
-  const auto& [builds, runs, compiles] = explanation.effort;
-  passages.push_back(
-      {.sentence = fmt::format("{}, {}{}.", counted(builds, "build"),
-                               compiles > 0 ? counted(compiles, "compile") + ", " : "", counted(runs, "run"))});
+  passages.push_back({.sentence = effort_text(explanation.effort) + "."});
   return render(passages, format, width);
+}
+
+std::string with_explanations(const std::string& result, const std::vector<Explanation>& explanations, Format format,
+                              std::optional<std::size_t> width) {
+  if (format == Format::json) {
+    Json document = Json::parse(result);
+    std::ranges::transform(explanations, std::back_inserter(document["explanations"] = Json::array()), explanation_json);
+    return json_text(document);
+  }
+  std::string text = result;
+  for (const Explanation& explanation : format == Format::csv ? std::vector<Explanation>() : explanations) {
+    std::vector<Passage> passages = passages_of(explanation);
+    passages.insert(passages.begin(), {.sentence = explanation.metric.empty() ? "Measured again, " + headline_of(explanation)
+                                                                              : fmt::format("Inside {}:", explanation.label)});
+    passages.push_back({.sentence = fmt::format("Explaining it took {}.", effort_text(explanation.effort))});
+    text += "\n" + render(passages, format, width);
+  }
+  return text;
 }
 
 }  // namespace cubisect::report

@@ -29,6 +29,10 @@ struct Passage {
 /// The whole result of `explain`.
 [[nodiscard]] std::string render(const Explanation& explanation, Format format, std::optional<std::size_t> width);
 
+/// Another command's `result`, with what `--explain` adds. CSV stays as it is.
+[[nodiscard]] std::string with_explanations(const std::string& result, const std::vector<Explanation>& explanations,
+                                            Format format, std::optional<std::size_t> width);
+
 [[nodiscard]] nlohmann::ordered_json explanation_json(const Explanation& explanation);
 
 }  // namespace cubisect::report

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "harness/base/text.hpp"
+#include "harness/report/explanation.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/overview.hpp"
 #include "harness/report/reasons.hpp"
@@ -92,6 +93,10 @@ std::string regression_item(const Overview& overview, const Finding& change) {
   }
   if (listed < change.metrics.size()) {
     text += fmt::format("  - and {}\n", counted(change.metrics.size() - listed, "more metric"));
+  }
+  if (change.explanation && change.is_regression()) {
+    // Indented, so that it stays inside its item.
+    text += "\n  " + replaced(render(passages_of(*change.explanation), Format::markdown), "\n", "\n  ") + "\n";
   }
   return text;
 }

@@ -23,6 +23,9 @@ namespace cubisect::report {
 /// A kernel's own name for its time, and otherwise the path.
 [[nodiscard]] std::string metric_name(const std::string& metric);
 
+/// "4 builds, 9 compiles, 28 runs".
+[[nodiscard]] std::string effort_text(const Effort& effort);
+
 /// "grew" or "shrank".
 [[nodiscard]] std::string growth(bool rose);
 /// "+18.8%". Machine code often grows from 0, where a ratio says nothing, so it gets only its growth.

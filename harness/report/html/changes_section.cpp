@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/text.hpp"
+#include "harness/report/explanation.hpp"
 #include "harness/report/html/charts.hpp"
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"
@@ -64,6 +65,20 @@ std::string before_and_after(const Finding& change, const Place& place) {
   return text.empty() ? "" : fmt::format("<dl>{}</dl>", text);
 }
 
+std::string explained(const Explanation& explanation) {
+  constexpr std::size_t longest_patch = 20'000;
+  std::string text;
+  for (const Passage& passage : passages_of(explanation)) {
+    text += !passage.sentence.empty()     ? fmt::format("<p>{}</p>", markup_text(passage.sentence))
+            : !passage.table.rows.empty() ? table(passage.table)
+                                          : fmt::format("<pre>{}</pre>", markup_text(passage.diff));
+  }
+  if (!explanation.patch.empty() && explanation.patch.size() <= longest_patch) {
+    text += fmt::format("<details><summary>The patch</summary><pre>{}</pre></details>", markup_text(explanation.patch));
+  }
+  return fmt::format(R"(<div class="explanation">{}</div>)", text);
+}
+
 std::string account(const Overview& overview, const Finding& change) {
   const std::string size = describe(overview, change, change.metrics.front());
   const std::size_t interval = size.rfind(" (");
@@ -102,7 +117,7 @@ std::string card(const Overview& overview, const Finding& change, const std::opt
   return fmt::format(
       "<article class=\"card regression\" id=\"{}\"><div>{}{}</div>{}{}<pre class=\"commands\">{}</pre></article>\n",
       anchor_of(overview, change), account(overview, change), place ? before_and_after(change, *place) : "", chart,
-      stages_figure(overview, change), markup_text(commands));
+stages_figure(overview, change) + (change.explanation ? explained(*change.explanation) : ""), markup_text(commands));
 }
 
 }  // namespace
@@ -122,7 +137,7 @@ std::string changes_section(const Overview& overview, const std::vector<std::vec
     } else {
       (index < most_unfolded ? entries : folded) +=
           fmt::format("<li id=\"{}\">{}{}</li>\n", anchor_of(overview, listed), account(overview, listed),
-                      stages_figure(overview, listed));
+stages_figure(overview, listed) + (listed.explanation ? "<details><summary>Inside the commit</summary>" + explained(*listed.explanation) + "</details>" : ""));
     }
   }
   std::string text = "<section id=\"changes\"><h2>What changed</h2>\n" + cards;

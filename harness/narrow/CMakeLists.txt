@@ -1,0 +1,1 @@
+cubisect_library(narrow cubisect_stats)

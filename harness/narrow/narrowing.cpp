@@ -1,0 +1,151 @@
+#include "harness/narrow/narrowing.hpp"
+
+#include <cmath>
+
+#include "harness/narrow/subsets.hpp"
+
+namespace cubisect::narrow {
+namespace {
+
+/// Two sets, of which the larger is the slower.
+struct Climb {
+  Subset low;
+  Subset high;
+
+  [[nodiscard]] HunkSet hunks() const { return high.kept & ~low.kept; }
+  [[nodiscard]] double rise() const { return high.level.value - low.level.value; }
+};
+
+/// Halves the hunks of a climb down to a suspect, looks for any that it needs in order to be slow, and undoes them.
+/// That goes on for as long as what is left is slow.
+class Narrowing {
+ public:
+  Narrowing(const Question& question, Trials& trials)
+      : question_(question), subsets_(question, trials), all_(first_hunks(question.hunks)) {}
+
+  Narrowed run() {
+    try {
+      Subset rest{all_, {1, 0}};
+      do {
+        rest = take_out_one(rest);
+      } while (rises(question_.floor, rest.level));
+      // Noise has misled every step, or builds differ by more than the hunks do.
+      suspects_ = guilty_.none() ? all_ : HunkSet();
+      result_.is_finished = rises(undo(guilty_ | suspects_).level, {1, 0}) && guilty_.any();
+    } catch (const Stopped&) {
+      undo_what_is_left();
+      result_.was_stopped = true;
+    }
+    return result_;
+  }
+
+ private:
+  [[nodiscard]] bool rises(const Level& low, const Level& high) const {
+    constexpr double errors = 2.5;
+    const double rise = high.value - low.value;
+    return rise >= question_.least_rise && rise >= errors * std::sqrt(low.variance + high.variance);
+  }
+
+  /// The one with the fewest hunks that runs have shown.
+  [[nodiscard]] Climb shortest_climb(const Subset& rest) const {
+    Climb shortest{{{}, question_.floor}, rest};
+    for (const Subset& low : subsets_.measured()) {
+      for (const Subset& high : subsets_.measured()) {
+        if (const Climb climb{low, high}; lies_in(low.kept, high.kept) && lies_in(high.kept, rest.kept) &&
+                                          rises(low.level, high.level) &&
+                                          climb.hunks().count() < shortest.hunks().count()) {
+          shortest = climb;
+        }
+      }
+    }
+    return shortest;
+  }
+
+  /// Follows the steeper half, and leaves `suspects_` at what remains, beside the `partners`.
+  Climb halved(Climb climb, const HunkSet& partners) {
+    while ((suspects_ = partners | (climb.hunks() & subsets_.suspects())).count() > partners.count() + 1) {
+      const auto middle = subsets_.between(climb.low, climb.high);
+      if (!middle) {
+        break;
+      }
+      const Climb lower{climb.low, *middle};
+      const Climb upper{*middle, climb.high};
+      const Climb& steeper = lower.rise() > upper.rise() ? lower : upper;
+      // The slowdown is spread over many.
+      if (steeper.rise() < std::min(question_.least_rise, 0.75 * climb.rise())) {
+        break;
+      }
+      climb = steeper;
+    }
+    return climb;
+  }
+
+  /// Tries the suspects alone, and adds any that they need in order to be slow. Says whether they are then slow.
+  bool add_partners(const Climb& found) {
+    constexpr int most_partners = 3;
+    const Level slow{question_.floor.value + found.rise(), found.high.level.variance};
+    Subset high = found.high;
+    for (int partners = 0; partners < most_partners; ++partners) {
+      const Subset alone = subsets_.shrunk(high, suspects_, question_.floor, slow);
+      if (2 * alone.level.value > question_.floor.value + slow.value) {
+        return (alone.kept & found.low.kept) != found.low.kept || found.low.kept.none();
+      }
+      const HunkSet known = suspects_;
+      high = halved({alone, high}, known).high;
+    }
+    return false;
+  }
+
+  Subset take_out_one(const Subset& rest) {
+    const Climb start = shortest_climb(rest);
+    if (subsets_.have_equal_code(start.low.kept, start.high.kept)) {
+      subsets_.end_guidance();
+    }
+    const bool is_presumed = subsets_.is_guided();
+    const bool is_slow_alone = add_partners(halved(start, {}));
+    const Subset without = undo(~rest.kept | suspects_);
+    // Either of two hunks may make the whole slowdown, and then undoing one does nothing.
+    if (rises(without.level, rest.level) || (is_slow_alone && !is_presumed)) {
+      guilty_ |= suspects_;
+    } else if (is_presumed) {
+      subsets_.end_guidance();
+      return rest;
+    }
+    suspects_ = without.kept;
+    return without;
+  }
+
+  Subset undo(const HunkSet& hunks) {
+    const HunkSet blamed = guilty_ | suspects_;
+    if (blamed != result_.guilty) {
+      result_ = {.guilty = blamed, .undone = blamed};
+    }
+    return subsets_.grown(all_ & ~hunks, [&](const Subset& proved) {
+      result_.undone = all_ & ~proved.kept;
+      result_.level = proved.level;
+    });
+  }
+
+  void undo_what_is_left() {
+    // What is still slow after the guilty ones so far is left for the next time.
+    suspects_ = guilty_.any() ? HunkSet() : suspects_;
+    try {
+      undo(guilty_ | suspects_);
+    } catch (const Stopped&) {
+      return;
+    }
+  }
+
+  const Question& question_;
+  Subsets subsets_;
+  HunkSet all_;
+  HunkSet guilty_;
+  HunkSet suspects_ = all_;
+  Narrowed result_;
+};
+
+}  // namespace
+
+Narrowed narrow_hunks(const Question& question, Trials& trials) { return Narrowing(question, trials).run(); }
+
+}  // namespace cubisect::narrow

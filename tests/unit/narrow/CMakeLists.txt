@@ -1,0 +1,1 @@
+cubisect_unit_tests(narrow cubisect_narrow)
