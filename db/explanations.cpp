@@ -117,12 +117,14 @@ void put(Connection& connection, const Series& series, const std::string& base, 
 
 }  // namespace
 
-void save_explanation(Store& store, const std::string& base, const std::string& commit, const Explanation& explanation) {
+void save_explanation(Store& store, const std::string& base, const std::string& commit,
+                      const Explanation& explanation) {
   Explanation kept = explanation;
   // With a secret hidden or a byte replaced, it would no longer be the patch that was measured.
   if (written(kept.patch) != kept.patch) {
     kept.patch.clear();
-    kept.remarks.emplace_back("Its patch is not stored, as that holds a secret or is not UTF-8; `cubisect explain` makes it again.");
+    kept.remarks.emplace_back(
+        "Its patch is not stored, as that holds a secret or is not UTF-8; `cubisect explain` makes it again.");
   }
   const int depth = kept.verdict == ExplainVerdict::found || kept.verdict == ExplainVerdict::flags ? 2
                     : kept.hunks.empty()                                                           ? 0

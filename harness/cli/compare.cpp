@@ -58,11 +58,13 @@ class CompareCommand : public Command {
  private:
   [[nodiscard]] bool uses_imports(const Project& project, const Request& request) const {
     const ProjectOptions& options = project.options();
-    const bool asks_for_runs = measure_ || explain_.wanted || min_pairs_ || experiment_.given.counters || !options.run_shell.empty() ||
-                               !options.settings.empty() || !base_settings_.empty() || !head_settings_.empty();
+    const bool asks_for_runs = measure_ || explain_.wanted || min_pairs_ || experiment_.given.counters ||
+                               !options.run_shell.empty() || !options.settings.empty() || !base_settings_.empty() ||
+                               !head_settings_.empty();
     if (imported_ && asks_for_runs) {
-      throw Error("--imported runs nothing, but another option asks for runs",
-                  "leave out --measure, --explain, --runs, --counters, --run and the settings, or leave out --imported");
+      throw Error(
+          "--imported runs nothing, but another option asks for runs",
+          "leave out --measure, --explain, --runs, --counters, --run and the settings, or leave out --imported");
     }
     return imported_ || (!asks_for_runs && results::means_imports(project, request.base.commit, request.head.commit));
   }

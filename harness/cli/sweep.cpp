@@ -69,7 +69,8 @@ class SweepCommand : public Command {
     const search::NightlyReport result = investigate::run_nightly(experiment, request_);
     explain_.explain(experiment, result, request_.criteria);
     status.clear();
-    print(request_.check ? explain_.added_to(report::render(result, common.format), common.format) : report::render(result.sweep, common.format));
+    print(request_.check ? explain_.added_to(report::render(result, common.format), common.format)
+                         : report::render(result.sweep, common.format));
     for (const search::Clearance& tip : result.clearances) {
       if (!tip.remark.empty() && (common.format == report::Format::json || common.format == report::Format::csv)) {
         tell(tip.series.label() + ": " + tip.remark);

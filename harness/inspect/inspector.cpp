@@ -102,7 +102,8 @@ class Inspector {
 
   Inspection changes(const MayGoOn& may_go_on) {
     std::vector<std::string> inputs;
-    std::ranges::transform(request_.commits, std::back_inserter(inputs), [&](const auto& one) { return input_key(one); });
+    std::ranges::transform(request_.commits, std::back_inserter(inputs),
+                           [&](const auto& one) { return input_key(one); });
     search::CodeSearch search(inputs);
     search.record(0, ends_[0].code);
     search.record(request_.commits.size() - 1, ends_[1].code);
@@ -270,8 +271,8 @@ class Inspector {
 }  // namespace
 
 Inspection inspect_kernel(const InspectRequest& request, const workspace::BuiltSlot& first,
-                          const workspace::BuiltSlot& last, const workspace::Options& options,
-                          const MayGoOn& may_go_on, std::shared_ptr<KnownEnds>& known) {
+                          const workspace::BuiltSlot& last, const workspace::Options& options, const MayGoOn& may_go_on,
+                          std::shared_ptr<KnownEnds>& known) {
   if (!may_go_on("compiling the kernel")) {
     return {};
   }

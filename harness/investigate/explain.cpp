@@ -92,7 +92,8 @@ class Explainer {
       remarks.push_back(fmt::format("No metric fits {}; `cubisect compare --all` lists them.",
                                     fmt::join(comparison().unmatched, ", ")));
     } else if (verdict == Verdict::undecided) {
-      remarks.emplace_back("A higher --max-runs or --max-time, a wider --threshold or a quieter machine may settle it.");
+      remarks.emplace_back(
+          "A higher --max-runs or --max-time, a wider --threshold or a quieter machine may settle it.");
     }
     note_wrong_results();
   }
@@ -237,7 +238,8 @@ Explanation explain_commit(Experiment& experiment, const Side& base, const Side&
   return explanation;
 }
 
-std::vector<Explanation> explain_all(Experiment& experiment, const ComparisonReport& found, const ExplainRequest& request) {
+std::vector<Explanation> explain_all(Experiment& experiment, const ComparisonReport& found,
+                                     const ExplainRequest& request) {
   std::vector<Comparison> series = found.series;
   std::ranges::stable_sort(series, std::greater{}, gravity_of);
   std::vector<FoundSlower> slower;

@@ -12,7 +12,7 @@ namespace cubisect::investigate {
 
 struct ExplainRequest {
   Criteria criteria;
-  int max_builds = 24;  ///< Of subsets of the hunks, for one commit in one call. With 0, it is not narrowed.
+  int max_builds = 32;  ///< Of subsets of the hunks, for one commit in one call. With 0, it is not narrowed.
 };
 
 /// Compares the two in every selected series, and explains the largest slowdown.

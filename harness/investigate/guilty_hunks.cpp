@@ -66,7 +66,8 @@ narrow::Question question_of(const git::Repository& repository, const Slowdown& 
 }
 
 /// The name and hash of a tip that has moved on from the commit: HEAD, or else a branch.
-std::optional<std::pair<std::string, std::string>> later_tip(const git::Repository& repository, const std::string& commit) {
+std::optional<std::pair<std::string, std::string>> later_tip(const git::Repository& repository,
+                                                             const std::string& commit) {
   std::vector<std::pair<std::string, std::string>> tips;
   if (const auto head = repository.try_resolve("HEAD")) {
     tips.emplace_back(repository.branch_named("HEAD").value_or("HEAD"), *head);
@@ -85,7 +86,7 @@ void add_patch(const Project& project, const std::string& patched, Explanation& 
     explanation.applies_at_tip = git::applies_at(repository, explanation.commit, patched, tip->second);
   }
   try {
-    const fs::path file = workspace::claim_work_folder(repository, project.work_dir()) / "patches" /
+    const fs::path file = workspace::claim_work_folder(repository, project.work_dir()) / "logs" /
                           ("cubisect-" + short_hash(explanation.commit) + ".patch");
     fs::create_directories(file.parent_path());
     process::write_file(file, explanation.patch);
@@ -111,7 +112,8 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
     const Parts parts = in_parts(undone);
     trials.choose(parts);
     narrow::Question question = question_of(experiment.project().repository(), slowdown, parts, kernel_inputs);
-    question.compiles_at_once = std::min<std::size_t>(std::stoul(workspace::jobs_for(experiment.options().executor.jobs)), 16);
+    question.compiles_at_once =
+        std::min<std::size_t>(std::stoul(workspace::jobs_for(experiment.options().executor.jobs)), 16);
     question.floor = *found.level;
     question.least_rise = trials.least_rise();
     found = narrow::narrow_hunks(question, trials);
@@ -121,7 +123,8 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
     undone = hunks_in(parts, found.undone);
   }
   for (const std::size_t hunk : undone) {
-    (std::ranges::binary_search(guilty, hunk) ? explanation.hunks : explanation.dependents).push_back(slowdown.hunks[hunk]);
+    (std::ranges::binary_search(guilty, hunk) ? explanation.hunks : explanation.dependents)
+        .push_back(slowdown.hunks[hunk]);
   }
   if (const auto measured = trials.recoveries().find(patched); measured != trials.recoveries().end()) {
     explanation.recovery = measured->second;
@@ -129,14 +132,16 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
   explanation.verdict = found.is_finished ? ExplainVerdict::found : ExplainVerdict::partial;
   add_patch(experiment.project(), patched, explanation);
   if (found.was_stopped) {
-    explanation.remarks.emplace_back(experiment.deadline().passed()
-                                         ? "The time ran out; the same command goes on from here."
-                                         : "The builds are spent; the same command goes on from here, and --max-builds allows more.");
+    explanation.remarks.emplace_back(
+        experiment.deadline().passed()
+            ? "The time ran out; the same command goes on from here."
+            : "The builds are spent; the same command goes on from here, and --max-builds allows more.");
     return;
   }
   if (!found.is_finished) {
     explanation.remarks.emplace_back(
-        "Undoing fewer hunks was not seen to help. Builds of this code may differ in speed by chance, or the machine may "
+        "Undoing fewer hunks was not seen to help. Builds of this code may differ in speed by chance, or the machine "
+        "may "
         "be too noisy for a slowdown of this size.");
   }
   db::finish_search(experiment.store(), search.id, std::time(nullptr));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <sstream>
 
 #include "harness/base/text.hpp"
 #include "harness/stats/estimate.hpp"
@@ -109,8 +110,9 @@ std::optional<Comparison> HunkTrials::run(const Request& request, int max_builds
   if ((takes_build && builds >= max_builds) || experiment_.deadline().passed()) {
     return std::nullopt;
   }
-  experiment_.progress().stage(fmt::format("{}: {} with some hunks undone, after {}", slowdown_.comparison.series.label(),
-                                           short_hash(request.base.commit), counted(builds, "build")));
+  experiment_.progress().stage(fmt::format("{}: {} with some hunks undone, after {}",
+                                           slowdown_.comparison.series.label(), short_hash(request.base.commit),
+                                           counted(builds, "build")));
   const flags::Target& target = slowdown_.head.target;
   Comparison comparison = experiment_.pair(experiment_.subject(target, request.base),
                                            experiment_.subject(target, request.head), request, search_, true);
@@ -118,9 +120,27 @@ std::optional<Comparison> HunkTrials::run(const Request& request, int max_builds
   return comparison.cut_short || culprit_failed ? std::nullopt : std::optional(std::move(comparison));
 }
 
+narrow::HunkSet HunkTrials::named_in(const std::string& log) const {
+  std::string errors;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    errors += line.find("error") != std::string::npos || line.find("undefined") != std::string::npos ? line + '\n' : "";
+  }
+  narrow::HunkSet named;
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    named[part] = std::ranges::any_of(parts_[part], [&](std::size_t hunk) {
+      return errors.find(std::filesystem::path(diff_.hunks()[hunk].file).filename()) != std::string::npos;
+    });
+  }
+  return named;
+}
+
 Trial HunkTrials::trial_of(const Comparison& comparison) const {
   const MetricResult* result = comparison.find(slowdown_.change.metric);
-  if (comparison.failure || comparison.workload_change || result == nullptr || !result->base || !result->head) {
+  if (comparison.failure) {
+    return {.status = Trial::Status::unusable, .named = named_in(comparison.failure->log_tail)};
+  }
+  if (comparison.workload_change || result == nullptr || !result->base || !result->head) {
     return {Trial::Status::unusable};
   }
   if (comparison.series.is_exact()) {
@@ -141,7 +161,9 @@ Trial HunkTrials::trial_of(const Comparison& comparison) const {
 Trial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& levels) {
   constexpr double between_builds = 0.05 * 0.05;
   constexpr int builds_for_the_patch = 2;
-  const auto against_culprit = [](const Estimate& level) { return Estimate{level.value - 1, level.variance + between_builds}; };
+  const auto against_culprit = [](const Estimate& level) {
+    return Estimate{level.value - 1, level.variance + between_builds};
+  };
   Request request = request_for(side_of(kept), Goal::place);
   request.alternatives = {against_culprit(levels.one), against_culprit(levels.other)};
   const auto comparison = run(request, max_builds_ - std::min(builds_for_the_patch, max_builds_ / 2));
@@ -157,8 +179,9 @@ Trial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& levels)
 Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Level& level) const {
   constexpr double errors = 2.5;
   const flags::Checks& checks = slowdown_.head.build.plan.benchmark.checks;
-  Recovery recovery{.share = 1 - level.value,
-                    .has_checks = !checks.metrics.empty() || !checks.must_appear.empty() || !checks.must_not_appear.empty()};
+  Recovery recovery{
+      .share = 1 - level.value,
+      .has_checks = !checks.metrics.empty() || !checks.must_appear.empty() || !checks.must_not_appear.empty()};
   if (!comparison.series.is_exact()) {
     // The slowdown that it is a share of was measured too.
     const double of_size = comparison.request.noise.variance / static_cast<double>(slowdown_.change.summary.pairs);

@@ -38,6 +38,7 @@ class HunkTrials : public narrow::Trials {
   [[nodiscard]] Request request_for(const Side& side, Goal goal) const;
   /// None if more than this many builds, or the time, would be spent.
   [[nodiscard]] std::optional<Comparison> run(const Request& request, int max_builds);
+  [[nodiscard]] narrow::HunkSet named_in(const std::string& log) const;
   [[nodiscard]] narrow::Trial trial_of(const Comparison& comparison) const;
   [[nodiscard]] Recovery recovery_in(const Comparison& comparison, const narrow::Level& level) const;
 

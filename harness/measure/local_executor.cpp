@@ -105,11 +105,13 @@ void LocalExecutor::inspect(const InspectJob& job, Listener& listener) try {
   const auto first = build(request.commits.front(), Turn::base, listener);
   const auto last = build(request.commits.back(), Turn::head, listener);
   if (std::holds_alternative<Ready>(first) && std::holds_alternative<Ready>(last)) {
-    listener.inspected(inspect::inspect_kernel(request, std::get<Ready>(first).slot, std::get<Ready>(last).slot,
-                                               pool().builder().options(), [&](const std::string& activity) {
-                                                 progress_.activity(activity);
-                                                 return !job.deadline.passed();
-                                               }, known_ends_));
+    listener.inspected(inspect::inspect_kernel(
+        request, std::get<Ready>(first).slot, std::get<Ready>(last).slot, pool().builder().options(),
+        [&](const std::string& activity) {
+          progress_.activity(activity);
+          return !job.deadline.passed();
+        },
+        known_ends_));
   }
 } catch (const std::system_error& error) {
   throw workspace::disk_fault(options_.work_dir, error);

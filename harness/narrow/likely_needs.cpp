@@ -83,9 +83,11 @@ class Guesser {
   }
 
   std::vector<Need> guess(std::string_view before, std::string_view after) {
-    follow_names(added_, removed_, before, [&](auto user, auto declarer, double chance) { raise(user, declarer, chance); });
+    follow_names(added_, removed_, before,
+                 [&](auto user, auto declarer, double chance) { raise(user, declarer, chance); });
     // A declaration cannot go while a use of it stays.
-    follow_names(removed_, added_, after, [&](auto user, auto declarer, double chance) { raise(declarer, user, chance); });
+    follow_names(removed_, added_, after,
+                 [&](auto user, auto declarer, double chance) { raise(declarer, user, chance); });
     pair_brackets();
     std::vector<Need> needs;
     for (std::size_t hunk = 0; hunk < hunks_.size(); ++hunk) {
@@ -109,14 +111,17 @@ class Guesser {
     known = std::max(known, chance);
   }
 
-  [[nodiscard]] bool share_a_file(std::size_t one, std::size_t other) const { return hunks_[one].file == hunks_[other].file; }
+  [[nodiscard]] bool share_a_file(std::size_t one, std::size_t other) const {
+    return hunks_[one].file == hunks_[other].file;
+  }
 
   [[nodiscard]] double nearness(std::size_t one, std::size_t other) const {
     return one == other ? 0 : share_a_file(one, other) ? 4 : 1;
   }
 
   /// The nearest above it in its file, or else one in another file.
-  [[nodiscard]] std::size_t declarer_of(const std::vector<HunkText>& texts, std::size_t user, const std::string& name) const {
+  [[nodiscard]] std::size_t declarer_of(const std::vector<HunkText>& texts, std::size_t user,
+                                        const std::string& name) const {
     std::size_t declarer = user;
     for (std::size_t other = 0; other < texts.size(); ++other) {
       if (texts[other].declared.contains(name) && (share_a_file(user, other) ? other <= user : declarer == user)) {
@@ -127,8 +132,8 @@ class Guesser {
   }
 
   template <typename Link>
-  void follow_names(const std::vector<HunkText>& texts, const std::vector<HunkText>& opposites, std::string_view opposite_files,
-                    const Link& link) {
+  void follow_names(const std::vector<HunkText>& texts, const std::vector<HunkText>& opposites,
+                    std::string_view opposite_files, const Link& link) {
     const auto tokens = tokens_of(opposite_files);
     const std::set<std::string_view> known(tokens.begin(), tokens.end());
     for (std::size_t user = 0; user < texts.size(); ++user) {

@@ -96,6 +96,13 @@ class Narrowing {
     return false;
   }
 
+  /// Only compiles have pointed to the suspects, so what helped may be the other hunks that were undone with them.
+  bool is_due_to_dependents(const Subset& without, const Subset& rest) {
+    const HunkSet control = without.kept | suspects_;
+    const auto level = control == rest.kept ? rest.level : subsets_.place(control, without.level, rest.level);
+    return level && !rises(without.level, *level);
+  }
+
   Subset take_out_one(const Subset& rest) {
     const Climb start = shortest_climb(rest);
     if (subsets_.have_equal_code(start.low.kept, start.high.kept)) {
@@ -104,8 +111,9 @@ class Narrowing {
     const bool is_presumed = subsets_.is_guided();
     const bool is_slow_alone = add_partners(halved(start, {}));
     const Subset without = undo(~rest.kept | suspects_);
+    const bool recovers = rises(without.level, rest.level);
     // Either of two hunks may make the whole slowdown, and then undoing one does nothing.
-    if (rises(without.level, rest.level) || (is_slow_alone && !is_presumed)) {
+    if (is_presumed ? recovers && !is_due_to_dependents(without, rest) : recovers || is_slow_alone) {
       guilty_ |= suspects_;
     } else if (is_presumed) {
       subsets_.end_guidance();

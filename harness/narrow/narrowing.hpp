@@ -22,6 +22,7 @@ struct Trial {
 
   Status status = Status::stopped;
   Level level;
+  HunkSet named;  ///< Where it fails, those in the files that the errors name.
 };
 
 /// Builds, runs and compiles sets of hunks. A narrowing is a function of its answers, so one that is given the same
@@ -41,17 +42,17 @@ class Trials {
 struct Question {
   std::size_t hunks = 0;
   std::vector<Need> needs;
-  HunkSet compiled;                 ///< Those in files that the kernel's file is compiled from. None: use no compiles.
+  HunkSet compiled;  ///< Those in files that the kernel's file is compiled from. None: use no compiles.
   std::size_t compiles_at_once = 1;
-  Level floor;                      ///< With none of the hunks.
-  double least_rise = 0.1;          ///< That counts, between two levels.
+  Level floor;              ///< With none of the hunks.
+  double least_rise = 0.1;  ///< That counts, between two levels.
 };
 
 struct Narrowed {
   HunkSet guilty;
-  bool is_finished = false;  ///< Otherwise `guilty` is the smallest set so far.
-  bool was_stopped = false;  ///< By the trials, so that more of them would help.
-  HunkSet undone;            ///< By the patch: the guilty ones, and those that need them.
+  bool is_finished = false;    ///< Otherwise `guilty` is the smallest set so far.
+  bool was_stopped = false;    ///< By the trials, so that more of them would help.
+  HunkSet undone;              ///< By the patch: the guilty ones, and those that need them.
   std::optional<Level> level;  ///< With just those undone, if that was proved.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
+#include <utility>
 
 namespace cubisect::narrow {
 namespace {
@@ -52,14 +53,16 @@ void Needs::passed(const HunkSet& kept, const HunkSet& seen, bool is_whole) {
   std::erase_if(possible_, [](const Need& need) { return need.chance == 0; });
 }
 
-void Needs::failed(const HunkSet& kept, const HunkSet& seen) { failures_.push_back({kept & seen, ~kept & seen}); }
+void Needs::failed(const HunkSet& kept, const HunkSet& seen, const HunkSet& named) {
+  failures_.push_back({kept & seen, ~kept & seen, named});
+}
 
 std::vector<Needs::Graph> Needs::draw_graphs() {
   std::vector<double> surprises;
   for (const FailedSet& failure : failures_) {
     double rate = 0;
     for (const Need& need : possible_) {
-      rate += failure.cuts(need) ? rate_of(need) : 0;
+      rate += failure.cuts(need) ? failure.fit(need) * rate_of(need) : 0;
     }
     surprises.push_back(1 / std::max(-std::expm1(-rate), 1e-3));
   }
@@ -70,11 +73,11 @@ std::vector<Needs::Graph> Needs::draw_graphs() {
     // One need that accounts for several failures is likelier than one for each.
     double weight = rate_of(need);
     for (std::size_t n = 0; n < failures_.size(); ++n) {
-      weight = std::min(weight * (failures_[n].cuts(need) ? surprises[n] : 1), 1e100);
+      weight = std::min(weight * std::max(1.0, failures_[n].fit(need) * surprises[n]), 1e100);
     }
     for (std::size_t n = 0; n < failures_.size(); ++n) {
       if (failures_[n].cuts(need)) {
-        causes[n].add(need, weight);
+        causes[n].add(need, weight * std::min(1.0, failures_[n].fit(need) * surprises[n]));
       }
     }
   }
@@ -84,7 +87,8 @@ std::vector<Needs::Graph> Needs::draw_graphs() {
       graph.push_back(*unprompted.needs[unprompted.at(place)]);
     }
     for (std::size_t n = failures_.size(); n-- > 0;) {
-      if (!causes[n].needs.empty() && std::ranges::none_of(graph, [&](const Need& need) { return failures_[n].cuts(need); })) {
+      if (!causes[n].needs.empty() &&
+          std::ranges::none_of(graph, [&](const Need& need) { return failures_[n].cuts(need); })) {
         graph.push_back(*causes[n].needs[causes[n].at(draw() * causes[n].length())]);
       }
     }

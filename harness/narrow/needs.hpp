@@ -23,7 +23,8 @@ class Needs {
 
   /// It passed a test that saw only the `seen` hunks. One that is no whole build leaves some doubt.
   void passed(const HunkSet& kept, const HunkSet& seen, bool is_whole);
-  void failed(const HunkSet& kept, const HunkSet& seen);
+  /// Errors point to the files of the `named` hunks, which most often hold one end of the need that was cut.
+  void failed(const HunkSet& kept, const HunkSet& seen, const HunkSet& named = {});
 
   /// Sets that differ from `from` in some of the `way`, and in those of `free` that these take along.
   /// The way is all to be added, or all to be taken out.
@@ -33,8 +34,13 @@ class Needs {
   struct FailedSet {
     HunkSet kept;
     HunkSet left_out;
+    HunkSet named;
 
     [[nodiscard]] bool cuts(const Need& need) const { return kept[need.hunk] && left_out[need.needed]; }
+    /// How likely that need is to give these errors.
+    [[nodiscard]] double fit(const Need& need) const {
+      return !cuts(need) ? 0 : named.none() || named[need.hunk] || named[need.needed] ? 1 : 0.03;
+    }
   };
   using Graph = std::vector<Need>;
 

@@ -61,7 +61,8 @@ std::vector<Proposal> Subsets::ranked(std::vector<Proposal> proposals, Worth wor
     return one.chance < least_chance || worth(one.share) <= 0 || unusable_.contains(one.kept) ||
            (is_guided_ && is_compiled(one.kept) && code_of(one.kept).empty());
   });
-  std::ranges::stable_sort(proposals, std::greater{}, [&](const Proposal& one) { return one.chance * worth(one.share); });
+  std::ranges::stable_sort(proposals, std::greater{},
+                           [&](const Proposal& one) { return one.chance * worth(one.share); });
   return proposals;
 }
 
@@ -100,7 +101,7 @@ std::optional<Level> Subsets::take(const HunkSet& kept, const Trial& trial) {
     throw Stopped{};
   }
   if (trial.status == Trial::Status::unusable) {
-    needs_.failed(kept, all_);
+    needs_.failed(kept, all_, trial.named);
     unusable_.insert(kept);
     return std::nullopt;
   }
@@ -113,9 +114,10 @@ std::optional<Level> Subsets::level_of(const HunkSet& kept, const Level& low, co
   const auto known = std::ranges::find_if(measured_, [&](const Subset& one) {
     return one.kept == kept || (is_guided_ && have_equal_code(one.kept, kept));
   });
-  if (known != measured_.end()) {
-    return known->level;
-  }
+  return known != measured_.end() ? known->level : place(kept, low, high);
+}
+
+std::optional<Level> Subsets::place(const HunkSet& kept, const Level& low, const Level& high) {
   Trial trial = trials_.place(kept, {low, high});
   trial.level = snapped(trial.level, low, high);
   return take(kept, trial);
@@ -149,7 +151,7 @@ HunkSet Subsets::compiled_towards(HunkSet from, const HunkSet& wanted) {
 }
 
 Subset Subsets::shrunk(Subset from, const HunkSet& wanted, const Level& fast, const Level& slow) {
-  constexpr int most_tries = 3;
+  constexpr int most_tries = 5;
   // Compiles show what the wanted hunks need, so that the first build can go all the way.
   std::ignore = compiled_towards(from.kept, wanted);
   for (int tries = 0; tries < most_tries && 2 * from.level.value > fast.value + slow.value; ++tries) {

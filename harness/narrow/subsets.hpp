@@ -20,8 +20,8 @@ struct Subset {
 /// Thrown when the trials have stopped.
 struct Stopped {};
 
-/// Finds sets of hunks that build, and their levels, as cheaply as it can. While it is *guided*, it compiles a set before
-/// it builds it, and takes sets with equal machine code to be equally slow.
+/// Finds sets of hunks that build, and their levels, as cheaply as it can. While it is *guided*, it compiles a set
+/// before it builds it, and takes sets with equal machine code to be equally slow.
 class Subsets {
  public:
   Subsets(const Question& question, Trials& trials);
@@ -34,6 +34,8 @@ class Subsets {
   /// Those that were really run, the ends included.
   [[nodiscard]] const std::vector<Subset>& measured() const { return measured_; }
 
+  /// By running it, whatever its code. None if it is unusable.
+  [[nodiscard]] std::optional<Level> place(const HunkSet& kept, const Level& low, const Level& high);
   /// About halfway between the two. None if the hunks between them cannot be parted.
   [[nodiscard]] std::optional<Subset> between(const Subset& low, const Subset& high);
   /// As near to just the `wanted` hunks as builds, or the first on the way that is nearer to `fast` than to `slow`.

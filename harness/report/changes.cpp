@@ -52,16 +52,17 @@ Json changes_json(const std::vector<Finding>& changes) {
     for (const MovedMetric& moved : change.metrics) {
       metrics.push_back({{"metric", moved.metric}, {"ratio", moved.ratio}, {"interval", {moved.low, moved.high}}});
     }
-    list.push_back(in_series(change.series, {{"id", change.id},
-                                             {"commit", change.commit.hash},
-                                             {"base", change.base},
-                                             {"subject", change.commit.subject},
-                                             {"state", name_of(change.state)},
-                                             {"worse", change.worse},
-                                             {"note", change.note},
-                                             {"metrics", metrics},
-                                             {"reasons", reasons_json(change.reasons)},
-{"explanation", change.explanation ? explanation_json(*change.explanation) : Json()}}));
+    list.push_back(in_series(change.series,
+                             {{"id", change.id},
+                              {"commit", change.commit.hash},
+                              {"base", change.base},
+                              {"subject", change.commit.subject},
+                              {"state", name_of(change.state)},
+                              {"worse", change.worse},
+                              {"note", change.note},
+                              {"metrics", metrics},
+                              {"reasons", reasons_json(change.reasons)},
+                              {"explanation", change.explanation ? explanation_json(*change.explanation) : Json()}}));
   }
   return list;
 }

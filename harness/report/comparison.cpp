@@ -288,8 +288,7 @@ std::string render(const ComparisonReport& report, Format format, bool all, std:
   if (!report.is_paired()) {
     return text + paragraph("Nothing was built or run; --measure does that.", format);
   }
-  return text +
-         paragraph(effort_text(report.effort) + ".", format);
+  return text + paragraph(effort_text(report.effort) + ".", format);
 }
 
 }  // namespace cubisect::report

@@ -70,15 +70,31 @@ std::string marked_lines(char mark, const std::string& text) {
   return marked + (count > most_lines ? fmt::format("  and {}\n", counted(count - most_lines, "more line")) : "");
 }
 
-std::string diff_of(const std::vector<Hunk>& hunks) {
-  constexpr std::size_t most_in_full = 5;
-  constexpr std::size_t most_named = 20;
-  std::string diff;
-  for (std::size_t n = 0; n < std::min(hunks.size(), most_named); ++n) {
-    diff += terminal_line(title_of(hunks[n])) + "\n";
-    diff += hunks.size() <= most_in_full ? marked_lines('-', hunks[n].removed) + marked_lines('+', hunks[n].added) : "";
+/// Whether the first row of the table is about one of its lines.
+bool holds_first_line(const Hunk& hunk, const ReasonTable& table) {
+  const auto column = std::ranges::find(table.columns, "file", &ReasonTable::Column::key) - table.columns.begin();
+  if (table.rows.empty() || column + 1 >= std::ssize(table.columns)) {
+    return false;
   }
-  return diff + (hunks.size() > most_named ? fmt::format("and {} more\n", hunks.size() - most_named) : "");
+  const auto* line = std::get_if<double>(&table.rows.front()[column + 1]);
+  return table.rows.front()[column] == ReasonValue(hunk.file) && line != nullptr && *line >= hunk.start &&
+         *line < hunk.start + hunk.lines;
+}
+
+/// Of many hunks, only those that the kernel's code or its stalls point to are shown in full.
+std::string diff_of(const Explanation& explanation) {
+  constexpr std::size_t most_in_full = 5;
+  std::string diff;
+  std::vector<std::string> others;
+  for (const Hunk& hunk : explanation.hunks) {
+    if (explanation.hunks.size() <= most_in_full || holds_first_line(hunk, explanation.code) ||
+        holds_first_line(hunk, explanation.lines)) {
+      diff += terminal_line(title_of(hunk)) + "\n" + marked_lines('-', hunk.removed) + marked_lines('+', hunk.added);
+    } else {
+      others.push_back(terminal_line(title_of(hunk)));
+    }
+  }
+  return others.empty() ? diff : fmt::format("{}{}{}\n", diff, diff.empty() ? "" : "and ", some_of(others, 3));
 }
 
 std::string hunks_sentence(const Explanation& explanation) {
@@ -90,7 +106,8 @@ std::string hunks_sentence(const Explanation& explanation) {
   if (explanation.all_hunks == 1) {
     return "It has one hunk:";
   }
-  return count == 1 ? fmt::format("One of its {} does it:", all) : fmt::format("{} of its {} do it:", count, all);
+  return count == 1 ? fmt::format("One of its {} does it:", all)
+                    : fmt::format("{} of its {} do it, and no smaller set was found that builds and does:", count, all);
 }
 
 std::string patch_sentence(const Explanation& explanation) {
@@ -162,7 +179,9 @@ std::vector<Passage> passages_of(const Explanation& explanation) {
     }
   }
   if (!explanation.hunks.empty()) {
-    passages.insert(passages.end(), {{.sentence = hunks_sentence(explanation)}, {.diff = diff_of(explanation.hunks)}, {.sentence = patch_sentence(explanation)}});
+    passages.insert(passages.end(), {{.sentence = hunks_sentence(explanation)},
+                                     {.diff = diff_of(explanation)},
+                                     {.sentence = patch_sentence(explanation)}});
   }
   if (!explanation.patch_file.empty()) {
     passages.push_back({.command = "git apply " + shell_word(explanation.patch_file)});
@@ -220,14 +239,16 @@ std::string with_explanations(const std::string& result, const std::vector<Expla
                               std::optional<std::size_t> width) {
   if (format == Format::json) {
     Json document = Json::parse(result);
-    std::ranges::transform(explanations, std::back_inserter(document["explanations"] = Json::array()), explanation_json);
+    std::ranges::transform(explanations, std::back_inserter(document["explanations"] = Json::array()),
+                           explanation_json);
     return json_text(document);
   }
   std::string text = result;
   for (const Explanation& explanation : format == Format::csv ? std::vector<Explanation>() : explanations) {
     std::vector<Passage> passages = passages_of(explanation);
-    passages.insert(passages.begin(), {.sentence = explanation.metric.empty() ? "Measured again, " + headline_of(explanation)
-                                                                              : fmt::format("Inside {}:", explanation.label)});
+    passages.insert(passages.begin(),
+                    {.sentence = explanation.metric.empty() ? "Measured again, " + headline_of(explanation)
+                                                            : fmt::format("Inside {}:", explanation.label)});
     passages.push_back({.sentence = fmt::format("Explaining it took {}.", effort_text(explanation.effort))});
     text += "\n" + render(passages, format, width);
   }

@@ -72,7 +72,8 @@ std::string size_of_change(const MetricResult& result) {
 
 std::string effort_text(const Effort& effort) {
   return fmt::format("{}, {}{}", counted(effort.builds, "build"),
-                     effort.compiles > 0 ? counted(effort.compiles, "compile") + ", " : "", counted(effort.runs, "run"));
+                     effort.compiles > 0 ? counted(effort.compiles, "compile") + ", " : "",
+                     counted(effort.runs, "run"));
 }
 
 }  // namespace cubisect::report

@@ -21,7 +21,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view default_name = ".cubisect";
 constexpr std::string_view trace_prefix = "cubisect-trace-";
 constexpr std::array own_names{"slots"sv, "logs"sv, "cache"sv, "site"sv,       "run"sv,
-                               "guide"sv, "patches"sv, "jobs"sv, "lock"sv,  ".gitignore"sv, marker};
+                               "guide"sv, "jobs"sv, "lock"sv,  ".gitignore"sv, marker};
 
 /// What is wrong with taking the folder over; empty for nothing.
 std::string objection(const git::Repository& repository, const fs::path& folder) {

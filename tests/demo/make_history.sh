@@ -79,6 +79,12 @@ commits() {
       [[ $tag == - ]] || printf 'reset refs/tags/%s\nfrom refs/heads/%s\n' "$tag" "$branch"
     done
   done <"$here/commits.txt"
+  # All of main after night-0 once more, as the one commit that a squashed pull request would be.
+  echo "commit refs/tags/squashed"
+  echo "committer cubisect demo <> $((1735732800 + 86400 * day)) +0000"
+  data $'Harden the fit for release 1.0\n'
+  echo "from refs/tags/night-0"
+  files "${steps[main]}" start
 }
 
 # Inside a git hook these would point at another repository.

@@ -19,7 +19,7 @@ fail() {
   exit "$1"
 }
 
-explain() { printf '\n# %s\n' "$@"; }
+narrate() { printf '\n# %s\n' "$@"; }
 
 # Prints a command as it would be typed.
 announce() {
@@ -76,37 +76,45 @@ if [[ -n $why_cpu ]]; then
   threshold=(--threshold 25)
   query="SELECT subject, round(median) AS fit_tracks_us, runs
     FROM results JOIN commits USING (commit_sha) WHERE metric = 'output/fit_tracks' ORDER BY date"
-  explain "Measuring on the CPU, since $why_cpu. The kernels are built as plain loops and time themselves."
+  narrate "Measuring on the CPU, since $why_cpu. The kernels are built as plain loops and time themselves."
 else
   target=$(gpu_architecture)
   threshold=()
   query="SELECT subject, round(time_ns / 1e6, 2) AS fit_tracks_ms, registers, occupancy
     FROM kernel_results JOIN commits USING (commit_sha) WHERE kernel = 'fit_tracks' ORDER BY date"
-  explain "Measuring on the GPU ($target), with a probe injected into the unmodified program."
+  narrate "Measuring on the GPU ($target), with a probe injected into the unmodified program."
 fi
 
-explain "A small tracking code. Somewhere between v0.1 and v1.0 it got slower."
+narrate "A small tracking code. Somewhere between v0.1 and v1.0 it got slower."
 run "$here/make_history.sh" "$folder/tracker" "$target"
 run cd "$folder/tracker"
 run export CUBISECT_DB="$folder/tracker.db" CUBISECT_WORK_DIR="$folder/work"
 run git rev-list --count v0.1..v1.0
 
-explain "Its options changed on the way. The flag table gives each commit the command that it understands."
+narrate "Its options changed on the way. The flag table gives each commit the command that it understands."
 run cubisect flags show v0.1
 run cubisect flags show v1.0
 
-explain "Measure three commits. One does not compile: that is stored, and the sweep goes on."
+narrate "Measure three commits. One does not compile: that is stored, and the sweep goes on."
 run cubisect sweep sweep-start..sweep-end
 
-explain "Find the slowdown. --field-map makes more work on purpose, so its commit is listed and not blamed."
+narrate "Find the slowdown. --field-map makes more work on purpose, so its commit is listed and not blamed."
 announce cubisect bisect v0.1 v1.0 "${threshold[@]}"
 cubisect bisect v0.1 v1.0 "${threshold[@]}" | tee "$folder/verdict.txt"
 
-explain "Every measurement is in SQLite."
+narrate "Every measurement is in SQLite."
 run cubisect query "$query"
 
 blames_planted "$folder/verdict.txt" ||
   fail 1 "the verdict does not name the planted commit, $(git rev-parse --short=8 planted)" \
     "the verdict, the build logs and the database are in $folder"
-explain "That is right: the slowdown was planted in $(git log -1 --abbrev=8 --format='%h "%s"' planted)."
+narrate "That is right: the slowdown was planted in $(git log -1 --abbrev=8 --format='%h "%s"' planted)."
+
+narrate "Had it come in a squashed pull request, the commit would say little. Narrow that one down to its lines."
+announce cubisect explain squashed "${threshold[@]}"
+cubisect explain squashed "${threshold[@]}" | tee "$folder/explanation.txt"
+if ! grep -q '^One of its' "$folder/explanation.txt" || ! grep -q '^  + .*Joseph form' "$folder/explanation.txt"; then
+  fail 1 "the explanation does not name just the planted hunk" "it, the build logs and the database are in $folder"
+fi
+narrate "That is the planted hunk."
 echo "# The repository and the database stay in $folder, for you to explore."

@@ -32,7 +32,7 @@ def test_demo_finds_the_planted_commit_on_the_cpu(tmp_path):
     planted = output("git", "rev-parse", "--short=8", "planted", cwd=folder / "tracker")
     assert planted in (folder / "verdict.txt").read_text()
     assert "Measuring on the CPU" in shown
-    for command in ("sweep", "bisect", "query"):
+    for command in ("sweep", "bisect", "query", "explain"):
         assert f"\n$ cubisect {command} " in shown
     failed = output("sqlite3", folder / "tracker.db", "SELECT DISTINCT commit_sha FROM failures")
     assert failed == output("git", "rev-parse", "broken", cwd=folder / "tracker")
@@ -54,9 +54,10 @@ def test_demo_leaves_a_folder_in_use_alone(tmp_path):
 
 
 def test_every_commit_of_the_history_changes_something(history):
-    commits = output("git", "rev-list", "--all", "--format=%T", "--no-commit-header", cwd=history).split()
+    commits = output("git", "rev-list", "--branches", "--format=%T", "--no-commit-header", cwd=history).split()
     assert len(commits) == len(set(commits)) >= 60
     assert output("git", "rev-list", "--merges", "--count", "main", cwd=history) == "1"
+    assert output("git", "diff", "squashed", "v1.0", cwd=history) == ""
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")

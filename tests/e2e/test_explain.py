@@ -11,7 +11,9 @@ for name in $(grep -rhI '^use ' src | cut -d' ' -f2); do grep -rq "^define $name
 find src -type f -name '*.bin' -printf 'cost %s\n' | cat - $(find src -type f -name '*.txt') > "$0/lines"
 find src -type f -name '*.txt' -executable -printf 'cost 40\n' >> "$0/lines"
 """
-RUN = """awk '/^cost/ { sum += $2 } /^fuse/ { fuses++ } /^answer/ { print } END { print "total", sum + (fuses > 1) * 50 }' "$0" """
+# Two lines "fuse" cost only together.
+RUN = """awk '/^cost/ { sum += $2 } /^fuse/ { fuses++ } /^answer/ { print }
+              END { print "total", sum + (fuses > 1) * 50 }' "$0" """
 
 
 def recipe(**keys):

@@ -128,6 +128,26 @@ def test_a_file_that_does_not_compile_alone_leaves_the_search_as_it_was(repo, cu
     assert bisect(cubisect, commits, "--no-guide")[::2] == ([4], 0)
 
 
+@pytest.mark.parametrize("options", [[], ["--build-while-measuring"]])
+def test_explain_tells_hunks_apart_by_their_code_and_builds_only_the_patch(repo, cubisect, options):
+    def files(version, weight):
+        # The kernel's time follows the header, and a changed declaration needs its changed use.
+        return {
+            "include/weight.cuh": f"int get{version}();\n\n{weight}",
+            "src/fit.cu": KERNEL.format(f"get{version}()"),
+            "notes": "".join(f"{n}\n{n} {version}\n" for n in range(20)),
+        }
+
+    makefile = MAKEFILE.format(flags="") + "\techo fit=1$$(grep -c '1. /' include/weight.cuh)0000 > kernels\n"
+    repo.commit(files(1, FAST) | {"Makefile": makefile})
+    repo.write(files(2, SLOW))
+    repo.recipe(recipe("make") | {"build": [shell_step("make")]})
+    found = cubisect.json("explain", "WORKTREE", *options)
+    assert [(hunk["file"], hunk["start"]) for hunk in found["hunks"]] == [("include/weight.cuh", 3)]
+    assert (found["all_hunks"], found["builds"], found["dependents"]) == (23, 3, [])
+    assert found["recovers"] == pytest.approx(1, abs=0.01)
+
+
 def test_a_worker_compiles_for_a_queue(repo, cubisect):
     changes = {0: FILES | {"Makefile": MAKEFILE.format(flags="")}, 3: {"src/fit.cu": KERNEL.format(1)}}
     commits = repo.line(17, changes | {11: SLOWER | {"include/weight.cuh": SLOW}})

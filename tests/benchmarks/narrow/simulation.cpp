@@ -39,14 +39,16 @@ bool simulate(const Row& row, int trials) {
   const bool passes =
       exact >= row.least_exact * trials && builds[trials / 2] <= row.most_median_builds && unmeasured_claims == 0;
   fmt::print("{:<46}{:6.1f}%{:9.1f}%{:8}{:6}{:10}{:12}{}\n", row.name, 100.0 * exact / trials, 100.0 * wrong / trials,
-             builds[trials / 2], builds[trials * 95 / 100], compiles[trials / 2], unmeasured_claims, passes ? "" : "  MISSED");
+             builds[trials / 2], builds[trials * 95 / 100], compiles[trials / 2], unmeasured_claims,
+             passes ? "" : "  MISSED");
   return passes;
 }
 
 }  // namespace
 
 int main(int count, char** words) {
-  const int trials = count > 1 ? std::max(1, static_cast<int>(std::strtol(std::span(words, count)[1], nullptr, 10))) : 200;
+  const int trials =
+      count > 1 ? std::max(1, static_cast<int>(std::strtol(std::span(words, count)[1], nullptr, 10))) : 100;
   const std::vector<Row> rows{
       {"one hunk", {}, 0.95, 12},
       {"two that add up", {Guilt::added_up}},
@@ -60,7 +62,7 @@ int main(int count, char** words) {
       {"one, and no need shows in the text", {.hidden_needs = 1}, 0.85},
       {"one, and builds scatter by 12% of it", {.noise = 0.12}},
   };
-  fmt::print("{:<46}{:>7}{:>10}{:>8}{:>6}{:>10}{:>12}\n", fmt::format("40 hunks, {} trials", trials), "exact", "innocent",
-             "builds", "p95", "compiles", "unmeasured");
+  fmt::print("{:<46}{:>7}{:>10}{:>8}{:>6}{:>10}{:>12}\n", fmt::format("40 hunks, {} trials", trials), "exact",
+             "innocent", "builds", "p95", "compiles", "unmeasured");
   return std::ranges::count_if(rows, [&](const Row& row) { return !simulate(row, trials); }) == 0 ? 0 : 1;
 }

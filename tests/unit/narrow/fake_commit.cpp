@@ -68,7 +68,8 @@ FakeCommit::FakeCommit(const Scenario& scenario, std::uint64_t seed)
 }
 
 bool FakeCommit::builds(const HunkSet& kept, const HunkSet& seen) const {
-  return std::ranges::none_of(needs, [&](const auto& need) { return seen[need.first] && kept[need.first] && !kept[need.second]; });
+  return std::ranges::none_of(
+      needs, [&](const auto& need) { return seen[need.first] && kept[need.first] && !kept[need.second]; });
 }
 
 Trial FakeCommit::measure(const HunkSet& kept, int limit) {
@@ -76,8 +77,10 @@ Trial FakeCommit::measure(const HunkSet& kept, int limit) {
     return {};
   }
   built.insert(kept);
-  if (!builds(kept)) {
-    return {Trial::Status::unusable};
+  for (const auto& [user, needed] : needs) {
+    if (kept[user] && !kept[needed]) {
+      return {.status = Trial::Status::unusable, .named = file_of(user)};
+    }
   }
   const std::size_t count = (kept & guilty).count();
   double level = count > 0 ? 1 : 0;

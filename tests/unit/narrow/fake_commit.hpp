@@ -17,10 +17,11 @@ struct Scenario {
   int innocents_in_the_code = 0;
   double hidden_needs = 0.25;  ///< The share of the needs that the hunks' text does not show.
   double noise = 0.03;         ///< Of one build's level.
-  int max_builds = 24;
+  int max_builds = 32;
 };
 
-/// A commit of 40 hunks in 8 files, of which a fifth do not build without some other.
+/// A commit of 40 hunks in 8 files, of which a fifth do not build without some other. A failed build
+/// names the file of the first hunk that lacks what it needs.
 class FakeCommit : public Trials {
  public:
   FakeCommit(const Scenario& scenario, std::uint64_t seed);
@@ -29,7 +30,7 @@ class FakeCommit : public Trials {
   Trial prove(const HunkSet& kept) override;
   std::vector<std::string> compile(const std::vector<HunkSet>& sets) override;
 
-  [[nodiscard]] bool builds(const HunkSet& kept, const HunkSet& seen = ~HunkSet()) const;
+  [[nodiscard]] bool builds(const HunkSet& kept, const HunkSet& seen) const;
   /// Whether the result's level is one that was measured with just its patch.
   [[nodiscard]] bool has_proved(const Narrowed& result) const;
 

@@ -8,13 +8,15 @@ namespace cubisect::narrow {
 namespace {
 
 double chance_of(const std::vector<Need>& needs, std::size_t hunk, std::size_t needed) {
-  return std::ranges::find_if(needs, [&](const Need& need) { return need.hunk == hunk && need.needed == needed; })->chance;
+  return std::ranges::find_if(needs, [&](const Need& need) { return need.hunk == hunk && need.needed == needed; })
+      ->chance;
 }
 
 TEST(LikelyNeeds, AUseNeedsItsNewDeclarationAndAGoneDeclarationNeedsItsUsesGone) {
-  const std::vector<Hunk> hunks{{.file = "a.h", .removed = "int old_limit = 3;\n", .added = "float* cached(int n);\n"},
-                                {.file = "b.cu", .added = "  return cached(2);\n"},
-                                {.file = "c.cu", .removed = "  use(old_limit);\n", .added = "  use(3); // not cached\n"}};
+  const std::vector<Hunk> hunks{
+      {.file = "a.h", .removed = "int old_limit = 3;\n", .added = "float* cached(int n);\n"},
+      {.file = "b.cu", .added = "  return cached(2);\n"},
+      {.file = "c.cu", .removed = "  use(old_limit);\n", .added = "  use(3); // not cached\n"}};
   const auto needs = likely_needs(hunks, "int old_limit = 3; use(old_limit);", "float* cached(int n); use(3);");
   EXPECT_GT(chance_of(needs, 1, 0), 0.8);
   EXPECT_GT(chance_of(needs, 0, 2), 0.8);
@@ -49,6 +51,12 @@ TEST(Narrowing, FindsEachKindOfGuiltWithAPatchThatBuildsAndWasMeasured) {
 
 TEST(Narrowing, BlamesNoHunkJustForChangingTheCode) {
   FakeCommit commit({.innocents_in_the_code = 1}, 2);
+  EXPECT_EQ(narrow_hunks(commit.question, commit).guilty, commit.guilty);
+}
+
+TEST(Narrowing, NorOneThatTheGuiltyHunkNeeds) {
+  FakeCommit commit({.innocents_in_the_code = 1}, 2);
+  commit.needs = {{commit.guilty._Find_first(), commit.in_the_code._Find_first()}};
   EXPECT_EQ(narrow_hunks(commit.question, commit).guilty, commit.guilty);
 }
 
