@@ -10,6 +10,7 @@
 #include "harness/investigate/compare.hpp"
 #include "harness/investigate/guilty_hunks.hpp"
 #include "harness/investigate/record.hpp"
+#include "harness/model/quantity.hpp"
 #include "harness/search/guide.hpp"
 #include "harness/search/lead.hpp"
 
@@ -68,9 +69,7 @@ class Explainer {
     }
     const Effort& after = experiment_.effort();
     explanation_.effort = {after.builds - before.builds, after.runs - before.runs, after.compiles - before.compiles};
-    if (!explanation_.metric.empty()) {
-      record(experiment_, slowdown_.head.target, slowdown_.base.side, slowdown_.head.side, explanation_);
-    }
+    record(experiment_, slowdown_.head.target, slowdown_.base.side, slowdown_.head.side, explanation_);
     return explanation_;
   }
 
@@ -181,7 +180,20 @@ struct FoundSlower {
   Side base;
   Side head;
   std::string metric;
+  std::optional<std::string> merge;  ///< That brought it in, and that its finding is filed under.
 };
+
+std::vector<FoundSlower> culprits_of(const search::BisectionReport& found) {
+  std::vector<FoundSlower> slower;
+  for (const search::SeriesBisection& one : found.series) {
+    for (const search::Culprit& culprit : one.result.culprits) {
+      if (culprit.failure.empty()) {
+        slower.push_back({one.series, {culprit.parent}, {culprit.commit}, culprit.change.metric, culprit.merge});
+      }
+    }
+  }
+  return slower;
+}
 
 std::vector<Explanation> explain_each(Experiment& experiment, const std::vector<FoundSlower>& found,
                                       ExplainRequest request) {
@@ -206,6 +218,10 @@ std::vector<Explanation> explain_each(Experiment& experiment, const std::vector<
     request.criteria.watch = {one.metric};
     const Effort before = experiment.effort();
     explanations.push_back(Explainer(experiment, *target, one.base, one.head, request).run(before));
+    if (one.merge) {
+      record(experiment, *target, {project.commit_record(*one.merge).parents.front()}, {*one.merge},
+             explanations.back());
+    }
   }
   experiment.store_failures();
   return explanations;
@@ -253,29 +269,22 @@ std::vector<Explanation> explain_all(Experiment& experiment, const ComparisonRep
 
 std::vector<Explanation> explain_all(Experiment& experiment, const search::BisectionReport& found,
                                      const ExplainRequest& request) {
-  std::vector<FoundSlower> slower;
-  for (const search::SeriesBisection& one : found.series) {
-    for (const search::Culprit& culprit : one.result.culprits) {
-      if (culprit.failure.empty()) {
-        slower.push_back({one.series, {culprit.parent}, {culprit.commit}, culprit.change.metric});
-      }
-    }
-  }
-  return explain_each(experiment, slower, request);
+  return explain_each(experiment, culprits_of(found), request);
 }
 
 std::vector<Explanation> explain_all(Experiment& experiment, const search::NightlyReport& found,
                                      const ExplainRequest& request) {
   std::vector<FoundSlower> slower;
   for (const Finding& finding : found.regressions) {
-    // One that is filed under a merge names the commit inside it.
-    const Commit culprit = experiment.project().commit_record(finding.reasons.empty() ? finding.commit.hash
-                                                                                      : finding.reasons.front().commit);
-    const bool is_inside = culprit.hash != finding.commit.hash;
-    slower.push_back({finding.series,
-                      {is_inside ? culprit.parents.front() : finding.base},
-                      {culprit.hash},
-                      finding.metrics.front().metric});
+    const std::size_t before = slower.size();
+    for (const search::BisectionReport& bisection : found.bisections) {
+      std::ranges::copy_if(culprits_of(bisection), std::back_inserter(slower), [&](const FoundSlower& culprit) {
+        return culprit.series == finding.series && culprit.merge == finding.commit.hash;
+      });
+    }
+    if (slower.size() == before) {
+      slower.push_back({finding.series, {finding.base}, {finding.commit.hash}, finding.metrics.front().metric});
+    }
   }
   return explain_each(experiment, slower, request);
 }

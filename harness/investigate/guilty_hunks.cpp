@@ -9,6 +9,7 @@
 #include "harness/process/files.hpp"
 #include "harness/workspace/builder.hpp"
 #include "harness/workspace/work_folder.hpp"
+#include "harness/workspace/workspace.hpp"
 
 namespace cubisect::investigate {
 namespace {

@@ -106,7 +106,8 @@ void record(Experiment& experiment, const flags::Target& target, const Compariso
 
 void record(Experiment& experiment, const flags::Target& target, const Side& base, const Side& head,
             const Explanation& explanation) {
-  if (!head.is_plain() || !base.settings.empty() || experiment.project().repository().is_worktree(head.commit)) {
+  if (explanation.metric.empty() || !head.is_plain() || !base.settings.empty() ||
+      experiment.project().repository().is_worktree(head.commit)) {
     return;
   }
   const auto span = span_between(experiment, target, {base.commit}, head);

@@ -52,7 +52,7 @@ class Needs {
   std::size_t hunks_;
   std::vector<Need> possible_;
   std::vector<FailedSet> failures_;
-  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): a search that is taken up must choose as before.
+  std::mt19937_64 random_;  ///< Of a fixed seed: a search that is taken up must choose as before.
 };
 
 }  // namespace cubisect::narrow

@@ -8,7 +8,8 @@ from support import Repository
 # A line "use NAME" does not build without a line "define NAME". A file that is not text costs its size.
 BUILD = r"""
 for name in $(grep -rhI '^use ' src | cut -d' ' -f2); do grep -rq "^define $name" src || exit 1; done
-find src -type f -name '*.bin' -printf 'cost %s\n' | cat - $(find src -type f -name '*.txt') > "$0/lines"
+find src -type f -name '*.txt' -exec awk 1 {} + > "$0/lines"
+find src -type f -name '*.bin' -printf 'cost %s\n' >> "$0/lines"
 find src -type f -name '*.txt' -executable -printf 'cost 40\n' >> "$0/lines"
 """
 # Two lines "fuse" cost only together.
@@ -151,7 +152,7 @@ def test_flags_and_no_slowdown_and_bad_input(repo, cubisect):
     commit = repo.commit({"src/a.txt": text(2, "new")})
     assert cubisect.json("explain", commit)["verdict"] == "no_change"
     flagged = recipe(command=["sh", "-c", 'echo "total 10${MORE:-0}"'])
-    repo.recipe(flagged | {"rules": [{"name": "more", "when": {"since": commit}, "env": {"MORE": "9"}}]})
+    repo.recipe(flagged | {"rules": [{"name": "more", "step": "bench", "since": commit, "env": {"MORE": "9"}}]})
     found = cubisect.json("explain", commit)
     assert (found["verdict"], found["hunks"], found["patch"]) == ("flags", [], None)
     assert "--against" in cubisect("explain", root, status=2).stderr
