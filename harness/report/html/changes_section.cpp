@@ -117,7 +117,8 @@ std::string card(const Overview& overview, const Finding& change, const std::opt
   return fmt::format(
       "<article class=\"card regression\" id=\"{}\"><div>{}{}</div>{}{}<pre class=\"commands\">{}</pre></article>\n",
       anchor_of(overview, change), account(overview, change), place ? before_and_after(change, *place) : "", chart,
-stages_figure(overview, change) + (change.explanation ? explained(*change.explanation) : ""), markup_text(commands));
+      stages_figure(overview, change) + (change.explanation ? explained(*change.explanation) : ""),
+      markup_text(commands));
 }
 
 }  // namespace
@@ -135,9 +136,11 @@ std::string changes_section(const Overview& overview, const std::vector<std::vec
     if (listed.is_regression() && index < most_cards) {
       cards += card(overview, listed, place_of(overview, timelines, listed));
     } else {
-      (index < most_unfolded ? entries : folded) +=
-          fmt::format("<li id=\"{}\">{}{}</li>\n", anchor_of(overview, listed), account(overview, listed),
-stages_figure(overview, listed) + (listed.explanation ? "<details><summary>Inside the commit</summary>" + explained(*listed.explanation) + "</details>" : ""));
+      (index < most_unfolded ? entries : folded) += fmt::format(
+          "<li id=\"{}\">{}{}</li>\n", anchor_of(overview, listed), account(overview, listed),
+          stages_figure(overview, listed) + (listed.explanation ? "<details><summary>Inside the commit</summary>" +
+                                                                      explained(*listed.explanation) + "</details>"
+                                                                : ""));
     }
   }
   std::string text = "<section id=\"changes\"><h2>What changed</h2>\n" + cards;
