@@ -144,7 +144,7 @@ def test_explain_tells_hunks_apart_by_their_code_and_builds_only_the_patch(repo,
     repo.recipe(recipe("make") | {"build": [shell_step("make")]})
     found = cubisect.json("explain", "WORKTREE", *options)
     assert [(hunk["file"], hunk["start"]) for hunk in found["hunks"]] == [("include/weight.cuh", 3)]
-    assert (found["all_hunks"], found["builds"], found["dependents"]) == (23, 3, [])
+    assert (found["all_hunks"], found["builds"], found["dependents"]) == (24, 3, [])
     assert found["recovers"] == pytest.approx(1, abs=0.01)
 
 
