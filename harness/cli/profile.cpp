@@ -9,6 +9,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/cli/hot_lines.hpp"
 #include "harness/cli/kernel_arguments.hpp"
 #include "harness/cli/stage_file.hpp"
 #include "harness/gpu/card_lock.hpp"
@@ -81,12 +82,14 @@ class ProfileCommand : public Command {
                             {"--timeout", "SECONDS", "End the program after this time", &timeout_}},
                 .without = target_options};
     stages_.add_to(usage);
+    lines_.add_to(usage);
     kernels_.add_to(usage);
     return usage;
   }
 
   ExitStatus run(const CommonOptions& common) override {
     const flags::Benchmark benchmark = described_benchmark();
+    lines_.check(benchmark, common.format);
     const measure::RunSetting setting{.places = {.source = fs::current_path()},
                                       .environment = process::current_environment(),
                                       .trace_dir = new_trace_dir(common.project.work_dir),
@@ -104,6 +107,7 @@ class ProfileCommand : public Command {
     if (counters_ && benchmark.profiler == flags::Profiler::cupti) {
       add_counters(profile, std::get<Run>(measure::run_benchmark(benchmark, setting, Pass::counters)).profile);
     }
+    const ReasonTable lines = lines_.take(benchmark, setting, profile);
     if (!card.disturbance.empty()) {
       profile.warnings.push_back(card.disturbance + ", so the times may be too long");
     }
@@ -115,7 +119,7 @@ class ProfileCommand : public Command {
                                 : benchmark.only_reads()        ? gpu::any_machine
                                                                 : gpu::describe_machine().name();
     print(report::render(report::ProfiledRun{benchmark.step.name, machine, std::move(profile), card.disturbance,
-                                             card.sm_clock_mhz, card.memory_clock_mhz},
+                                             card.sm_clock_mhz, card.memory_clock_mhz, lines},
                          common.format, table_width()));
     return ExitStatus::ok;
   }
@@ -150,6 +154,7 @@ class ProfileCommand : public Command {
   std::string profiler_ = "cupti";
   std::vector<std::string> collect_;
   bool counters_ = false;
+  HotLines lines_;
   std::string timeline_;
   std::string nvtx_range_;
   std::vector<std::string> ncu_wrapper_;

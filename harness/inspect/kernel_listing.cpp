@@ -1,22 +1,19 @@
 #include "harness/inspect/kernel_listing.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "harness/base/error.hpp"
 #include "harness/git/repository.hpp"
 #include "harness/git/trees.hpp"
-#include "harness/inspect/disassembly.hpp"
+#include "harness/inspect/cubin_listing.hpp"
 #include "harness/inspect/division_lines.hpp"
 #include "harness/inspect/kernel_source.hpp"
 #include "harness/process/files.hpp"
 #include "harness/workspace/compiler_cache.hpp"
 #include "probes/trace/code_hash.hpp"
-#include "probes/trace/cubin_file.hpp"
 #include "probes/trace/kernel_name.hpp"
 
 namespace cubisect::inspect {
@@ -35,7 +32,8 @@ class KernelLister {
 
   /// It has no kernels if the source lacks them.
   Listing list(KernelSource source) {
-    std::ignore = nvdisasm(source, {"--version"});  // Its lack should show before a long compile.
+    // Its lack should show before a long compile.
+    run_nvdisasm({"--version"}, tool_spec(source, scratch_, {}, scratch_), scratch_ / "disassembly");
     std::vector<fs::path> cubins;
     const auto has_kernel = [&](const fs::path& cubin) {
       return !instances_in(process::read_file(cubin), kernel_).empty();
@@ -92,27 +90,8 @@ class KernelLister {
     return path.empty() || *path.begin() == ".." || tree_.kind_of(path).empty() ? "" : path.native();
   }
 
-  [[nodiscard]] std::string nvdisasm(const KernelSource& source, flags::Arguments arguments) const {
-    arguments.insert(arguments.begin(), "nvdisasm");
-    process::ProcessSpec spec = tool_spec(source, scratch_, std::move(arguments), scratch_);
-    spec.output = scratch_ / "disassembly";
-    spec.log_needs.whole = true;
-    fs::remove(spec.output);
-    const process::Outcome outcome = process::run(spec);
-    if (outcome.ending == process::Ending::not_started) {
-      throw Error("nvdisasm is not on the PATH",
-                  "put it there; it comes with the CUDA toolkit, and as conda-forge's cuda-nvdisasm");
-    }
-    if (!outcome.succeeded()) {
-      throw Error(fmt::format("nvdisasm {}: {}", outcome.description, process::log_tail(spec.output, 1)),
-                  "use an nvdisasm that is as new as the compiler");
-    }
-    return process::read_file(spec.output);
-  }
-
   void add_kernels(const KernelSource& source, const fs::path& cubin, Listing& listing) {
-    const std::string bytes = process::read_file(cubin);
-    std::vector<ListedKernel> instances = instances_in(bytes, kernel_);
+    std::vector<ListedKernel> instances = instances_in(process::read_file(cubin), kernel_);
     const auto never_ran = [&](const ListedKernel& one) { return rank_of(one) == kernel_.full_names.size(); };
     if (!std::ranges::all_of(instances, never_ran)) {
       std::erase_if(instances, never_ran);
@@ -120,35 +99,8 @@ class KernelLister {
     if (instances.empty()) {
       return;
     }
-    const probes::CubinFile file(bytes);
-    const probes::Calls calls = file.call_graph();
-    std::set<std::size_t> wanted;
-    std::vector<std::vector<std::string>> sections;
-    for (const ListedKernel& instance : instances) {
-      const auto own = std::ranges::find_if(file.symbols(), [&](const Elf64_Sym& symbol) {
-        return probes::is_kernel(symbol) && file.name_of(symbol) == instance.symbol;
-      });
-      sections.emplace_back();
-      for (const std::int64_t index : probes::reachable(calls, own - file.symbols().begin())) {
-        if (index >= 0 && file.symbols().at(index).st_shndx != SHN_UNDEF) {
-          wanted.insert(index);
-          sections.back().emplace_back(file.name_of(file.symbols()[index]));
-        }
-      }
-    }
-    const Disassembly disassembly =
-        parse_disassembly(nvdisasm(source, {"--print-code", "--print-line-info-inline", "--cuda-function-index",
-                                            fmt::to_string(fmt::join(wanted, ",")), cubin}),
-                          [&](const std::string& compiled) { return own_path(source, compiled); });
-    listing.architecture = disassembly.architecture;
-    for (std::size_t n = 0; n < instances.size(); ++n) {
-      instances[n].functions = functions_of(disassembly, instances[n].symbol, sections[n]);
-      if (instances[n].functions.empty()) {
-        throw Error("nvdisasm printed no instruction of " + instances[n].instance,
-                    "use the nvdisasm of the compiler's own release");
-      }
-      listing.kernels.push_back(std::move(instances[n]));
-    }
+    add_instructions(cubin, std::move(instances), tool_spec(source, scratch_, {}, scratch_),
+                     [&](const std::string& compiled) { return own_path(source, compiled); }, listing);
   }
 
   const workspace::BuiltSlot& built_;

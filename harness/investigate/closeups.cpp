@@ -5,6 +5,7 @@
 #include "db/comparisons.hpp"
 #include "harness/explain/code_table.hpp"
 #include "harness/explain/host_growth.hpp"
+#include "harness/explain/stall_table.hpp"
 #include "harness/stats/elapsed.hpp"
 
 namespace cubisect::investigate {
@@ -56,6 +57,21 @@ explain::ListedSide listed_side(const Experiment& experiment, const Slowdown& sl
   return listed;
 }
 
+/// Only the listing gives samples their lines, so without one none are taken.
+ReasonTable stalling_lines(Observer& observer, const Slowdown& slowdown, const BothSides& code) {
+  const Listing& before = code.base.front().listing;
+  const Listing& after = code.head.front().listing;
+  const auto ratio = explain::kernel_slowdown(slowdown.comparison, slowdown.kernel.names);
+  const auto runs = ratio && !before.kernels.empty() && !after.kernels.empty()
+                        ? observer.take(Pass::samples, 1, "sampling where the kernel stalls")
+                        : std::nullopt;
+  if (!ratio || !runs || runs->base.front().samples.functions.empty() || runs->head.front().samples.functions.empty()) {
+    return {};
+  }
+  return explain::slower_lines({before, runs->base.front().samples}, {after, runs->head.front().samples}, *ratio,
+                               slowdown.hunks);
+}
+
 bool is_slower_elapsed_time(const MetricResult& result) {
   return result.watched && result.verdict == Change::slower && stats::is_elapsed(result.metric);
 }
@@ -100,6 +116,7 @@ void add_closeups(Experiment& experiment, const Slowdown& slowdown, Explanation&
       explanation.code = explain::code_table(listed_side(experiment, slowdown, Turn::base, code->base.front()),
                                              listed_side(experiment, slowdown, Turn::head, code->head.front()),
                                              slowdown.hunks, slowdown.change.metric);
+      explanation.lines = stalling_lines(observer, slowdown, *code);
     }
   }
 

@@ -13,6 +13,7 @@
 #include "harness/measure/printed.hpp"
 #include "harness/measure/profilers.hpp"
 #include "harness/measure/reports.hpp"
+#include "harness/measure/samples_pass.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/process/step_spec.hpp"
 #include "probes/timers/format.hpp"
@@ -147,6 +148,11 @@ class Execution {
       throw Error("launched no kernel that the counters could see", "launch the kernels outside CUDA graphs");
     }
     return metrics;
+  }
+
+  void sample(Run& run) {
+    const Reports unread(benchmark_, setting_.places);
+    read_samples_pass(run_probed(setting_.lists_samples ? "samples,cubins" : "samples"), benchmark_, setting_, run);
   }
 
   void observe_host(Run& run, bool with_stacks) {
@@ -329,6 +335,8 @@ RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& set
     }
     if (pass == Pass::untraced) {
       execution.time_untraced(other);
+    } else if (pass == Pass::samples) {
+      execution.sample(other);
     } else {
       other.profile.metrics = execution.count();
     }
@@ -339,9 +347,8 @@ RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& set
     if (pass == Pass::timed) {
       return execution.failure(error);
     }
-    other.profile.warnings = {
-        fmt::format("no {}: {} {}", pass == Pass::untraced ? "elapsed time without the probe" : "achieved occupancy",
-                    benchmark.step.name, error.what())};
+    const char* missing = pass == Pass::untraced ? "elapsed time without the probe" : pass == Pass::samples ? "stalls by line" : "achieved occupancy";
+    other.profile.warnings = {fmt::format("no {}: {} {}", missing, benchmark.step.name, error.what())};
   }
   return other;
 }

@@ -16,6 +16,9 @@ struct Instruction {
   std::string text;          ///< Such as `@!P0 LDG.E.64 R2, [R4.64]`. A branch's target is an offset: `BRA 0x1b0`.
   /// The innermost inlined frame that lies in the commit's files. Its `file` is empty where none does.
   SourceLine line;
+  /// A bit for each of the six scoreboards that it waits for, and that it counts on while it is under way.
+  std::uint8_t awaits = 0;
+  std::uint8_t signals = 0;
 
   /// With its modifiers: `LDG.E.64`.
   [[nodiscard]] std::string_view opcode() const;

@@ -11,6 +11,7 @@
 #include "harness/model/side.hpp"
 #include "probes/profile.hpp"
 #include "probes/trace/host_time.hpp"
+#include "probes/trace/pc_samples.hpp"
 
 namespace cubisect {
 
@@ -59,6 +60,7 @@ struct Run {
 
   Listing listing;             ///< From `Pass::code`.
   probes::HostTime host_time;  ///< From `Pass::host`.
+  probes::PcSamples samples;  ///< From `Pass::samples`.
 
   /// Such a run stays out of the medians, unless the measurement has no other.
   [[nodiscard]] bool disturbed() const { return !card.disturbance.empty(); }

@@ -168,15 +168,21 @@ std::string hunks_csv(const Explanation& explanation) {
 
 }  // namespace
 
+std::vector<Passage> passages_of(const ReasonTable& table) {
+  std::vector<Passage> passages;
+  if (!table.summary.empty()) {
+    passages.push_back({.sentence = table.summary});
+  }
+  if (!table.rows.empty()) {
+    passages.push_back({.table = table_of(table)});
+  }
+  return passages;
+}
+
 std::vector<Passage> passages_of(const Explanation& explanation) {
   std::vector<Passage> passages;
   for (const ReasonTable* table : {&explanation.code, &explanation.lines, &explanation.host}) {
-    if (!table->summary.empty()) {
-      passages.push_back({.sentence = table->summary});
-    }
-    if (!table->rows.empty()) {
-      passages.push_back({.table = table_of(*table)});
-    }
+    std::ranges::move(passages_of(*table), std::back_inserter(passages));
   }
   if (!explanation.hunks.empty()) {
     passages.insert(passages.end(), {{.sentence = hunks_sentence(explanation)},

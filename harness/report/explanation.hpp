@@ -19,6 +19,8 @@ struct Passage {
   std::string command;
 };
 
+[[nodiscard]] std::vector<Passage> passages_of(const ReasonTable& table);
+
 /// All that an explanation adds to a finding's headline and reasons.
 [[nodiscard]] std::vector<Passage> passages_of(const Explanation& explanation);
 

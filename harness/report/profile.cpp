@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "harness/report/explanation.hpp"
 #include "harness/report/fit.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
@@ -216,6 +218,7 @@ std::string as_json(const ProfiledRun& run) {
   return json_text({{"schema", 1},
                     {"kernels", kernels},
                     {"metrics", metrics},
+                    {"lines", reasons_json(run.lines)},
                     {"disturbance", run.disturbance},
                     {"sm_clock_mhz", run.sm_clock_mhz},
                     {"memory_clock_mhz", run.memory_clock_mhz},
@@ -250,7 +253,8 @@ std::string render(const ProfiledRun& run, Format format, std::size_t width) {
   if (const Table stages = stage_table(profile); !stages.rows.empty()) {
     host.insert(0, render(stages, format) + "\n");
   }
-  return render(kernels, format) + "\n" + host + "\n" + paragraph(run.machine + clocks, format);
+  const std::string lines = run.lines.summary.empty() ? "" : render(passages_of(run.lines), format, width);
+  return render(kernels, format) + lines + "\n" + host + "\n" + paragraph(run.machine + clocks, format);
 }
 
 }  // namespace cubisect::report

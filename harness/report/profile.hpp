@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "harness/model/reason_table.hpp"
 #include "harness/report/fit.hpp"
 #include "harness/report/table.hpp"
 #include "probes/profile.hpp"
@@ -16,6 +17,7 @@ struct ProfiledRun {
   std::string disturbance;
   unsigned sm_clock_mhz = 0;  ///< Zero where unknown.
   unsigned memory_clock_mhz = 0;
+  ReasonTable lines;  ///< Where they were asked for.
 };
 
 /// The kernels, slowest first, and then the figures of the run as a whole.

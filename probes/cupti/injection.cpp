@@ -10,6 +10,7 @@
 #include "probes/cupti/counters.hpp"
 #include "probes/cupti/host_spans.hpp"
 #include "probes/cupti/stages.hpp"
+#include "probes/cupti/sampling.hpp"
 #include "probes/cupti/trace_writer.hpp"
 #include "probes/job_rank.hpp"
 #include "probes/trace/code_hash.hpp"
@@ -29,11 +30,13 @@ struct Probe {
   const std::string collect{text_of(std::getenv(wire::collect_variable))};
   const bool counts = collects("counters");
   const bool tracks_calls = collects("nvtx");
+  const bool samples = collects("samples");
   const std::string folder;
   TraceWriter writer{folder};
   ActivityRecorder activity{writer, collects("copies")};
   CounterRecorder counters{writer};
   StageRecorder stages{writer};
+  SampleRecorder sampler{writer, collects("cubins") ? folder : ""};
   CUpti_SubscriberHandle subscriber = nullptr;
 };
 
@@ -65,9 +68,24 @@ void CUPTIAPI on_buffer_done(CUcontext, std::uint32_t, std::uint8_t* buffer, std
   guarded(wire::Problem::unreadable, [&] { probe->activity.take_back(buffer, used); });
 }
 
+void end_sampling() {
+  guarded(wire::Problem::counters, [] { probe->sampler.finish(); });
+}
+
+void sample_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  guarded(wire::Problem::counters, [&] { probe->sampler.on_resource(id, resource); });
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    // Registered this late, it runs before CUPTI takes down what it has just set up.
+    [[maybe_unused]] static const int registered = std::atexit(end_sampling);
+  }
+}
+
 void listen_for_marked_launches();
 
 void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  if (probe->samples) {
+    return sample_resource(id, resource);
+  }
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
     return probe->counters.on_context_destroyed(resource.context);
   }
@@ -166,9 +184,18 @@ void start_counting() {
   enable_driver_calls({"cuLaunchKernel", "cuLaunchCooperativeKernel", "cuStreamBeginCapture", "cuStreamEndCapture"});
 }
 
+void start_sampling() {
+  for (const auto id : {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                        CUPTI_CBID_RESOURCE_MODULE_LOADED}) {
+    enable_callback(CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+}
+
 void finish() {
   guarded(wire::Problem::detached, [] {
-    if (!probe->counts) {
+    if (probe->samples) {
+      probe->sampler.finish();
+    } else if (!probe->counts) {
       probe->activity.drain();
     }
     probe->writer.close();
@@ -188,7 +215,7 @@ void start(const char* folder) {
     // After a fatal error CUPTI detaches itself, and the rest of the run would look fast.
     enable_callback(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 #endif
-    probe->counts ? start_counting() : start_tracing();
+    probe->counts ? start_counting() : probe->samples ? start_sampling() : start_tracing();
     std::atexit(finish);
   });
 }

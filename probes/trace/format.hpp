@@ -13,7 +13,7 @@ inline constexpr std::string_view magic = "cubisect trace 1";
 inline constexpr std::string_view file_extension = ".trace";
 
 inline constexpr const char* folder_variable = "CUBISECT_TRACE_DIR";
-/// Any of the words copies, nvtx and host; or counters, which replaces tracing.
+/// Any of the words copies, nvtx and host; or counters or samples, which replace tracing.
 inline constexpr const char* collect_variable = "CUBISECT_COLLECT";
 
 enum class Kind : std::uint8_t {
@@ -30,7 +30,12 @@ enum class Kind : std::uint8_t {
   call,
   sample,
   traits,
-  host_span
+  host_span,
+  module_kernel = 40,  ///< These are in sample_format.hpp.
+  pc_function,
+  stall_name,
+  pc_count,
+  pc_totals,
 };
 
 struct Header {

@@ -159,8 +159,26 @@ class RecordScanner {
         trace_.samples.emplace_back(raw.text_after(sample), sample);
         return;
       }
+      case wire::Kind::module_kernel:
+        return add_pc_record<wire::ModuleKernel>(raw);
+      case wire::Kind::pc_function:
+        return add_pc_record<wire::PcFunction>(raw);
+      case wire::Kind::stall_name:
+        return add_pc_record<wire::StallName>(raw);
+      case wire::Kind::pc_count:
+        return add_pc_record<wire::PcCount>(raw);
+      case wire::Kind::pc_totals:
+        return add_pc_record<wire::PcTotals>(raw);
     }
     if (!trace_.stages.add(raw.kind, raw.body)) {
+      throw_damaged();
+    }
+  }
+
+  template <typename Record>
+  void add_pc_record(const RawRecord& raw) {
+    const auto record = raw.as<Record>();
+    if (!trace_.pc.add(record, raw.text_after(record))) {
       throw_damaged();
     }
   }

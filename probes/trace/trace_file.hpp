@@ -11,6 +11,7 @@
 
 #include "probes/trace/format.hpp"
 #include "probes/trace/stage_records.hpp"
+#include "probes/trace/pc_records.hpp"
 
 namespace cubisect::probes {
 
@@ -36,6 +37,7 @@ struct TraceFile {
   std::map<std::string, wire::Traits> traits;  ///< By symbol.
   std::vector<std::pair<std::string, wire::Sample>> samples;
   StageRecords stages;
+  PcRecords pc;
   std::vector<Block> blocks;
 };
 

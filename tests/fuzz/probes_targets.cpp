@@ -15,6 +15,7 @@
 #include "probes/trace/host_accounts.hpp"
 #include "probes/trace/interpret.hpp"
 #include "probes/trace/kernel_name.hpp"
+#include "probes/trace/pc_samples.hpp"
 #include "probes/trace/resources.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -155,6 +156,31 @@ void fuzz_host(std::string_view input) {
   });
 }
 
+/// The trace of a run under sampling. Its totals are mended, since nearly no changed count fits their checksum.
+void fuzz_samples(std::string_view input) {
+  std::string trace = sealed(input);
+  std::uint64_t checksum = 0;
+  wire::Header header{wire::Kind::start};
+  for (std::size_t at = wire::magic.size(); trace.size() >= at + sizeof header + sizeof(wire::PcTotals); at += header.size) {
+    at += trace.copy(reinterpret_cast<char*>(&header), sizeof header, at);
+    if (wire::PcCount count{}; header.kind == wire::Kind::pc_count) {
+      trace.copy(reinterpret_cast<char*>(&count), sizeof count, at);
+      checksum = wire::with_count(checksum, count);
+    } else if (header.kind == wire::Kind::pc_totals) {
+      trace.replace(at + offsetof(wire::PcTotals, checksum), sizeof checksum, reinterpret_cast<const char*>(&checksum), sizeof checksum);
+    }
+  }
+  scratch_file("0.trace", trace);
+  may_refuse<Error>([&] {
+    const PcSamples samples = interpret_samples(scan_traces(scratch_folder()));
+    std::uint64_t kept = 0;
+    for (const SampledFunction& function : samples.functions) {
+      kept += function.count();
+    }
+    require(kept + samples.lost == samples.taken, "every sample is kept or counted as lost");
+  });
+}
+
 /// The records of a run's processes.
 void fuzz_timers(std::string_view input) {
   may_refuse<Error>([&] {
@@ -216,7 +242,7 @@ std::vector<Target> probes_targets() {
   std::vector<Target> targets{{"trace", fuzz_trace},           {"stage-picture", fuzz_stage_picture},
                               {"timers", fuzz_timers},         {"device", fuzz_device},
                               {"cubin", fuzz_cubin},           {"kernel-name", fuzz_kernel_name},
-                              {"traccc-csv", fuzz_traccc_csv}, {"host", fuzz_host}};
+                              {"traccc-csv", fuzz_traccc_csv}, {"host", fuzz_host}, {"pc-samples", fuzz_samples}};
   for (const ReaderFormat& format : reader_formats()) {
     targets.push_back({std::string(format.name), [&format](std::string_view input) { fuzz_reader(format, input); }});
   }
