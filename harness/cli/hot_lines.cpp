@@ -6,7 +6,8 @@
 namespace cubisect::cli {
 
 void HotLines::add_to(Usage& usage) {
-  usage.options.push_back({"--lines", "", "Run once more, for the source lines that take the kernels longest", &wanted_});
+  usage.options.push_back(
+      {"--lines", "", "Run once more, for the source lines that take the kernels longest", &wanted_});
 }
 
 void HotLines::check(const flags::Benchmark& benchmark, report::Format format) const {
@@ -27,7 +28,8 @@ ReasonTable HotLines::take(const flags::Benchmark& benchmark, measure::RunSettin
   const Run run = std::get<Run>(measure::run_benchmark(benchmark, setting, Pass::samples));
   profile.warnings.insert(profile.warnings.end(), run.profile.warnings.begin(), run.profile.warnings.end());
   if (!benchmark.nvtx_range.empty() || benchmark.skip_events > 0) {
-    profile.warnings.emplace_back("the lines are those of all launches, whatever --nvtx-range or --skip-events leave out");
+    profile.warnings.emplace_back(
+        "the lines are those of all launches, whatever --nvtx-range or --skip-events leave out");
   }
   return run.listing.kernels.empty() ? ReasonTable() : explain::hottest_lines({run.listing, run.samples});
 }

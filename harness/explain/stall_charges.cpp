@@ -29,8 +29,8 @@ unsigned partly_awaited(const Instruction& instruction) {
 
 bool is_division_routine(std::string_view symbol) {
   const std::size_t start = symbol.find("__cuda_sm");
-  return start != std::string_view::npos &&
-         (symbol.find("_div_", start) != std::string_view::npos || symbol.find("_rem_", start) != std::string_view::npos);
+  return start != std::string_view::npos && (symbol.find("_div_", start) != std::string_view::npos ||
+                                             symbol.find("_rem_", start) != std::string_view::npos);
 }
 
 class Charger {

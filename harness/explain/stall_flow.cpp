@@ -17,7 +17,8 @@ bool leaves_block(const Instruction& instruction) {
 /// A condition is a guard in front, or an operand before the target, as in `BRA.DIV UR4, 0x2b0`.
 bool never_falls_through(const Instruction& instruction) {
   const std::string& text = instruction.text;
-  const bool has_condition = text.starts_with("BRA") && (text.find(',') != std::string::npos || text.starts_with("BRA.DIV"));
+  const bool has_condition =
+      text.starts_with("BRA") && (text.find(',') != std::string::npos || text.starts_with("BRA.DIV"));
   return leaves_block(instruction) && !text.starts_with('@') && !has_condition;
 }
 

@@ -65,11 +65,12 @@ struct LineShare {
     for (const auto& [cause, amount] : causes) {
       resources[cause.resource] += amount;
     }
-    const Resource resource = std::ranges::max_element(resources, {}, [](const auto& one) { return one.second; })->first;
+    const Resource resource =
+        std::ranges::max_element(resources, {}, [](const auto& one) { return one.second; })->first;
     const auto top = std::ranges::max_element(
         causes, {}, [&](const auto& one) { return std::pair(one.first.resource == resource, one.second); });
-    return {line.file, static_cast<double>(line.line), 100 * share,
-            std::string(plain_words(resource)), top->first.stall};
+    return {line.file, static_cast<double>(line.line), 100 * share, std::string(plain_words(resource)),
+            top->first.stall};
   }
 };
 
@@ -135,7 +136,8 @@ ReasonTable slower_lines(const SampledCode& base, const SampledCode& head, doubl
     }
   }
   keep_largest(lines, least_slower_share, max_slower_lines);
-  ReasonTable table{.summary = fmt::format("{}, in {:.0f} samples of the kernel before and {:.0f} after.", lines.empty() ? "No line stands out" : "These lines take longer",
+  ReasonTable table{.summary = fmt::format("{}, in {:.0f} samples of the kernel before and {:.0f} after.",
+                                           lines.empty() ? "No line stands out" : "These lines take longer",
                                            base_samples, head_samples) +
                                share_without_lines(without_lines, "the slowdown"),
                     .columns = line_columns()};

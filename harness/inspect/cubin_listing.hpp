@@ -15,7 +15,7 @@ std::string run_nvdisasm(const std::vector<std::string>& arguments, process::Pro
 
 /// Has nvdisasm list these kernels of a cubin, and adds them to the listing. It runs with the variables and in the
 /// folder of `tool`, and writes beside the cubin. Throws an Error that says why it cannot.
-void add_instructions(const std::filesystem::path& cubin, std::vector<ListedKernel> instances, process::ProcessSpec tool,
-                      const OwnPath& own_path, Listing& listing);
+void add_instructions(const std::filesystem::path& cubin, std::vector<ListedKernel> instances,
+                      process::ProcessSpec tool, const OwnPath& own_path, Listing& listing);
 
 }  // namespace cubisect::inspect

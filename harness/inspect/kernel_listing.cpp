@@ -99,8 +99,9 @@ class KernelLister {
     if (instances.empty()) {
       return;
     }
-    add_instructions(cubin, std::move(instances), tool_spec(source, scratch_, {}, scratch_),
-                     [&](const std::string& compiled) { return own_path(source, compiled); }, listing);
+    add_instructions(
+        cubin, std::move(instances), tool_spec(source, scratch_, {}, scratch_),
+        [&](const std::string& compiled) { return own_path(source, compiled); }, listing);
   }
 
   const workspace::BuiltSlot& built_;

@@ -347,7 +347,9 @@ RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& set
     if (pass == Pass::timed) {
       return execution.failure(error);
     }
-    const char* missing = pass == Pass::untraced ? "elapsed time without the probe" : pass == Pass::samples ? "stalls by line" : "achieved occupancy";
+    const char* missing = pass == Pass::untraced  ? "elapsed time without the probe"
+                          : pass == Pass::samples ? "stalls by line"
+                                                  : "achieved occupancy";
     other.profile.warnings = {fmt::format("no {}: {} {}", missing, benchmark.step.name, error.what())};
   }
   return other;

@@ -25,7 +25,7 @@ struct RunSetting {
   bool inherit_input = false;                ///< Without a `stdin`, the program reads ours instead of nothing.
   std::optional<process::KnownTimes> times;  ///< Without them, only its own `timeout` ends it.
   bool lists_samples = false;  ///< A run for samples also gets a listing, by the line tables of the code that it loads.
-  probes::Metrics traced;                    ///< For an untraced run: those of a timed one, which say what counts.
+  probes::Metrics traced;      ///< For an untraced run: those of a timed one, which say what counts.
 };
 
 using RunResult = std::variant<Run, Failure>;

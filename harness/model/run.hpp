@@ -60,7 +60,7 @@ struct Run {
 
   Listing listing;             ///< From `Pass::code`.
   probes::HostTime host_time;  ///< From `Pass::host`.
-  probes::PcSamples samples;  ///< From `Pass::samples`.
+  probes::PcSamples samples;   ///< From `Pass::samples`.
 
   /// Such a run stays out of the medians, unless the measurement has no other.
   [[nodiscard]] bool disturbed() const { return !card.disturbance.empty(); }

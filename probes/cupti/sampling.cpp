@@ -129,8 +129,9 @@ class SampleRecorder::Session {
       for (std::size_t k = 0; k < place.stallReasonCount; ++k) {
         const auto [index, samples] = place.stallReason[k];
         if (const auto stall = stalls_.find(index); stall != stalls_.end() && samples > 0) {
-          recorder_.add(place.cubinCrc, text_of(place.functionName),
-                        {.offset = static_cast<std::uint32_t>(place.pcOffset), .stall = stall->second, .samples = samples});
+          recorder_.add(
+              place.cubinCrc, text_of(place.functionName),
+              {.offset = static_cast<std::uint32_t>(place.pcOffset), .stall = stall->second, .samples = samples});
         }
       }
     }

@@ -19,7 +19,8 @@ namespace cubisect::probes::cupti {
 class SampleRecorder {
  public:
   /// Modules that have line tables are left in `cubin_folder`, unless that is empty.
-  SampleRecorder(TraceWriter& writer, std::string cubin_folder) : writer_(writer), cubin_folder_(std::move(cubin_folder)) {}
+  SampleRecorder(TraceWriter& writer, std::string cubin_folder)
+      : writer_(writer), cubin_folder_(std::move(cubin_folder)) {}
 
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   /// Ends all sampling, and writes what is left. A second call does nothing.

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "probes/trace/format.hpp"
-#include "probes/trace/stage_records.hpp"
 #include "probes/trace/pc_records.hpp"
+#include "probes/trace/stage_records.hpp"
 
 namespace cubisect::probes {
 

@@ -161,13 +161,15 @@ void fuzz_samples(std::string_view input) {
   std::string trace = sealed(input);
   std::uint64_t checksum = 0;
   wire::Header header{wire::Kind::start};
-  for (std::size_t at = wire::magic.size(); trace.size() >= at + sizeof header + sizeof(wire::PcTotals); at += header.size) {
+  for (std::size_t at = wire::magic.size(); trace.size() >= at + sizeof header + sizeof(wire::PcTotals);
+       at += header.size) {
     at += trace.copy(reinterpret_cast<char*>(&header), sizeof header, at);
     if (wire::PcCount count{}; header.kind == wire::Kind::pc_count) {
       trace.copy(reinterpret_cast<char*>(&count), sizeof count, at);
       checksum = wire::with_count(checksum, count);
     } else if (header.kind == wire::Kind::pc_totals) {
-      trace.replace(at + offsetof(wire::PcTotals, checksum), sizeof checksum, reinterpret_cast<const char*>(&checksum), sizeof checksum);
+      trace.replace(at + offsetof(wire::PcTotals, checksum), sizeof checksum, reinterpret_cast<const char*>(&checksum),
+                    sizeof checksum);
     }
   }
   scratch_file("0.trace", trace);
@@ -242,7 +244,8 @@ std::vector<Target> probes_targets() {
   std::vector<Target> targets{{"trace", fuzz_trace},           {"stage-picture", fuzz_stage_picture},
                               {"timers", fuzz_timers},         {"device", fuzz_device},
                               {"cubin", fuzz_cubin},           {"kernel-name", fuzz_kernel_name},
-                              {"traccc-csv", fuzz_traccc_csv}, {"host", fuzz_host}, {"pc-samples", fuzz_samples}};
+                              {"traccc-csv", fuzz_traccc_csv}, {"host", fuzz_host},
+                              {"pc-samples", fuzz_samples}};
   for (const ReaderFormat& format : reader_formats()) {
     targets.push_back({std::string(format.name), [&format](std::string_view input) { fuzz_reader(format, input); }});
   }

@@ -140,7 +140,8 @@ TEST(Stalls, LinesAreMatchedAcrossTheDiffAndScaledToTheMeasuredTimes) {
   const std::vector<Hunk> two_more{{.file = "k.cu", .start = 1, .lines = 2, .old_start = 0, .old_lines = 0}};
   const auto base = issuing({{1, 80'000}, {3, 20'000}});
   const auto head = issuing({{2, 1'000}, {3, 8'000}, {5, 6'000}});  // From a tenth of the launches.
-  EXPECT_THAT(lines_and_shares(slower_lines(base.code(), head.code(), 1.5, two_more)), ElementsAre(Pair(5, 80), Pair(2, 20)));
+  EXPECT_THAT(lines_and_shares(slower_lines(base.code(), head.code(), 1.5, two_more)),
+              ElementsAre(Pair(5, 80), Pair(2, 20)));
 }
 
 TEST(Stalls, NoLineIsNamedOnTooFewSamplesOrOnOtherCode) {
