@@ -1,4 +1,4 @@
-add_library(cubisect_stacks MODULE recording.cpp sampler.cpp waits.cpp)
+add_library(cubisect_stacks MODULE fault_guard.cpp recording.cpp sampler.cpp waits.cpp)
 target_link_libraries(cubisect_stacks PRIVATE cubisect_options rt ${CMAKE_DL_LIBS})
 # It is preloaded into other people's programs. With an unwinder of its own, it shares no lock with their exceptions.
 target_compile_options(cubisect_stacks PRIVATE -O2 -fno-sanitize=all -fno-exceptions -ftls-model=initial-exec)

@@ -18,6 +18,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "probes/stacks/fault_guard.hpp"
 #include "probes/stacks/recording.hpp"
 
 namespace cubisect::probes::stacks {
@@ -89,7 +90,7 @@ void take_sample(bool is_blocked) {
     sample.weight += timer.interval;
   }
   CallStack stack;
-  _Unwind_Backtrace(add_frame, &stack);
+  call_guarded([](void* frames) { _Unwind_Backtrace(add_frame, frames); }, &stack);
   // One that was preempted says little of the cost.
   timer.cost = ((7 * timer.cost) + std::min(now_ns() - sample.taken, shortest_interval_ns)) / 8;
   record_sample(sample, {stack.frames.data(), stack.size});
@@ -173,6 +174,8 @@ bool skip_missed_samples() {
   action.sa_sigaction = on_timer;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigfillset(&action.sa_mask);
+  sigdelset(&action.sa_mask, SIGSEGV);
+  start_guarding();
   sigaction(sample_signal, &action, nullptr);
   pthread_key_create(&thread_end, stop_thread);
   pthread_atfork(nullptr, nullptr, start_process);

@@ -1,11 +1,11 @@
 // What the sampler puts in front of the C library's functions.
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include <cerrno>
 #include <cstdlib>
 
+#include "probes/stacks/next.hpp"
 #include "probes/stacks/recording.hpp"
 #include "probes/stacks/sampler.hpp"
 
@@ -14,14 +14,6 @@ namespace {
 
 /// Stands for each function that is wrapped: none takes more than six integers or pointers.
 using AnyCall = long(long, long, long, long, long, long);
-
-template <typename Function>
-Function* next_of(Function*& known, const char* name) {
-  if (known == nullptr) {
-    known = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
-  }
-  return known;
-}
 
 struct ThreadStart {
   void* (*function)(void*);
@@ -36,8 +28,6 @@ void* run_thread(void* data) {
 }
 
 }  // namespace
-
-// Each of these goes by the C library's name only for the linker, so that its declaration cannot clash with a header's.
 
 [[gnu::visibility("default")]] int create_thread(pthread_t* thread, const pthread_attr_t* attributes,
                                                  void* (*function)(void*), void* argument) asm("pthread_create");

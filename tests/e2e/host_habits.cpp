@@ -1,8 +1,8 @@
 // Does what a careless sampler would break. Exits with 0 only if it noticed nothing.
 #include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -20,13 +20,16 @@
 #include <thread>
 #include <vector>
 
-#define CHECK(holds)                                 \
-  if (!(holds)) {                                    \
-    std::fprintf(stderr, "%s: %d\n", #holds, errno); \
-    std::_Exit(1);                                   \
-  }
+#define CHECK(holds) check(holds, #holds)
 
 namespace {
+
+void check(bool holds, const char* text) {
+  if (!holds) {
+    std::fprintf(stderr, "%s: errno %d\n", text, errno);
+    std::_Exit(1);
+  }
+}
 
 volatile std::sig_atomic_t signals = 0;
 void count_signal(int) { signals = signals + 1; }
@@ -101,11 +104,11 @@ void children() {
   throw std::runtime_error(held);
 }
 
-void exceptions(int milliseconds) {
+void exceptions() {
   std::vector<std::jthread> threads(2);
   for (std::jthread& thread : threads) {
-    thread = std::jthread([=] {
-      repeat_for(milliseconds, [] {
+    thread = std::jthread([] {
+      repeat_for(200, [] {
         try {
           fail();
         } catch (const std::runtime_error& error) {
@@ -114,6 +117,29 @@ void exceptions(int milliseconds) {
       });
     });
   }
+}
+
+/// Its frame's description points to address 16.
+[[gnu::noinline]] void misdescribed() {
+#ifdef __x86_64__
+  long count = 1'000'000;
+  asm volatile(".cfi_remember_state; .cfi_def_cfa rcx, 0; 1: dec %0; jnz 1b; .cfi_restore_state"
+               : "+r"(count)
+               : "c"(16));
+#endif
+}
+
+void* volatile guarded_page = nullptr;
+
+void faults() {
+  repeat_for(10, misdescribed);
+  const auto allow = [](int) { CHECK(guarded_page != nullptr && mprotect(guarded_page, 1, PROT_WRITE) == 0); };
+  CHECK(std::signal(SIGSEGV, allow) == SIG_DFL);
+  repeat_for(10, misdescribed);
+  guarded_page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  *static_cast<volatile char*>(guarded_page) = 1;
+  struct sigaction action{};
+  CHECK(sigaction(SIGSEGV, nullptr, &action) == 0 && action.sa_handler == +allow);
 }
 
 void cancellation() {
@@ -126,11 +152,12 @@ void cancellation() {
 
 }  // namespace
 
-int main(int count, char** words) {
+int main() {
   waits();
   long_write();
   children();
-  exceptions(count > 1 ? std::stoi(words[1]) : 200);
+  exceptions();
+  faults();
   cancellation();
   own_profiler();
   signals = 0;
