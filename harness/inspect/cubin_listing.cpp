@@ -51,8 +51,8 @@ std::string run_nvdisasm(const std::vector<std::string>& arguments, process::Pro
   return process::read_file(spec.output);
 }
 
-void add_instructions(const std::filesystem::path& cubin, std::vector<ListedKernel> instances, process::ProcessSpec tool,
-                      const OwnPath& own_path, Listing& listing) {
+void add_instructions(const std::filesystem::path& cubin, std::vector<ListedKernel> instances,
+                      process::ProcessSpec tool, const OwnPath& own_path, Listing& listing) {
   const std::string bytes = process::read_file(cubin);
   const probes::CubinFile file(bytes);
   const probes::Calls calls = file.call_graph();
@@ -70,7 +70,11 @@ void add_instructions(const std::filesystem::path& cubin, std::vector<ListedKern
       }
     }
   }
-  const Disassembly disassembly = parse_disassembly(run_nvdisasm({"--print-code", "--print-line-info-inline", "--cuda-function-index", fmt::to_string(fmt::join(wanted, ",")), cubin}, std::move(tool), cubin.native() + ".disassembly"), own_path);
+  const Disassembly disassembly =
+      parse_disassembly(run_nvdisasm({"--print-code", "--print-line-info-inline", "--cuda-function-index",
+                                      fmt::to_string(fmt::join(wanted, ",")), cubin},
+                                     std::move(tool), cubin.native() + ".disassembly"),
+                        own_path);
   listing.architecture = disassembly.architecture;
   for (std::size_t n = 0; n < instances.size(); ++n) {
     instances[n].functions = functions_of(disassembly, instances[n].symbol, sections[n]);
