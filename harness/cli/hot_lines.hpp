@@ -16,6 +16,8 @@ class HotLines {
   [[nodiscard]] ReasonTable take(const flags::Benchmark& benchmark, measure::RunSetting setting,
                                  probes::Profile& profile) const;
 
+  [[nodiscard]] bool is_wanted() const { return wanted_; }
+
  private:
   bool wanted_ = false;
 };

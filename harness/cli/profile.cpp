@@ -95,7 +95,10 @@ class ProfileCommand : public Command {
                                       .trace_dir = new_trace_dir(common.project.work_dir),
                                       .timeline = timeline_,
                                       .inherit_input = true};
-    const process::Descriptor held = benchmark.only_reads() ? process::Descriptor() : gpu::wait_for_card(tell);
+    // A card's counters serve one process at a time.
+    const process::Descriptor held = benchmark.only_reads()            ? process::Descriptor()
+                                     : counters_ || lines_.is_wanted() ? gpu::hold_card(gpu::describe_machine(), tell)
+                                                                       : gpu::wait_for_card(tell);
     auto result = measure::run_benchmark(benchmark, setting);
     if (const auto* failed = std::get_if<Failure>(&result)) {
       throw failed->kind == FailureKind::launch

@@ -128,12 +128,20 @@ ReasonTable slower_lines(const SampledCode& base, const SampledCode& head, doubl
   }
   std::vector<LineShare> lines;
   double without_lines = 0;
+  double grown = 0;
   for (const auto& [line, causes] : growth) {
     const double share = sum_of(causes);
     if (share > least_significance * std::sqrt(variances[line])) {
       without_lines += line.file.empty() ? share : 0;
+      grown += share;
       lines.push_back({line, share, causes, ""});
     }
+  }
+  // Warps that have more to do wait less on other lines, so the lines that grew can add up to more than the slowdown.
+  grown = std::max(grown, 1.0);
+  without_lines /= grown;
+  for (LineShare& one : lines) {
+    one.share /= grown;
   }
   keep_largest(lines, least_slower_share, max_slower_lines);
   ReasonTable table{.summary = fmt::format("{}, in {:.0f} samples of the kernel before and {:.0f} after.",

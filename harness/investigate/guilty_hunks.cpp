@@ -142,8 +142,7 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
   if (!found.is_finished) {
     explanation.remarks.emplace_back(
         "Undoing fewer hunks was not seen to help. Builds of this code may differ in speed by chance, or the machine "
-        "may "
-        "be too noisy for a slowdown of this size.");
+        "may be too noisy for a slowdown of this size.");
   }
   db::finish_search(experiment.store(), search.id, std::time(nullptr));
 }

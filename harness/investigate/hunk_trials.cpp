@@ -81,7 +81,9 @@ std::vector<std::string> HunkTrials::compile(const std::vector<narrow::HunkSet>&
     places.push_back(side == slowdown_.base.side ? 0 : side.patch.onto.empty() ? SIZE_MAX : sides.size() - 1);
   }
   sides.push_back(slowdown_.head);
-  experiment_.progress().stage(fmt::format("compiling {} with some hunks undone", slowdown_.kernel.names.front()));
+  experiment_.progress().stage(fmt::format("compiling {} with some hunks undone, after {}",
+                                           slowdown_.kernel.names.front(),
+                                           counted(experiment_.effort().compiles, "compile")));
   const std::vector<std::string> found = experiment_.compile(sides, slowdown_.kernel).codes;
   std::vector<std::string> codes;
   for (std::size_t n = 0; n < places.size() && !found.empty(); ++n) {

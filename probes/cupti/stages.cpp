@@ -183,19 +183,25 @@ class StageRecorder::Recording {
   void join_lanes(std::span<const std::uint32_t> counts, const std::vector<Mark>& marks, std::size_t column,
                   std::uint16_t warp, std::vector<wire::WarpMark>& joined) {
     for (std::uint32_t row = 0; row < std::min(std::ranges::max(counts), launch_.rows); ++row) {
-      const auto start = std::ssize(joined);
+      const auto add = [&, start = std::ssize(joined)](const wire::WarpMark& mark) {
+        const auto same = std::find_if(joined.begin() + start, joined.end(), [&](const wire::WarpMark& other) {
+          return other.enter == mark.enter && other.leave == mark.leave && other.stage == mark.stage;
+        });
+        (same != joined.end() ? *same : joined.emplace_back(mark)).lanes |= mark.lanes;
+      };
       for (std::uint32_t lane = 0; lane < counts.size(); ++lane) {
         if (row >= counts[lane]) {
           continue;
         }
         const Mark& mark = marks[row * columns() + column + lane];
         const bool is_cut = row + 1 == launch_.rows && counts[lane] > launch_.rows;
-        const std::uint16_t stage = is_cut ? wire::WarpMark::out_of_room : stage_named(mark.name);
-        const auto same = std::find_if(joined.begin() + start, joined.end(), [&](const wire::WarpMark& other) {
-          return other.enter == mark.enter && other.leave == mark.leave && other.stage == stage;
-        });
-        (same != joined.end() ? *same : joined.emplace_back(mark.enter, mark.leave, 0, warp, stage)).lanes |= 1U
-                                                                                                              << lane;
+        const auto cost = static_cast<std::uint8_t>(mark.name >> cubisect_stages::cost_shift);
+        // The first has no stage before it.
+        if (row > 0 && cost > 0) {
+          add({mark.enter - cost, mark.enter, 1U << lane, warp, wire::WarpMark::marking});
+        }
+        const std::uint64_t name = mark.name - (std::uint64_t{cost} << cubisect_stages::cost_shift);
+        add({mark.enter, mark.leave, 1U << lane, warp, is_cut ? wire::WarpMark::out_of_room : stage_named(name)});
       }
     }
   }

@@ -14,12 +14,15 @@ namespace cubisect_stages {
 
 constexpr unsigned armed = 0xC0B157A1U;
 constexpr unsigned tick_shift = 4;
+constexpr unsigned cost_shift = 48;
 constexpr unsigned length_shift = 56;
 
 /// Times are in ticks of 16 ns. The lowest bit is always set, so that a `leave` of 0 means never.
 struct alignas(16) Mark {
   unsigned enter, leave;
-  unsigned long long name;  ///< Its address, with its length in the top byte; 0 for a wait.
+  /// The top byte is the name's length, the next the ticks that marking took before `enter`, and the rest the name's
+  /// address. A wait has no name.
+  unsigned long long name;
 };
 
 /// All zero, but during a launch that is recorded.
@@ -49,6 +52,8 @@ __attribute__((constructor)) static void cubisect_announce_stages() {
   if (folder != nullptr && snprintf(path, sizeof path, "%s/stage-marks", folder) < static_cast<int>(sizeof path)) {
     if (FILE* file = fopen(path, "a")) {
       fclose(file);
+      // The probe must see a kernel's code before its first launch, and not during it.
+      setenv("CUDA_MODULE_DATA_LOADING", "EAGER", 0);
     }
   }
 }
@@ -105,19 +110,22 @@ class Visit {
     asm volatile("st.global.u32 [%0], %1;" ::"l"(place), "r"(value) : "memory");
   }
 
-  // The clock is read once the count has arrived, so that the first stage does not pay for a cold cache.
+  // The clock is read before and after, so that no stage pays for fetching the count.
   __device__ __forceinline__ void enter(unsigned column, unsigned long long name) {
     if (column == none) {
       return;
     }
+    const unsigned began = now();
     const Control control = cubisect_stage_control;
     unsigned row;
     asm volatile("ld.global.ca.u32 %0, [%1];" : "=r"(row) : "l"(control.counts + column) : "memory");
     store(control.counts + column, min(row, control.rows) + 1);
     if (row < control.rows) {
       index_ = row * (control.blocks * control.threads) + column;
+      const unsigned entered = now();
+      const unsigned long long cost = min(entered - began, 254U);
       asm volatile("st.global.v2.u64 [%0], {%1, %2};" ::"l"(control.marks + index_),
-                   "l"(static_cast<unsigned long long>(now())), "l"(name)
+                   "l"(static_cast<unsigned long long>(entered)), "l"(name | cost << cost_shift)
                    : "memory");
     }
   }

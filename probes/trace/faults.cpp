@@ -44,7 +44,10 @@ constexpr std::array<KnownRefusal, 6> refusals{{
   const KnownRefusal refusal =
       found != refusals.end() && !is_vague
           ? *found
-          : KnownRefusal{0, "CUPTI refused", "check that cubisect's CUDA suits this GPU and driver"};
+          : KnownRefusal{
+                0, "CUPTI refused",
+                counters ? "check that nothing else profiles this GPU, and that cubisect's CUDA suits it and its driver"
+                         : "check that cubisect's CUDA suits this GPU and driver"};
   throw site_error(
       fmt::format("could not be {}: {} ({})", counters ? "run under counters" : "traced", refusal.meaning, cupti_text),
       refusal.remedy);

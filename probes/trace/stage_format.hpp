@@ -58,6 +58,7 @@ struct StagesStopped {
 struct WarpMark {
   static constexpr std::uint16_t waiting = 0xFFFF;
   static constexpr std::uint16_t out_of_room = 0xFFFE;  ///< The last that fitted. What follows it is unknown.
+  static constexpr std::uint16_t marking = 0xFFFD;      ///< The time that the next mark itself took.
 
   std::uint32_t enter, leave;
   std::uint32_t lanes;  ///< A bit for each thread.

@@ -69,7 +69,7 @@ void slice_warp(std::span<StageVisit> visits, std::vector<StageSlice>& slices) {
     for (const StageVisit& visit : open) {
       until = std::min(until, visit.leave);
     }
-    if (!open.empty() && until > now) {
+    if (!open.empty() && until > now && open.back().stage != wire::WarpMark::marking) {
       add_slice({visits.front().warp, now, until}, open, slices);
     }
     now = until;

@@ -14,7 +14,7 @@ bool is_sound(const wire::WarpMark& mark, const StageRecording& recording) {
   return mark.warp < recording.launch.blocks * recording.block_warps() &&
          (recording.marks.empty() || mark.warp >= recording.marks.back().warp) && mark.lanes != 0 &&
          std::uint64_t{mark.lanes} >> width == 0 && mark.enter % 2 == 1 && (mark.leave == 0 || leaves_in_time) &&
-         (mark.stage < recording.names.size() || mark.stage >= wire::WarpMark::out_of_room);
+         (mark.stage < recording.names.size() || mark.stage >= wire::WarpMark::marking);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ bool StageRecords::add_launch(std::string_view body) {
   const auto launch = items_of<wire::StageLaunch>(body).front();
   last_ = launch.correlation;
   return launches.try_emplace(last_, launch).second && launch.blocks > 0 && launch.blocks <= wire::most_stage_blocks &&
-         launch.threads > 0 && launch.threads <= wire::most_block_threads && launch.names < wire::WarpMark::out_of_room;
+         launch.threads > 0 && launch.threads <= wire::most_block_threads && launch.names < wire::WarpMark::marking;
 }
 
 bool StageRecords::add_marks(std::string_view bytes) {

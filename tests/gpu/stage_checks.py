@@ -53,8 +53,8 @@ def printed(text: str, name: str) -> float:
     return float(re.findall(name + r" (\d+)", text)[0])
 
 
-def check_times() -> str:
-    metrics, warnings, text = profile("marked", keep=True)
+def check_times(*words: str) -> str:
+    metrics, warnings, text = profile("marked", *words, keep=not words)
     assert not warnings, warnings
     unit = printed(text, "unit")
     errors = {name: metrics[f"kernel/fit_tracks/stage/{name}/time"] / (n * unit) - 1 for name, n in PLANTED.items()}
@@ -134,6 +134,7 @@ def check_bisect() -> str:
     assert "data:image/png" in Path("report.html").read_text()
     if arguments.output:
         shutil.copy("report.html", arguments.output)
+        subprocess.run([arguments.cubisect, *(word for word in words if word != "--format=json"), *places], check=True)
     time, idle = reasons["stage_time"], reasons["idle_threads"]
     return (
         f"{culprit['metric']} {culprit['ratio'] - 1:+.1%} in {result['runs']} runs; refit {time['before']:.0f} to "
@@ -144,6 +145,7 @@ def check_bisect() -> str:
 def main() -> int:
     checks = {
         "times": check_times,
+        "long-times": lambda: check_times("8", "4096"),
         "shapes": lambda: check_shapes("shapes"),
         "shapes-rdc": lambda: check_shapes("shapes-rdc"),
         "alone": check_alone,

@@ -34,7 +34,8 @@ CHANGES = {
     ),
 }
 # Runs a program for the given number of launches only under sampling, and prints the size of what that left.
-ONLY_SAMPLED = """case $CUBISECT_COLLECT in samples*) "$0" "$1" "$2"; du -sk "$CUBISECT_TRACE_DIR" | sed 's/^/disk /' >&2;;
+ONLY_SAMPLED = """case $CUBISECT_COLLECT in samples*) "$0" "$1" "$2"
+  du -sk "$CUBISECT_TRACE_DIR" | sed 's/^/disk /' >&2;;
 *) "$0" plain 1 2>/dev/null;; esac"""
 
 
@@ -61,7 +62,7 @@ def check_change(name: str, tries: int) -> str:
     places = [f"--repo={name}", "--recipe=recipe.json", f"--work-dir={name}-work", f"--db={name}.db"]
     firsts = []
     for _ in range(tries):
-        result, printed = cubisect("explain", "main", "--max-builds=0", "--watch=kernel/work/time", *places)
+        result, printed = cubisect("explain", "main", "--max-builds=0", "--kernel=work", *places)
         assert result["lines"], (result, printed)
         firsts.append(result["lines"][0])
     report = "; ".join(f"line {one['line']}, {one['share']:.0f}%, {one['cause']} ({one['stall']})" for one in firsts)

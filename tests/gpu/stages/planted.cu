@@ -1,4 +1,4 @@
-// A kernel with four stages of known length. usage: planted [LAUNCHES]
+// A kernel with four stages of known length. usage: planted [LAUNCHES [STEPS_IN_A_UNIT]]
 // It prints the time of a unit of work, and the time that a warp took in the last launch by the kernel's own clock.
 
 #include <cstdio>
@@ -28,10 +28,19 @@ __device__ __noinline__ float work(float value, int steps) {
   return value;
 }
 
-__global__ void calibrate(float* tracks, long long* time, int steps) {
-  tracks[threadIdx.x] = work(tracks[threadIdx.x], 16);
+// One call for each unit, since a call has a cost of its own.
+__device__ float work_for(int units, float value, int unit) {
+#pragma unroll 1
+  for (int done = 0; done < units; ++done) {
+    value = work(value, unit);
+  }
+  return value;
+}
+
+__global__ void calibrate(float* tracks, long long* time, int units, int unit) {
+  tracks[threadIdx.x] = work(tracks[threadIdx.x], unit);
   const long long start = nanoseconds();
-  tracks[threadIdx.x] = work(static_cast<float>(start & 1), steps);
+  tracks[threadIdx.x] = work_for(units, static_cast<float>(start & 1), unit);
   *time = nanoseconds() - start;
 }
 
@@ -39,38 +48,40 @@ __global__ void fit_tracks(float* tracks, long long* times, int unit) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   const int warp = threadIdx.x / 32;
   const long long start = nanoseconds();
+  // Fetching the code takes a time that nobody planted.
+  float track = work(static_cast<float>(start & 1), unit / 16);
   CUBISECT_STAGE("load");
-  float track = work(static_cast<float>(start & 1), unit);
+  track = work_for(1, track, unit);
   if (warp == 7) {
     return;
   }
   CUBISECT_STAGE("search");
-  track = work(track, (1 + warp % 3) * unit);
+  track = work_for(1 + warp % 3, track, unit);
   if (threadIdx.x % 32 < 8) {
     CUBISECT_STAGE("refit");
-    track = work(track, REFIT * unit);
+    track = work_for(REFIT, track, unit);
   }
   __syncthreads();
   CUBISECT_STAGE("store");
-  tracks[thread] = work(track, unit);
+  tracks[thread] = work_for(1, track, unit);
   times[thread] = nanoseconds() - start;
 }
 
 int main(int count, char** words) {
   const int launches = count > 1 ? std::atoi(words[1]) : 8;
-  constexpr int unit = 1024;
+  const int unit = count > 2 ? std::atoi(words[2]) : 896;
   float* tracks = nullptr;
   long long* times = nullptr;
   cudaMalloc(&tracks, blocks * threads * sizeof *tracks);
   cudaMalloc(&times, blocks * threads * sizeof *times);
-  constexpr int trial_steps = 1 << 18;
+  constexpr int trial_units = 256;
   long long time = 0;
-  calibrate<<<1, threads>>>(tracks, times, trial_steps);
+  calibrate<<<1, threads>>>(tracks, times, trial_units, unit);
   cudaMemcpy(&time, times, sizeof time, cudaMemcpyDeviceToHost);
   for (int launch = 0; launch < launches; ++launch) {
     fit_tracks<<<blocks, threads>>>(tracks, times, unit);
   }
-  const double planted_ns = static_cast<double>(time) * unit / trial_steps;
+  const double planted_ns = static_cast<double>(time) / trial_units;
   float track = 0;
   cudaMemcpy(&track, tracks, sizeof track, cudaMemcpyDeviceToHost);
   cudaMemcpy(&time, times, sizeof time, cudaMemcpyDeviceToHost);

@@ -144,6 +144,12 @@ TEST(Stalls, LinesAreMatchedAcrossTheDiffAndScaledToTheMeasuredTimes) {
               ElementsAre(Pair(5, 80), Pair(2, 20)));
 }
 
+TEST(Stalls, SharesStayWithinTheSlowdownWhereOtherLinesWaitLess) {
+  const auto base = issuing({{1, 100'000}});
+  const auto head = issuing({{1, 80'000}, {2, 22'500}, {3, 7'500}});
+  EXPECT_THAT(lines_and_shares(slower_lines(base.code(), head.code(), 1.1, {})), ElementsAre(Pair(2, 75), Pair(3, 25)));
+}
+
 TEST(Stalls, NoLineIsNamedOnTooFewSamplesOrOnOtherCode) {
   const auto base = issuing({{1, 50}, {2, 50}});
   auto head = issuing({{1, 50}, {2, 70}});

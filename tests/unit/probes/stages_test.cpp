@@ -27,13 +27,18 @@ StageRecording recording_of(std::vector<WarpMark> marks, std::uint32_t blocks = 
 }
 
 template <typename Record>
-std::string bytes_of(const Record& record) {
+std::string stage_bytes(const Record& record) {
   return {reinterpret_cast<const char*>(&record), sizeof record};
 }
 
 TEST(Stages, AThreadIsBackInTheOuterStageAfterAnInnerOne) {
   EXPECT_THAT(slice_recording(recording_of({visit(0, 5, 15), visit(1, 7, 9), visit(3, 12, 15)})).slices,
               ElementsAre(slice(0, 0, 2), slice(1, 2, 4), slice(0, 4, 10)));
+}
+
+TEST(Stages, TheTimeThatAMarkTakesIsInNoStage) {
+  EXPECT_THAT(slice_recording(recording_of({visit(0, 0, 9), visit(WarpMark::marking, 3, 5), visit(1, 5, 9)})).slices,
+              ElementsAre(slice(0, 0, 3), slice(1, 5, 9)));
 }
 
 TEST(Stages, TheBranchesOfAWarpHoldEachOtherUp) {
@@ -88,8 +93,8 @@ TEST(Stages, TheFirstLaunchIsLeftOutAndOneWithoutRoomVoidsTheTimes) {
 TEST(Stages, ADamagedMarkIsRefused) {
   const auto is_taken = [](const WarpMark& mark) {
     StageRecords records;
-    return records.add(wire::StageLaunch::kind, bytes_of(wire::StageLaunch{1, 1, 1, 40, 9, 1, 1})) &&
-           records.add(wire::StageName::kind, "-a") && records.add(wire::StageMarks::kind, "-" + bytes_of(mark)) &&
+    return records.add(wire::StageLaunch::kind, stage_bytes(wire::StageLaunch{1, 1, 1, 40, 9, 1, 1})) &&
+           records.add(wire::StageName::kind, "-a") && records.add(wire::StageMarks::kind, "-" + stage_bytes(mark)) &&
            records.is_whole();
   };
   EXPECT_TRUE(is_taken(visit(0, 1, 2, 0xFF, 1)));
