@@ -69,6 +69,38 @@ void save_evidence(Connection& connection, const std::string& id, const Finding&
   }
 }
 
+void save_origin(Connection& connection, const std::string& id, const Finding& finding) {
+  connection.run("DELETE FROM change_inner WHERE change_uid = ?", {id});
+  for (int ordinal = 0; const InnerPath& path : finding.inner) {
+    ++ordinal;
+    for (int depth = 0; const InnerCommit& inner : path) {
+      connection.run("INSERT INTO change_inner VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                     {id, ordinal, ++depth, inner.name, inner.commit, inner.parent, inner.subject,
+                      fmt::to_string(fmt::join(inner.range, " "))});
+    }
+  }
+  if (const auto& over = finding.over) {
+    connection.run("REPLACE INTO change_values VALUES (?, ?, ?, ?)", {id, over->name, over->value, over->previous});
+  }
+}
+
+void load_origin(Connection& connection, Finding& finding) {
+  Rows row = connection.rows(R"(
+    SELECT depth, name, sha, parent_sha, subject, suspects FROM change_inner WHERE change_uid = ? ORDER BY ordinal, depth)",
+                             {finding.id});
+  while (row.next()) {
+    if (row.integer() == 1 || finding.inner.empty()) {
+      finding.inner.emplace_back();
+    }
+    finding.inner.back().push_back({row.text(), row.text(), row.text(), row.text(), split(row.text(), ' ')});
+  }
+  Rows over =
+      connection.rows("SELECT name, value, previous_value FROM change_values WHERE change_uid = ?", {finding.id});
+  if (over.next()) {
+    finding.over = ValueStep{over.text(), over.text(), over.text()};
+  }
+}
+
 void load_evidence(Connection& connection, Finding& finding) {
   Rows moved = connection.rows(
       "SELECT metric, ratio, low, high FROM change_metrics WHERE change_uid = ? ORDER BY ordinal", {finding.id});
@@ -117,6 +149,7 @@ std::string save_finding(Store& store, const Finding& finding) {
        without_secrets(finding.note), finding.found, finding.by_hand,
        fmt::to_string(fmt::join(finding.criteria.watch, "\n")), finding.criteria.threshold, finding.patch_id});
   save_evidence(connection, id, finding);
+  save_origin(connection, id, finding);
   if (finding.raised) {
     mark_raised(store, id);
   }
@@ -163,6 +196,7 @@ std::vector<Finding> read_findings(const Store& store) {
                         row.optional_integer(),
                         row.text()});
     load_evidence(connection, findings.back());
+    load_origin(connection, findings.back());
     findings.back().explanation = find_explanation(store, findings.back());
   }
   return findings;

@@ -34,6 +34,7 @@ class ChangesCommand : public Command {
 
   ExitStatus run(const CommonOptions& common) override {
     const Project project(common.project);
+    selection_.with_values = true;
     options_.criteria.threshold = threshold_.fraction();
     options_.since = since_.empty() ? 0 : parse_date(since_);
     if (action_.empty() != id_.empty() || (action_.empty() && !note_.empty())) {

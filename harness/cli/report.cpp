@@ -93,6 +93,7 @@ class ReportCommand : public Command {
     const Form& form = chosen_form(common.format);
     db::Store store(project.database_path(), db::Store::Access::read);
     follow_branch(project, store, selection_.branch);
+    selection_.with_values = true;
     const Overview overview = results::read_overview(project, store, selection_, options, last_);
     if (file_.empty()) {
       print(form.render(overview));
@@ -100,7 +101,7 @@ class ReportCommand : public Command {
       replace_file(target, form.render(overview));
       tell("wrote " + file_);
     }
-    if (overview.series.empty() && (!file_.empty() || form.name != "table")) {
+    if (overview.condition == Condition::empty && (!file_.empty() || form.name != "table")) {
       tell(overview.absence);
     }
     return ExitStatus::ok;

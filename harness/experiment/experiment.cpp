@@ -8,6 +8,7 @@
 #include "db/results.hpp"
 #include "flags/placeholders.hpp"
 #include "harness/base/digest.hpp"
+#include "harness/base/secrets.hpp"
 #include "harness/experiment/recorder.hpp"
 #include "harness/workspace/builder.hpp"
 
@@ -58,8 +59,14 @@ Series Experiment::plain_series(const flags::Target& target, flags::Settings set
     variables.insert(recipe.variables.begin(), recipe.variables.end());
     choice[cards->first] = flags::expand(cards->second, variables, flags::UnknownNames::keep);
   }
+  // Each value of --over is a variant, under a config that is no branch's own.
+  flags::Variant shown = variant;
+  if (const std::string& over = project_.options().over; !over.empty()) {
+    shown.values[over] = without_secrets(std::exchange(settings[over], any_value));
+    std::erase_if(shown.values, [&](const auto& cell) { return cell.first == over && cell.second == any_value; });
+  }
   return {.benchmark = benchmark,
-          .variant = variant.label(),
+          .variant = shown.label(),
           .profiler = flags::to_string(run.profiler),
           .machine = project_.machine_name().value_or(
               run.only_reads() ? gpu::any_machine : gpu::as_chosen_by(choice, executor_->machine()).name()),
@@ -103,7 +110,8 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
                                                                .gpu_arch = executor_->machine().gpu_arch});
   }
   subject.measurement.series = series_by_marks(subject.measurement);
-  subject.measurement.trial = side.plan_commit != side.commit || repository.is_worktree(side.commit);
+  subject.measurement.trial =
+      side.plan_commit != side.commit || repository.is_worktree(side.commit) || !project_.options().over.empty();
   subject.side = side;
   subject.build.commit = side.commit;
   subject.build.patch = side.patch;

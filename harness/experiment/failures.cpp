@@ -80,6 +80,12 @@ void Experiment::failed(const Subject& subject, Failure& failure) {
     failure.remedy = fmt::format("its output names {0}; `cubisect flags find {0}` shows which commits know that option",
                                  shell_word(option));
   }
+  if (const std::string& over = project_.options().over; !over.empty()) {
+    note_once(fmt::format("failed with {}={} at {}", over, without_secrets(subject.side.settings.at(over)),
+                          describe(subject.side.commit, failure)));
+    store_failure(subject, failure);
+    return;
+  }
   if (!subject.side.patch.onto.empty()) {
     // Many subsets of a commit's hunks fail, which says nothing of the site. A search that is taken up skips them.
     store_failure(subject, failure);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/experiment/experiment.hpp"
+#include "harness/investigate/git_ancestry.hpp"
 #include "harness/search/result.hpp"
 
 namespace cubisect::investigate {
@@ -26,5 +27,11 @@ struct BisectRequest {
 /// Searches one, and leaves the findings to the caller.
 [[nodiscard]] search::BisectionReport bisect(Experiment& experiment, const flags::Target& target,
                                              const BisectRequest& request);
+
+/// Searches the commits of another repository, between the request's ends, by building the side that stands for each.
+/// Stores its runs under `record`, and no finding.
+[[nodiscard]] search::SearchResult search_sides(Experiment& experiment, const flags::Target& target,
+                                                const BisectRequest& request, const git::Repository& graph,
+                                                const SideOf& side_of, const db::Search& record);
 
 }  // namespace cubisect::investigate

@@ -63,7 +63,16 @@ std::optional<std::string> GitAncestry::merge_base(const std::string& one, const
   return repository().graph({one, other}).merge_base(one, other);
 }
 
+search::CommitKeys node_facts(const Subject& subject) {
+  return {.skipped = subject.build.plan.skip.has_value(),
+          .content = joined_key({subject.build.content_key, subject.measurement.key}),
+          .workload = subject.build.plan.workload};
+}
+
 search::CommitKeys GitAncestry::facts(const std::string& commit) const {
+  if (side_of_) {
+    return node_facts(experiment_.subject(target_, side_of_(commit)));
+  }
   const Subject subject = experiment_.subject(target_, {commit});
   return {.skipped = subject.build.plan.skip.has_value(),
           .content = subject.build.content_key,

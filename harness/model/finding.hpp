@@ -43,6 +43,30 @@ struct MovedMetric {
   bool operator==(const MovedMetric&) const = default;
 };
 
+/// Where, inside a dependency, a commit that moves it got its change.
+struct InnerCommit {
+  std::string name;  ///< The dependency's.
+  std::string commit;
+  std::string parent;
+  std::string subject;
+  /// Where no single commit can be named: all that may be guilty, from the one after `parent` to `commit`.
+  std::vector<std::string> range;
+
+  bool operator==(const InnerCommit&) const = default;
+};
+
+/// A dependency, then a dependency of that one, and so on.
+using InnerPath = std::vector<InnerCommit>;
+
+/// Two values of a variable, at one commit.
+struct ValueStep {
+  std::string name;
+  std::string value;
+  std::string previous;
+
+  bool operator==(const ValueStep&) const = default;
+};
+
 /// A change in a series, and what is known of it. One commit has one, however many metrics it moves.
 struct Finding {
   std::string id;  ///< Empty for one that has not been read from the database.
@@ -62,11 +86,16 @@ struct Finding {
   std::string patch_id;                            ///< Of its commit; empty where it spans several.
   bool worse = false;                              ///< In its first metric. Set when it is listed.
   std::shared_ptr<const Explanation> explanation;  ///< Stored apart, and set when it is read.
+  std::vector<InnerPath> inner;                    ///< One for each culprit in a dependency.
+  /// From `bisect --over`. `base` is then the commit itself, or empty where there was no repository.
+  std::optional<ValueStep> over;
 
   /// A slowdown that is neither explained, accepted nor fixed.
   [[nodiscard]] bool is_regression() const { return worse && (state == State::suspected || state == State::confirmed); }
   /// Whether other commits lie between the two that were compared, so that any of them may be the cause.
-  [[nodiscard]] bool spans_commits() const { return !commit.parents.empty() && commit.parents.front() != base; }
+  [[nodiscard]] bool spans_commits() const {
+    return !over && !commit.parents.empty() && commit.parents.front() != base;
+  }
   /// Whether a check or the user has spoken. A check that could not decide leaves a note.
   [[nodiscard]] bool is_examined() const { return state != State::suspected || !note.empty(); }
   /// Whether one of these moves the same way in it.

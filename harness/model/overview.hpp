@@ -48,8 +48,9 @@ struct Overview {
   /// Open regressions, the worst first, and then the rest, the newest first.
   std::vector<Finding> changes;
   std::map<std::string, StagePictures> stage_pictures;  ///< By the id of a change, for the first few.
+  std::map<std::string, MetricInfo> value_metrics;      ///< By path, for changes between values, which have no history.
   Condition condition = Condition::empty;
-  std::string absence;  ///< Why there are no series.
+  std::string absence;  ///< Why there are neither series nor changes; otherwise empty.
 
   /// Null where the change's series has nothing to show.
   [[nodiscard]] const SeriesOverview* series_of(const Finding& change) const;

@@ -8,6 +8,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
+#include "harness/git/empty_repository.hpp"
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/process/variable.hpp"
@@ -51,6 +52,10 @@ bool has_shell_recipe(const ProjectOptions& options) {
   return !options.build_shell.empty() || !options.run_shell.empty();
 }
 
+std::string folder_name(const Project& project) {
+  return project.is_outside_git() ? fs::current_path().filename().string() : project.repository().name();
+}
+
 flags::Recipe recipe_as_written(const Project& project) {
   const ProjectOptions& options = project.options();
   if (!options.run_profiler.empty() && options.run_profiler != "code" && options.run_shell.empty()) {
@@ -60,8 +65,8 @@ flags::Recipe recipe_as_written(const Project& project) {
     if (!options.recipe.empty()) {
       throw Error("--build and --run stand in for a recipe, but --recipe names one too", "leave out one of them");
     }
-    flags::Recipe recipe = flags::shell_recipe(project.repository().name(), unless_empty(options.build_shell),
-                                               unless_empty(options.run_shell));
+    flags::Recipe recipe =
+        flags::shell_recipe(folder_name(project), unless_empty(options.build_shell), unless_empty(options.run_shell));
     for (const flags::Profiler profiler : {flags::Profiler::ncu, flags::Profiler::none}) {
       if (flags::to_string(profiler) == options.run_profiler) {
         recipe.benchmarks.front().benchmark.profiler = profiler;
@@ -72,6 +77,9 @@ flags::Recipe recipe_as_written(const Project& project) {
   const fs::path path = project.recipe_path();
   const auto text = read_if_there(path);
   if (!text) {
+    if (options.recipe.empty() && options.over.empty()) {
+      std::ignore = project.repository();  // Being outside any is the likelier fault.
+    }
     throw Error(fmt::format("cannot read the recipe {}: {}", path.string(),
                             fs::exists(path) ? "it is not a readable file" : "there is no such file"),
                 "write one with `cubisect init`, name one with --recipe, or give --build and --run");
@@ -142,10 +150,17 @@ std::vector<std::string> Project::arguments() const {
 }
 
 const git::Repository& Project::repository() const {
-  if (!repository_) {
+  if (!repository_ && !options_.over.empty() && is_outside_git()) {
+    repository_.emplace(git::empty_repository(work_dir() / "no-repository"));
+  } else if (!repository_) {
     repository_.emplace(options_.repository.empty() ? fs::current_path() : fs::path(options_.repository));
   }
   return *repository_;
+}
+
+bool Project::is_outside_git() const {
+  return options_.repository.empty() && (!repository_ || !options_.over.empty()) &&
+         !git::is_in_repository(fs::current_path());
 }
 
 bool Project::has_repository() const {
@@ -168,12 +183,23 @@ const flags::Recipe& Project::recipe() const {
 }
 
 bool Project::has_recipe() const {
-  return has_shell_recipe(options_) || !options_.recipe.empty() || (has_repository() && fs::exists(recipe_path()));
+  return has_shell_recipe(options_) || !options_.recipe.empty() ||
+         ((is_outside_git() || has_repository()) && fs::exists(recipe_path()));
 }
 
 fs::path Project::recipe_path() const {
-  return options_.recipe.empty() ? repository().root() / "cubisect.json"
-                                 : fs::absolute(options_.recipe).lexically_normal();
+  if (!options_.recipe.empty()) {
+    return fs::absolute(options_.recipe).lexically_normal();
+  }
+  return (is_outside_git() ? fs::current_path() : repository().root()) / "cubisect.json";
+}
+
+flags::Settings Project::settings() const {
+  flags::Settings settings = flags::parse_settings(options_.settings);
+  if (!options_.over.empty()) {
+    settings[options_.over] = any_value;
+  }
+  return settings;
 }
 
 std::string Project::name() const { return has_recipe() ? recipe().name : flags::safe_name(repository().name()); }

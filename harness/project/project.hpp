@@ -15,7 +15,7 @@
 namespace cubisect {
 
 /// The user's repository, recipe and database. Each is found when it is first asked for, so a command needs only
-/// those that it uses. Writes nothing.
+/// those that it uses.
 class Project {
  public:
   explicit Project(ProjectOptions options) : options_(std::move(options)) {}
@@ -24,12 +24,14 @@ class Project {
   /// The options as a later command needs them to mean the same files and config, with secrets hidden.
   [[nodiscard]] std::vector<std::string> arguments() const;
 
+  /// For --over outside any repository, one with a single empty commit, which it makes in the work folder.
   [[nodiscard]] const git::Repository& repository() const;
+  [[nodiscard]] bool is_outside_git() const;
   /// False outside any repository; a wrong --repo still throws.
   [[nodiscard]] bool has_repository() const;
 
   [[nodiscard]] const flags::Recipe& recipe() const;
-  /// False where none is named and none lies at the repository's root.
+  /// False where none is named and none lies at the repository's root or, outside any, in this folder.
   [[nodiscard]] bool has_recipe() const;
   /// Absolute, whether or not the file exists.
   [[nodiscard]] std::filesystem::path recipe_path() const;
@@ -43,8 +45,8 @@ class Project {
   /// From --machine, or else the recipe.
   [[nodiscard]] std::optional<std::string> machine_name() const;
 
-  /// From --set.
-  [[nodiscard]] flags::Settings settings() const { return flags::parse_settings(options_.settings); }
+  /// From --set, and `any_value` for the variable of --over.
+  [[nodiscard]] flags::Settings settings() const;
   /// What --benchmark and --variant leave of the recipe; never empty.
   [[nodiscard]] std::vector<flags::Target> targets() const;
 

@@ -9,6 +9,8 @@
 #include "harness/base/text.hpp"
 #include "harness/report/commands.hpp"
 #include "harness/report/fit.hpp"
+#include "harness/report/good_search.hpp"
+#include "harness/report/origin.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
 #include "harness/report/work.hpp"
@@ -84,17 +86,25 @@ class Prose {
   }
   void gap() { text_ += text_.empty() || text_.ends_with("\n\n") ? "" : "\n"; }
 
+  [[nodiscard]] const char* noun() const { return report_.over ? "value" : "commit"; }
+  [[nodiscard]] std::string brief(const std::string& commit) const {
+    return report_.over ? report_.over->name + "=" + commit : short_hash(commit);
+  }
   [[nodiscard]] std::string named(const std::string& commit) const {
-    return fmt::format("{} \"{}\"", short_hash(commit), report_.subjects.at(commit));
+    return report_.over ? brief(commit) : fmt::format("{} \"{}\"", brief(commit), report_.subjects.at(commit));
   }
 
   [[nodiscard]] std::string what_accounts(const search::Account& account) const {
     const std::string& metric = account.change.metric;
-    const auto commits = std::ranges::count_if(result_.culprits, [&](const search::Culprit& culprit) {
-      return culprit.failure.empty() &&
-             (result_.accounts.size() == 1 || !result_.kernels.added.empty() || culprit.change.metric == metric ||
-              std::ranges::count(culprit.also, metric, &MetricResult::metric) > 0);
-    });
+    std::set<std::string> guilty;
+    for (const search::Culprit& culprit : result_.culprits) {
+      if (culprit.failure.empty() &&
+          (result_.accounts.size() == 1 || !result_.kernels.added.empty() || culprit.change.metric == metric ||
+           std::ranges::count(culprit.also, metric, &MetricResult::metric) > 0)) {
+        guilty.insert(culprit.commit);
+      }
+    }
+    const auto commits = std::ssize(guilty);
     const auto ranges = std::ranges::count(result_.ranges, metric, &search::Range::metric);
     if (!account.adds_up && account.explained == 1.0) {
       return fmt::format("{} been found{}.", commits > 0 ? "Not all of it has" : "Nothing has",
@@ -107,9 +117,9 @@ class Prose {
       return account.scatter > 0
                  ? fmt::format("No step lasts: builds of like code scatter by {:.1f}% here.", 100 * account.scatter)
              : result_.verdict == BisectVerdict::no_change ? "New runs did not bear that out."
-                                                           : "The commits below account for it.";
+                                                           : fmt::format("The {}s below account for it.", noun());
     }
-    const std::string parts = (commits > 0 ? counted(commits, "commit") : "") +
+    const std::string parts = (commits > 0 ? counted(commits, noun()) : "") +
                               (commits > 0 && ranges > 0 ? " and " : "") + (ranges > 0 ? counted(ranges, "range") : "");
     return fmt::format("{} account{} for it{}.", parts, commits + ranges == 1 ? "s" : "",
                        result_.taken_back.empty() ? "" : ", less what was taken back");
@@ -121,8 +131,7 @@ class Prose {
     for (const search::Account& account : result_.accounts) {
       if (account.explained && (told.insert(account.to).second || !account.adds_up)) {
         const std::string to = account.to == result_.last_built ? report_.bad : account.to;
-        say(fmt::format("From {} to {}, {} {}{}. {}", short_hash(account.from), short_hash(to),
-                        in_words(account.change.metric),
+        say(fmt::format("From {} to {}, {} {}{}. {}", brief(account.from), brief(to), in_words(account.change.metric),
                         is_exact()             ? ""
                         : account.change.ratio ? "got "
                                                : "did ",
@@ -130,10 +139,9 @@ class Prose {
       }
     }
     if (result_.verdict == BisectVerdict::no_change && told.empty()) {
-      say(fmt::format(
-          "No change: {} is no {} than {} in any watched metric{}. The commits between them were not searched.",
-          short_hash(report_.bad), sought_word(), short_hash(result_.start),
-          result_.workload_steps.empty() ? "" : ", but for its workload"));
+      say(fmt::format("No change: {} is no {} than {} in any watched metric{}. The {}s between them were not searched.",
+                      brief(report_.bad), sought_word(), brief(result_.start),
+                      result_.workload_steps.empty() ? "" : ", but for its workload", noun()));
     }
     for (const Finding& step : series_.stored) {
       say(fmt::format("The database has a step between them: {} \"{}\", {} {} ({}).", short_hash(step.commit.hash),
@@ -145,10 +153,17 @@ class Prose {
     }
   }
 
+  void inside(const search::Culprit& culprit) {
+    if (!culprit.inner.empty()) {
+      say(fmt::format("It comes from {}.", describe(culprit.inner)));
+    }
+  }
+
   void culprit(const search::Culprit& culprit) {
     if (!culprit.failure.empty()) {
-      say(fmt::format("{} is the first that fails: {}. It does so again, while its parent passes.",
-                      named(culprit.commit), culprit.failure));
+      say(fmt::format("{} is the first that fails: {}. It does so again, while {} passes.", named(culprit.commit),
+                      culprit.failure, report_.over ? brief(culprit.parent) : "its parent"));
+      inside(culprit);
       if (culprit.merge) {
         say(fmt::format("It came in with the merge {}.", named(*culprit.merge)));
       }
@@ -158,7 +173,10 @@ class Prose {
     const MetricResult& step = culprit.change;
     say(fmt::format(fmt::runtime(is_exact() ? "With {}, {} {}" : "{} made {} {}"), named(culprit.commit),
                     in_words(step.metric), size_of_change(step)));
-    Table table{{"", short_hash(culprit.parent), short_hash(culprit.commit), ""}};
+    inside(culprit);
+    const InnerCommit* inner = culprit.inner.empty() ? nullptr : &culprit.inner.back();
+    Table table{{"", brief(inner != nullptr ? inner->parent : culprit.parent),
+                 brief(inner != nullptr ? inner->commit : culprit.commit), ""}};
     table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),
                           optional_cell(step.base, step.unit), optional_cell(step.head, step.unit), ""});
     std::ranges::move(reason_rows(culprit.reasons), std::back_inserter(table.rows));
@@ -191,11 +209,12 @@ class Prose {
     if (!culprit.files.empty()) {
       say(fmt::format("It touched {}.", some_of(culprit.files)));
     }
+    std::ranges::for_each(culprit.remarks, [this](const std::string& remark) { say(remark); });
     gap();
   }
 
   void range(const search::Range& range) {
-    const std::string count = counted(range.commits.size(), "commit");
+    const std::string count = counted(range.commits.size(), noun());
     const std::string metric = range.metric.empty() ? "the watched metrics" : metric_name(range.metric);
     const std::string size = range.ratio ? " by " + change(*range.ratio) : "";
     if (range.why == search::Why::unexplained) {
@@ -233,19 +252,20 @@ class Prose {
   void obstacles() {
     if (result_.failed_end) {
       say(
-          fmt::format("Undecided: {} is an end of the range, and cannot be measured. Choose a commit near it that can "
+          fmt::format("Undecided: {} is an end of the range, and cannot be measured. Choose a {} near it that can "
                       "or, if it fails only now and then, give the step `retries`.",
-                      named(*result_.failed_end)));
+                      named(*result_.failed_end), noun()));
     }
     for (const search::Vanished& vanished : result_.vanished) {
       const std::size_t count = vanished.commits.size();
       say(fmt::format("Undecided: {} {} {} {}. Leave out --kernel and --metric to judge it through the total.",
                       vanished.metric, vanished.appeared ? "first appears" : "vanishes",
-                      count == 1 ? "at" : fmt::format("in one of {} up to", counted(count, "commit")),
+                      count == 1 ? "at" : fmt::format("in one of {} up to", counted(count, noun())),
                       named(count == 0 ? report_.bad : vanished.commits.back())));
     }
     for (const std::string& glob : result_.unmatched) {
-      say(fmt::format("Undecided: no metric fits {}. `cubisect show {}` lists them.", glob, short_hash(report_.bad)));
+      say(fmt::format("Undecided: no metric fits {}. `cubisect {}` lists them.", glob,
+                      report_.over ? "query 'SELECT DISTINCT metric FROM samples'" : "show " + brief(report_.bad)));
     }
     for (const auto& [commit, checks] : series_.result.wrong) {
       say(fmt::format("{} gives a wrong result: {}.", named(commit), checks.front().what));
@@ -260,8 +280,8 @@ class Prose {
 
   void asides() {
     if (result_.start != report_.good) {
-      say(fmt::format("{} is no ancestor of {}, so the search started from their merge base, {}.",
-                      short_hash(report_.good), short_hash(report_.bad), short_hash(result_.start)));
+      say(fmt::format("{} is no ancestor of {}, so the search started from their merge base, {}.", brief(report_.good),
+                      brief(report_.bad), brief(result_.start)));
     }
     for (const search::WorkloadStep& step : result_.workload_steps) {
       say(fmt::format("{} changes the workload{}, so it is not blamed{}.", named(step.commit),
@@ -326,16 +346,29 @@ std::string render(const search::BisectionReport& report, Format format) {
   if (format == Format::csv) {
     return bisection_csv(report);
   }
-  std::string text;
+  std::string text = good_search_prose(report, format);
   std::vector<std::string> checks;
   for (const search::SeriesBisection& series : report.series) {
     text += Prose(report, series, format).text();
     text += text.ends_with("\n\n") ? "" : "\n";
     for (const search::Culprit& culprit : series.result.culprits) {
-      checks.push_back(compare_command(culprit.parent, culprit.commit, culprit.change.metric, series.selection));
+      const auto& over = report.over;
+      std::string check =
+          over ? values_command({over->name, culprit.commit, culprit.parent}, over->commit, culprit.change.metric,
+                                series.selection)
+               : compare_command(culprit.parent, culprit.commit, culprit.change.metric, series.selection);
+      if (std::ranges::count(checks, check) == 0) {
+        checks.push_back(std::move(check));
+      }
     }
   }
-  text += fmt::format("{}, {}.", counted(report.series.front().result.commits, "commit"), effort_text(report.effort));
+  if (!report.series.empty()) {
+    text += report.over ? counted(report.over->values.size(), "value")
+                        : counted(report.series.front().result.commits, "commit");
+    text +=
+        report.over && !report.over->commit.empty() ? fmt::format(" at {}, ", short_hash(report.over->commit)) : ", ";
+  }
+  text += effort_text(report.effort) + ".";
   if (checks.empty()) {
     return text + "\n";
   }

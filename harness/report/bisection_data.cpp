@@ -5,7 +5,9 @@
 #include <cmath>
 #include "harness/report/bisection.hpp"
 #include "harness/report/changes.hpp"
+#include "harness/report/good_search.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/origin.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/text.hpp"
 
@@ -38,6 +40,12 @@ Json json_culprit(const search::BisectionReport& report, const search::Culprit& 
                 {"reasons", reasons_json(culprit.reasons)},
                 {"files", culprit.files}});
   entry["also"] = json_results(culprit.also);
+  if (!culprit.inner.empty()) {
+    entry["inner"] = inner_json(culprit.inner);
+  }
+  if (!culprit.remarks.empty()) {
+    entry["remarks"] = culprit.remarks;
+  }
   return entry;
 }
 
@@ -113,11 +121,34 @@ void add_series(Json& document, const search::BisectionReport& report, const sea
                      {"unmatched", result.unmatched}});
 }
 
+/// A search over values has had them in the place of hashes.
+void name_values(Json& document, const search::ValueList& over) {
+  const Json commit = or_null(over.commit);
+  for (Json& list : document) {
+    for (Json& entry : list) {
+      for (const auto& [key, renamed] :
+           {std::pair{"commit", "value"}, {"parent", "previous_value"}, {"commits", "values"}}) {
+        if (entry.is_object() && entry.contains(key) && !entry[key].is_number()) {
+          const Json value = entry[key];
+          entry[key] = value.is_array() ? Json::array() : commit;
+          entry[renamed] = value;
+        }
+      }
+      if (entry.is_object() && entry.contains("cause")) {
+        entry["cause"] = "value";
+      }
+    }
+  }
+  document["over"] = {{"name", over.name}, {"values", over.values}, {"commit", commit}};
+}
+
 }  // namespace
 
 std::string bisection_json(const search::BisectionReport& report) {
-  Json document{
-      {"schema", 1}, {"verdict", search::name_of(report.verdict())}, {"good", report.good}, {"bad", report.bad}};
+  Json document{{"schema", 1},
+                {"verdict", search::name_of(report.verdict())},
+                {"good", or_null(report.good)},
+                {"bad", report.bad}};
   for (const char* list : {"ends", "culprits", "ranges", "taken_back", "cancelled", "stored_steps", "workload_changes",
                            "reverted", "kernel_changes", "vanished", "moved", "wrong", "failures", "benchmarks"}) {
     document[list] = Json::array();
@@ -128,6 +159,12 @@ std::string bisection_json(const search::BisectionReport& report) {
   std::ranges::stable_sort(document["culprits"].get_ref<Json::array_t&>(), {}, [&](const Json& entry) {
     return std::ranges::find(report.culprits, entry["commit"].get<std::string>());
   });
+  if (report.over) {
+    name_values(document, *report.over);
+  }
+  if (report.good_search) {
+    document["good_search"] = good_search_json(report);
+  }
   document.update(
       {{"builds", report.effort.builds}, {"compiles", report.effort.compiles}, {"runs", report.effort.runs}});
   return json_text(document);
@@ -135,20 +172,21 @@ std::string bisection_json(const search::BisectionReport& report) {
 
 std::string bisection_csv(const search::BisectionReport& report) {
   Table table{{"benchmark", "variant", "machine", "verdict", "finding", "commit", "subject", "metric", "ratio", "low",
-               "high", "cause"}};
+               "high", "cause", "value", "inner"}};
   for (const search::SeriesBisection& series : report.series) {
     const auto add = [&](const char* finding, const std::string& commit, const MetricResult& change,
-                         std::string_view cause) {
+                         std::string_view cause, const InnerPath& inner = {}) {
       const auto& interval = change.interval;
-      table.rows.push_back({series.series.benchmark, series.series.variant, series.series.machine,
-                            search::name_of(series.result.verdict), finding, commit,
-                            commit.empty() ? "" : report.subjects.at(commit), change.metric,
-                            optional_cell(change.ratio, ""), interval ? Cell("", interval->low) : Cell(),
-                            interval ? Cell("", interval->high) : Cell(), std::string(cause)});
+      table.rows.push_back(
+          {series.series.benchmark, series.series.variant, series.series.machine,
+           search::name_of(series.result.verdict), finding, report.over ? report.over->commit : commit,
+           commit.empty() ? "" : report.subjects.at(commit), change.metric, optional_cell(change.ratio, ""),
+           interval ? Cell("", interval->low) : Cell(), interval ? Cell("", interval->high) : Cell(),
+           report.over && !cause.empty() ? "value" : std::string(cause), report.over ? commit : "", describe(inner)});
     };
     for (const search::Culprit& culprit : series.result.culprits) {
       add(culprit.failure.empty() ? "culprit" : "failure", culprit.commit, culprit.change,
-          search::name_of(culprit.cause));
+          search::name_of(culprit.cause), culprit.inner);
     }
     for (const search::Range& range : series.result.ranges) {
       for (const std::string& commit : range.commits) {

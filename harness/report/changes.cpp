@@ -5,6 +5,7 @@
 #include "harness/report/explanation.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/origin.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
@@ -15,13 +16,14 @@ namespace {
 
 Table csv_table(const std::vector<Finding>& changes) {
   Table table{{"id", "commit", "base", "subject", "state", "benchmark", "variant", "machine", "metric", "ratio", "low",
-               "high", "note", "reasons"}};
+               "high", "note", "reasons", "value", "previous_value", "inner"}};
   for (const Finding& change : changes) {
     for (const MovedMetric& moved : change.metrics) {
       table.rows.push_back({change.id, change.commit.hash, change.base, change.commit.subject, name_of(change.state),
                             change.series.benchmark, change.series.variant, change.series.machine, moved.metric,
                             Cell("", moved.ratio), Cell("", moved.low), Cell("", moved.high), change.note,
-                            reasons_in_a_line(change.reasons)});
+                            reasons_in_a_line(change.reasons), change.over ? change.over->value : "",
+                            change.over ? change.over->previous : "", describe_inner(change)});
     }
   }
   return table;
@@ -30,7 +32,8 @@ Table csv_table(const std::vector<Finding>& changes) {
 }  // namespace
 
 Table changes_table(const std::vector<Finding>& changes) {
-  Table table{{"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "note", "reasons"}};
+  Table table{
+      {"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "inner", "note", "reasons"}};
   for (const Finding& found : changes) {
     const MovedMetric& moved = found.metrics.front();
     table.rows.push_back(
@@ -40,7 +43,8 @@ Table changes_table(const std::vector<Finding>& changes) {
              (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
          moved.ratio == 1 ? Cell() : Cell(size_of_move(moved), moved.ratio),
          moved.ratio == 1 || found.series.is_exact() ? "" : change(moved.low) + " to " + change(moved.high),
-         found.commit.subject, found.note, clipped(reasons_in_a_line(found.reasons))});
+         found.over ? describe(*found.over) : found.commit.subject, describe_inner(found), found.note,
+         clipped(reasons_in_a_line(found.reasons))});
   }
   return without_empty_columns(std::move(table));
 }
@@ -51,6 +55,10 @@ Json changes_json(const std::vector<Finding>& changes) {
     Json metrics = Json::array();
     for (const MovedMetric& moved : change.metrics) {
       metrics.push_back({{"metric", moved.metric}, {"ratio", moved.ratio}, {"interval", {moved.low, moved.high}}});
+    }
+    Json inner = Json::array();
+    for (const InnerPath& path : change.inner) {
+      inner.push_back(inner_json(path));
     }
     list.push_back(in_series(change.series,
                              {{"id", change.id},
@@ -63,6 +71,12 @@ Json changes_json(const std::vector<Finding>& changes) {
                               {"metrics", metrics},
                               {"reasons", reasons_json(change.reasons)},
                               {"explanation", change.explanation ? explanation_json(*change.explanation) : Json()}}));
+    if (!inner.empty()) {
+      list.back().update({{"inner", inner.front()}, {"all_inner", inner}});
+    }
+    if (const auto& over = change.over) {
+      list.back().update({{"variable", over->name}, {"value", over->value}, {"previous_value", over->previous}});
+    }
   }
   return list;
 }

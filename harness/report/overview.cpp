@@ -7,6 +7,7 @@
 #include "harness/base/text.hpp"
 #include "harness/report/commands.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/origin.hpp"
 #include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
@@ -16,6 +17,9 @@ namespace cubisect::report {
 namespace {
 
 MetricInfo info_of(const Overview& overview, const Finding& change, const std::string& path) {
+  if (const auto known = overview.value_metrics.find(path); change.over && known != overview.value_metrics.end()) {
+    return known->second;
+  }
   const SeriesOverview* series = overview.series_of(change);
   const MetricHistory* metric = series == nullptr ? nullptr : series->find(path);
   return metric == nullptr ? MetricInfo{path} : metric->metric;
@@ -64,7 +68,7 @@ std::string failure_at_tip(const SeriesOverview& series) {
 }  // namespace
 
 Conclusion conclude(const Overview& overview) {
-  if (overview.series.empty()) {
+  if (overview.series.empty() && overview.value_metrics.empty()) {
     return {"No results to report", {overview.absence}};
   }
   std::vector<Conclusion> faults;
@@ -89,7 +93,8 @@ Conclusion conclude(const Overview& overview) {
     const bool comparable = std::ranges::any_of(overview.series, [](const SeriesOverview& series) {
       return series.history.points.front().commit.hash != series.history.points.back().commit.hash;
     });
-    return {comparable ? "No open regression" : "One commit so far, with nothing to set it against"};
+    return {comparable || overview.series.empty() ? "No open regression"
+                                                  : "One commit so far, with nothing to set it against"};
   }
   for (std::size_t next = 1; next < faults.size(); ++next) {
     faults.front().details.push_back(faults[next].details.front());
@@ -114,9 +119,13 @@ std::string describe(const Commit& commit) {
 }
 
 std::string describe_cause(const Finding& change) {
-  return change.spans_commits()
-             ? fmt::format("the commits {}..{}", short_hash(change.base), short_hash(change.commit.hash))
-             : describe(change.commit);
+  if (change.over) {
+    return describe(*change.over);
+  }
+  if (change.spans_commits()) {
+    return fmt::format("the commits {}..{}", short_hash(change.base), short_hash(change.commit.hash));
+  }
+  return describe(change.commit) + (change.inner.empty() ? "" : ", which has it " + describe_inner(change));
 }
 
 std::string describe_extent(const SeriesOverview& series) {
@@ -139,10 +148,21 @@ std::optional<std::string> check_command(const Overview& overview, const Finding
     return std::nullopt;
   }
   std::vector<std::string> words{"--benchmark", series.benchmark};
-  if (!series.variant.empty()) {
-    words.insert(words.end(), {"--variant", series.variant});
+  std::string variant = series.variant;
+  if (change.over) {
+    variant = replaced("," + variant + ",", fmt::format(",{}={},", change.over->name, change.over->value), ",");
+    variant = variant.size() > 2 ? variant.substr(1, variant.size() - 2) : "";
+  }
+  if (!variant.empty()) {
+    words.insert(words.end(), {"--variant", variant});
   }
   std::ranges::copy(overview.arguments, std::back_inserter(words));
+  if (change.over) {
+    if (!change.worse) {
+      words.emplace_back("--improvements");
+    }
+    return values_command(*change.over, change.base, change.metrics.front().metric, words);
+  }
   return compare_command(change.base, change.commit.hash, change.metrics.front().metric, words);
 }
 

@@ -89,8 +89,18 @@ std::vector<TestCase> cases_of(const Overview& overview, const SeriesOverview& s
 std::string to_junit(const Overview& overview) {
   std::vector<TestCase> all;
   std::string suites;
-  if (overview.series.empty()) {
+  for (const Finding& change : overview.changes) {
+    if (change.over) {
+      const std::string message =
+          fmt::format("{}: {}, from {}", name_of(change.state), describe(overview, change, change.metrics.front()),
+                      describe_cause(change));
+      all.push_back({change.series.label(), change.is_regression() ? "failure" : "", message, "change " + change.id});
+    }
+  }
+  if (overview.series.empty() && all.empty()) {
     all.push_back({"results", "skipped", conclude(overview).headline, overview.absence});
+  }
+  if (!all.empty()) {
     suites = suite_xml("cubisect", all);
   }
   for (const SeriesOverview& series : overview.series) {

@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/report/explanation.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/origin.hpp"
 #include "harness/report/overview.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/stored.hpp"
@@ -77,13 +78,17 @@ std::string commit_link(const Overview& overview, const std::string& commit) {
 
 std::string regression_item(const Overview& overview, const Finding& change) {
   const std::string link = commit_link(overview, change.commit.hash);
-  const std::string cause = change.spans_commits()
+  const std::string cause = change.over ? markdown_text(describe(*change.over))
+                            : change.spans_commits()
                                 ? fmt::format("the commits after {} up to {}", commit_link(overview, change.base), link)
                                 : link + " " + markdown_text(clipped(change.commit.subject));
   std::string text = fmt::format("- **{}**, from {}\n  - {} in {}; change {}\n",
                                  markdown_text(describe(overview, change, change.metrics.front())), cause,
                                  markdown_text(name_of(change.state)), markdown_text(clipped(change.series.label())),
                                  markdown_text(change.id));
+  if (!change.inner.empty()) {
+    text += fmt::format("  - {}\n", markdown_text(describe_inner(change)));
+  }
   if (const std::string reasons = reasons_in_a_line(change.reasons); !reasons.empty()) {
     text += fmt::format("  - {}\n", markdown_text(clipped(reasons, 300)));
   }

@@ -85,6 +85,23 @@ std::optional<std::size_t> last_tag(const Project& project, const search::Timeli
   return std::nullopt;
 }
 
+/// Steps between two values have no place in a timeline, so they are listed as they were stored.
+void add_value_steps(const db::Store& store, const std::vector<Finding>& stored, std::vector<Finding>& list) {
+  for (const Finding& finding : stored) {
+    if (!finding.over || finding.state == State::dismissed || finding.metrics.empty()) {
+      continue;
+    }
+    const std::vector<MetricInfo> metrics = db::series_metrics(store, finding.series);
+    const auto is_worse = [&](const MovedMetric& moved) {
+      const auto info = std::ranges::find(metrics, moved.metric, &MetricInfo::path);
+      return (info != metrics.end() && info->better == probes::Better::higher) == (moved.ratio < 1);
+    };
+    Finding& step = list.emplace_back(finding);
+    std::ranges::stable_partition(step.metrics, is_worse);
+    step.worse = is_worse(step.metrics.front());
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> findings_of(const db::Store& store, const Series& series) {
@@ -138,8 +155,10 @@ std::vector<Finding> list_changes(const Project& project, const db::Store& store
     if (auto creep = stored.creep(project, options.baseline)) {
       stored.entries.push_back(std::move(creep->entry));
     }
-    std::ranges::copy_if(stored.listed(), std::back_inserter(list), [&](const Finding& listed) {
-      return (listed.commit.date == 0 ? listed.found : listed.commit.date) >= options.since &&
+    std::vector<Finding> all = stored.listed();
+    add_value_steps(store, stored.stored, all);
+    std::ranges::copy_if(all, std::back_inserter(list), [&](const Finding& listed) {
+      return (listed.commit.date == 0 || listed.over ? listed.found : listed.commit.date) >= options.since &&
              std::ranges::any_of(listed.metrics, [&](const auto& moved) { return selection.wants(moved.metric); });
     });
   }

@@ -239,7 +239,13 @@ Overview read_overview(const Project& project, const db::Store& store, const Sel
   }
   add_newest_results(store, overview.series);
   add_stage_pictures(store, overview);
-  if (overview.series.empty()) {
+  for (const Finding& change : overview.changes) {
+    for (const MetricInfo& metric :
+         change.over ? db::series_metrics(store, change.series) : std::vector<MetricInfo>()) {
+      overview.value_metrics.emplace(metric.path, metric);
+    }
+  }
+  if (overview.series.empty() && overview.value_metrics.empty()) {
     overview.absence = explain_absence(project, store, selection);
   }
   overview.condition = search::condition_of(overview);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "db/commits.hpp"
+#include "db/findings.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/suggest.hpp"
 #include "harness/base/text.hpp"
@@ -58,14 +59,34 @@ struct Filter {
   }
 };
 
-void keep_present_configs(const Project& project, std::vector<Series>& series) {
-  const flags::Recipe& recipe = project.recipe();
-  const flags::Settings settings = project.settings();
+void add_configs(const flags::Recipe& recipe, const flags::Settings& settings, std::set<std::string>& configs) {
   flags::check_settings(recipe, settings);
-  std::set<std::string> configs;
   if (!recipe.benchmarks.empty()) {
     for (const auto& [benchmark, variant] : flags::select_targets(recipe, {}, {}, settings)) {
       configs.insert(flags::config_hash(recipe, benchmark, variant, settings));
+    }
+  }
+}
+
+/// With those of `bisect --over` for each of the `variables`.
+void keep_present_configs(const Project& project, const std::set<std::string>& variables, std::vector<Series>& series) {
+  const flags::Recipe& recipe = project.recipe();
+  std::set<std::string> configs;
+  for (const std::string& name : variables) {
+    flags::Settings settings = project.settings();
+    settings[name] = any_value;
+    try {
+      add_configs(recipe, settings, configs);
+    } catch (const Error&) {
+      continue;  // It was another recipe's variable.
+    }
+  }
+  try {
+    add_configs(recipe, project.settings(), configs);
+  } catch (const Error&) {
+    // A recipe that is only for --over may give its variable no value.
+    if (configs.empty()) {
+      throw;
     }
   }
   std::erase_if(series, [&](const Series& one) { return !one.is_imported() && !configs.contains(one.config); });
@@ -181,7 +202,14 @@ db::Store open_results(const Project& project, const std::string& branch) {
 
 std::vector<Series> select_series(const Project& project, const db::Store& store, const Selection& selection) {
   const ProjectOptions& options = project.options();
-  const std::vector<Series> all = db::all_series(store);
+  std::vector<Series> all = db::all_series(store);
+  std::set<std::string> variables;
+  for (const Finding& finding : selection.with_values ? db::read_findings(store) : std::vector<Finding>()) {
+    if (finding.over && std::ranges::count(all, finding.series) == 0) {
+      all.push_back(finding.series);
+      variables.insert(finding.over->name);
+    }
+  }
   std::vector<Series> series = all;
   for (const Filter& filter : {Filter{"benchmark", &Series::benchmark, options.benchmarks, equals},
                                Filter{"variant", &Series::variant, options.variants, has_cells},
@@ -193,7 +221,7 @@ std::vector<Series> select_series(const Project& project, const db::Store& store
     std::erase_if(series, [&](const Series& one) { return !filter.passes(one); });
   }
   if (selection.config.empty() && project.has_recipe()) {
-    keep_present_configs(project, series);
+    keep_present_configs(project, variables, series);
   } else if (!options.settings.empty()) {
     throw Error("--set chooses a config of the present recipe, but none is in use",
                 "leave out --config and give --recipe FILE, or leave out --set");

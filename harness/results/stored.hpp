@@ -18,6 +18,7 @@ struct Selection {
   std::string branch;                ///< Empty for the one that is checked out, or else the main line.
   std::vector<std::string> metrics;  ///< Globs.
   std::vector<std::string> kernels;  ///< Each stands for the glob `kernel/NAME/time`.
+  bool with_values = false;          ///< Also the series of `bisect --over`, which hold findings but no history.
 
   [[nodiscard]] bool names_metrics() const { return !metrics.empty() || !kernels.empty(); }
   /// True for all metrics if none is named.

@@ -60,6 +60,7 @@ void keep_what_stands(Finding& finding, const Finding& known) {
     finding.note = known.note;
     finding.reasons = known.reasons.empty() ? finding.reasons : known.reasons;
   }
+  finding.inner = finding.inner.empty() ? known.inner : finding.inner;
   finding.by_hand = known.by_hand;
   finding.criteria = standing.empty() && known.by_hand ? finding.criteria : known.criteria;
 }

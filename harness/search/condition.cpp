@@ -22,8 +22,9 @@ bool has_open_fault(const std::vector<Finding>& findings) {
 
 Condition condition_of(const Overview& overview) {
   const auto& all = overview.series;
-  if (all.empty() || overview.regressions() > 0) {
-    return all.empty() ? Condition::empty : Condition::regression;
+  const bool is_empty = all.empty() && overview.value_metrics.empty();
+  if (is_empty || overview.regressions() > 0) {
+    return is_empty ? Condition::empty : Condition::regression;
   }
   if (std::ranges::any_of(all, [](const auto& series) { return !series.newest.last_run.failed_checks.empty(); }) ||
       std::ranges::count(overview.changes, State::wrong, &Finding::state) > 0) {

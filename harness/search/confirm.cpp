@@ -70,12 +70,21 @@ class Filer {
     std::ranges::for_each(results, [](MetricResult& result) { result.watched = true; });
     const Hash commit = culprit.merge.value_or(culprit.commit);
     const bool is_new = !has(commit);
-    Finding& part = add(commit, commit, state, moved_in(results),
+    std::vector<MovedMetric> metrics = moved_in(results);
+    // A dependency's commit counts for as much of its step as the bump brings.
+    const double weight = culprit.inner.empty() ? 1 : culprit.weight;
+    for (MovedMetric& moved : metrics) {
+      moved = {moved.metric, std::pow(moved.ratio, weight), std::pow(moved.low, weight), std::pow(moved.high, weight)};
+    }
+    Finding& part = add(commit, commit, state, metrics,
                         commit == culprit.commit ? note
                                                  : fmt::format("from {} \"{}\"", short_hash(culprit.commit),
                                                                describe_(culprit.commit).subject));
     part.base = is_new && !culprit.merge ? culprit.parent : part.base;
     std::ranges::copy(culprit.reasons, std::back_inserter(part.reasons));
+    if (!culprit.inner.empty()) {
+      part.inner.push_back(culprit.inner);
+    }
   }
 
   void add(const Range& range) {

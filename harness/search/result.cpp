@@ -16,8 +16,17 @@ std::string name_of(Why why) {
   return std::array{"hidden", "slope", "scatter", "unexplained", "unfinished"}.at(static_cast<std::size_t>(why));
 }
 
+std::string name_of(GoodSource source) {
+  return std::array{"stored", "tag", "doubling"}.at(static_cast<std::size_t>(source));
+}
+
+std::string name_of(GoodOutcome outcome) {
+  return std::array{"differs", "alike", "bad_fails", "bad_is_wrong", "other_work", "failed", "undecided"}.at(
+      static_cast<std::size_t>(outcome));
+}
+
 BisectVerdict BisectionReport::verdict() const {
-  BisectVerdict weakest = BisectVerdict::no_change;
+  BisectVerdict weakest = series.empty() ? BisectVerdict::undecided : BisectVerdict::no_change;
   for (const SeriesBisection& one : series) {
     weakest = std::min(weakest, one.result.verdict);
   }

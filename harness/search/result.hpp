@@ -44,6 +44,8 @@ struct Culprit {
   std::string failure;             ///< How it fails, where its parent does not. It then has no `change`.
   /// Its step at the merge over its step in the branch, as logarithms. A fixed cost weighs more on a faster line.
   double weight = 1;
+  InnerPath inner;                   ///< A commit is listed once for each culprit in its dependencies.
+  std::vector<std::string> remarks;  ///< Sentences.
 };
 
 struct Range {
@@ -107,7 +109,7 @@ struct SearchResult {
   std::optional<Comparison> ends;    ///< Of `start` and BAD, where they did the same work.
   std::optional<Comparison> across;  ///< Where the workload changes: all that pairs can measure between them, summed.
   int commits = 0;                   ///< On the way from `start` to BAD, without the former.
-  std::vector<Culprit> culprits;     ///< One for each commit, oldest first.
+  std::vector<Culprit> culprits;     ///< Oldest first.
   std::vector<Range> ranges;
   std::vector<WorkloadStep> workload_steps;
   std::vector<Account> accounts;
@@ -149,15 +151,47 @@ struct SeriesForecast {
   double run_seconds = 0;    ///< Likewise.
 };
 
+/// The list of `bisect --over`. Its values stand where a result otherwise has hashes.
+struct ValueList {
+  std::string name;
+  std::vector<std::string> values;
+  Hash commit;  ///< Empty where there is no repository.
+};
+
+enum class GoodSource { stored, tag, doubling };
+/// What BAD shows against a commit that might serve as GOOD.
+enum class GoodOutcome { differs, alike, bad_fails, bad_is_wrong, other_work, failed, undecided };
+
+[[nodiscard]] std::string name_of(GoodSource source);
+[[nodiscard]] std::string name_of(GoodOutcome outcome);
+
+struct GoodCandidate {
+  Hash commit;
+  int back = 0;  ///< First parents from BAD.
+  GoodSource source = GoodSource::doubling;
+  std::string tag;
+  GoodOutcome outcome = GoodOutcome::undecided;
+  MetricResult change;  ///< If it differs.
+};
+
+/// How `bisect BAD` looked for its GOOD.
+struct GoodSearch {
+  int limit = 0;
+  std::vector<GoodCandidate> tried;
+  bool out_of_time = false;
+};
+
 /// What `bisect` found, in every series.
 struct BisectionReport {
-  Hash good;
+  Hash good;  ///< Empty where none was given and none found; there are then no series.
   Hash bad;
   bool improvements = false;
   std::vector<SeriesBisection> series;
   std::map<Hash, std::string> subjects;  ///< Of the commits that the results name.
   std::vector<Hash> culprits;            ///< Of all series, oldest first.
   Effort effort;
+  std::optional<ValueList> over;
+  std::optional<GoodSearch> good_search;
 
   /// The weakest of the series'.
   [[nodiscard]] BisectVerdict verdict() const;

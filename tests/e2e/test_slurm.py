@@ -1,6 +1,7 @@
 """--executor slurm, against a real Slurm of our own."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -54,6 +55,14 @@ def gated_after(folder, runs):
     """A benchmark that counts its runs in folder/runs, and from the given one on waits at the gate."""
     count = f"echo >>'{folder}/runs'; if [ $(wc -l <'{folder}/runs') -gt {runs} ]; then {gated(folder)}fi; "
     return cost_benchmark(command=["sh", "-c", count + 'echo "cost $(cat "$0")"', "{build}/cost"], warmup=0)
+
+
+def test_values_are_searched_with_no_repository(cluster, cubisect, tmp_path):
+    build = [step("compile", 'echo $((100 + {kit} / 3 * 20)) >"$0/cost"')]
+    (tmp_path / "cubisect.json").write_text(json.dumps(recipe(build=build)))
+    result = cubisect.json("bisect", "--over", "kit=1,2,3", *SLURM, cwd=tmp_path)
+    assert [(one["previous_value"], one["value"]) for one in result["culprits"]] == [("2", "3")]
+    assert result["builds"] == 3 and any(call.startswith("sbatch") for call in cluster.take_calls())
 
 
 def test_a_sweep_and_a_bisect_give_the_local_answers(cluster, cubisect, repo, tmp_path):

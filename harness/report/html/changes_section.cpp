@@ -6,6 +6,7 @@
 #include "harness/report/html/parts.hpp"
 #include "harness/report/html/sections.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/origin.hpp"
 #include "harness/report/reasons.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
@@ -84,11 +85,16 @@ std::string account(const Overview& overview, const Finding& change) {
   const std::size_t interval = size.rfind(" (");
   const std::string range =
       change.spans_commits() ? fmt::format("In the commits after {} up to ", hash_link(overview, change.base)) : "";
-  std::string text =
-      fmt::format(R"(<h3><span class="{}">{}</span> <small>{}</small> <span class="state">{}</span></h3><p>{}</p>)",
-                  tone_of(overview, change, change.metrics.front()), markup_text(size.substr(0, interval)),
-                  markup_text(size.substr(interval + 1)), markup_text(name_of(change.state)),
-                  range + commit_line(overview, change.commit));
+  std::string text = fmt::format(
+      R"(<h3><span class="{}">{}</span> <small>{}</small> <span class="state">{}</span></h3><p>{}</p>)",
+      tone_of(overview, change, change.metrics.front()), markup_text(size.substr(0, interval)),
+      markup_text(size.substr(interval + 1)), markup_text(name_of(change.state)),
+      change.over
+          ? words(describe(*change.over)) + (change.base.empty() ? "" : ", at " + commit_line(overview, change.commit))
+          : range + commit_line(overview, change.commit));
+  if (!change.inner.empty()) {
+    text += fmt::format("<p>It comes {}.</p>", markup_text(describe_inner(change)));
+  }
   std::string note = "in " + words(change.series.label());
   for (std::size_t index = 1; index < std::min(change.metrics.size(), most_metrics); ++index) {
     note += (index == 1 ? "; also " : ", ") + words(describe(overview, change, change.metrics[index]));
