@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -35,6 +36,19 @@ bool is_binary(const fs::path& path) {
   std::string start(4, '\0');
   return fs::is_regular_file(path, unreadable) && std::ifstream(path).read(start.data(), std::ssize(start)) &&
          (start == ELFMAG || start == "!<ar" || start == "\x50\xED\x55\xBA");
+}
+
+/// Empty unless the file is a bare cubin of CUDA 12 or before, in which CUDA 13's cuobjdump sees no device code.
+std::string arch_of_old_cubin(const fs::path& path) {
+  constexpr int last_old_abi = 7;
+  constexpr unsigned arch_specific = 0x800;
+  std::string start(sizeof(Elf64_Ehdr), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  Elf64_Ehdr header{};
+  std::memcpy(&header, start.data(), sizeof header);
+  return start.starts_with(ELFMAG) && header.e_machine == EM_CUDA && header.e_ident[EI_ABIVERSION] <= last_old_abi
+             ? fmt::format("sm_{}{}", header.e_flags & 0xFF, (header.e_flags & arch_specific) != 0 ? "a" : "")
+             : "";
 }
 
 /// The first group of a regex, wherever it fits.
@@ -215,13 +229,18 @@ class CodeReading {
           "free some space in the work folder, or use another release of cuobjdump");
     }
     std::vector<probes::KernelResources> kernels;
-    for (std::size_t n = 0; n < names.size(); ++n) {
-      const std::string arch = fs::path(names[n]).stem().extension().string().erase(0, 1);
-      const std::string cubin = names_repeat ? std::string(cubins[n]) : process::read_file(unpacked_ / names[n]);
+    const auto read = [&](const std::string& cubin, const std::string& arch) {
       std::ranges::move(probes::read_resources(cubin, arch), std::back_inserter(kernels));
       if (on_cubin_) {
         on_cubin_(cubin);
       }
+    };
+    for (std::size_t n = 0; n < names.size(); ++n) {
+      read(names_repeat ? std::string(cubins[n]) : process::read_file(unpacked_ / names[n]),
+           fs::path(names[n]).stem().extension().string().erase(0, 1));
+    }
+    if (const std::string arch = names.empty() ? arch_of_old_cubin(file) : ""; !arch.empty()) {
+      read(process::read_file(file), arch);
     }
     return kernels;
   }
