@@ -111,8 +111,9 @@ class BisectCommand : public Command {
     StatusLine status;
     Experiment experiment(project, experiment_.checked(), status);
     if (dry_run_) {
-      print_wrapped(report::render(investigate::forecast_values(experiment, list, request_), common.format),
-                    common.format);
+      print_wrapped(
+          report::render(investigate::forecast_values(experiment, list, request_), common.format, "later value"),
+          common.format);
       return ExitStatus::ok;
     }
     const search::BisectionReport result = investigate::bisect_values(experiment, list, request_);

@@ -207,7 +207,7 @@ class CodeReading {
       const std::string_view said = std::string_view(output).substr(0, output.find_last_not_of('\n') + 1);
       throw Error(fmt::format("cannot be read: cuobjdump {} on {}: {}", outcome.description, file,
                               said.substr(said.rfind('\n') + 1)),
-                  "use a cuobjdump that is as new as the compiler");
+                  "put the compiler's own cuobjdump first on the PATH, as in the recipe's `activate`");
     }
     return output;
   }

@@ -94,6 +94,12 @@ class Prose {
     return report_.over ? brief(commit) : fmt::format("{} \"{}\"", brief(commit), report_.subjects.at(commit));
   }
 
+  [[nodiscard]] std::string step_of(const std::string& who, const MetricResult& step) const {
+    const char* with = who == "it" ? "with" : "With";
+    return is_exact() ? fmt::format("{} {}, {} {}", with, who, in_words(step.metric), size_of_change(step))
+                      : fmt::format("{} made {} {}", who, in_words(step.metric), size_of_change(step));
+  }
+
   [[nodiscard]] std::string what_accounts(const search::Account& account) const {
     const std::string& metric = account.change.metric;
     std::set<std::string> guilty;
@@ -171,8 +177,7 @@ class Prose {
       return;
     }
     const MetricResult& step = culprit.change;
-    say(fmt::format(fmt::runtime(is_exact() ? "With {}, {} {}" : "{} made {} {}"), named(culprit.commit),
-                    in_words(step.metric), size_of_change(step)));
+    say(step_of(named(culprit.commit), step));
     inside(culprit);
     const InnerCommit* inner = culprit.inner.empty() ? nullptr : &culprit.inner.back();
     Table table{{"", brief(inner != nullptr ? inner->parent : culprit.parent),
@@ -289,13 +294,11 @@ class Prose {
                       step.moved.empty() ? "" : " for " + changes_of(step.moved)));
     }
     for (const search::Culprit& gain : result_.taken_back) {
-      say(fmt::format("{} took some back: it made {} {}.", named(gain.commit), in_words(gain.change.metric),
-                      size_of_change(gain.change)));
+      say(fmt::format("{} took some back: {}.", named(gain.commit), step_of("it", gain.change)));
     }
     for (const auto& [first, second, is_revert] : result_.cancelled) {
-      say(fmt::format("{} made {} {}, but {} {}, so neither is blamed.", named(first.commit),
-                      in_words(first.change.metric), size_of_change(first.change), named(second.commit),
-                      is_revert ? "reverts it" : "cancels that"));
+      say(fmt::format("{}, but {} {}, so neither is blamed.", step_of(named(first.commit), first.change),
+                      named(second.commit), is_revert ? "reverts it" : "cancels that"));
     }
     kernel_changes(result_.kernels);
     for (const std::string& line : result_.ends ? work_remarks(*result_.ends) : std::vector<std::string>()) {

@@ -14,12 +14,15 @@
 namespace cubisect::report {
 namespace {
 
+/// Empty for a change between values that was found with no repository.
+std::string hash_of(const Finding& change) { return change.over ? change.base : change.commit.hash; }
+
 Table csv_table(const std::vector<Finding>& changes) {
   Table table{{"id", "commit", "base", "subject", "state", "benchmark", "variant", "machine", "metric", "ratio", "low",
                "high", "note", "reasons", "value", "previous_value", "inner"}};
   for (const Finding& change : changes) {
     for (const MovedMetric& moved : change.metrics) {
-      table.rows.push_back({change.id, change.commit.hash, change.base, change.commit.subject, name_of(change.state),
+      table.rows.push_back({change.id, hash_of(change), change.base, change.commit.subject, name_of(change.state),
                             change.series.benchmark, change.series.variant, change.series.machine, moved.metric,
                             Cell("", moved.ratio), Cell("", moved.low), Cell("", moved.high), change.note,
                             reasons_in_a_line(change.reasons), change.over ? change.over->value : "",
@@ -37,7 +40,7 @@ Table changes_table(const std::vector<Finding>& changes) {
   for (const Finding& found : changes) {
     const MovedMetric& moved = found.metrics.front();
     table.rows.push_back(
-        {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(found.commit.hash),
+        {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(hash_of(found)),
          name_of(found.state), found.series.label(),
          metric_name(moved.metric) +
              (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
@@ -62,8 +65,8 @@ Json changes_json(const std::vector<Finding>& changes) {
     }
     list.push_back(in_series(change.series,
                              {{"id", change.id},
-                              {"commit", change.commit.hash},
-                              {"base", change.base},
+                              {"commit", or_null(hash_of(change))},
+                              {"base", or_null(change.base)},
                               {"subject", change.commit.subject},
                               {"state", name_of(change.state)},
                               {"worse", change.worse},

@@ -29,7 +29,7 @@ Json forecast_json(const search::SeriesForecast& forecast) {
           {"guided_seconds", or_null(seconds_for(forecast, work.guided_builds, work.guided_runs))}};
 }
 
-std::string forecast_prose(const search::SeriesForecast& forecast) {
+std::string forecast_prose(const search::SeriesForecast& forecast, const char* noun) {
   const search::Forecast& work = forecast.work;
   const auto cost = [&](int builds, int runs) {
     const auto seconds = seconds_for(forecast, builds, runs);
@@ -37,7 +37,7 @@ std::string forecast_prose(const search::SeriesForecast& forecast) {
                        seconds ? ", about " + rough_duration(*seconds) : "");
   };
   std::string text = fmt::format("{}: {}, of which {} can matter. One culprit takes {}.", forecast.series.label(),
-                                 counted(work.commits, "commit"), work.candidates, cost(work.builds, work.runs));
+                                 counted(work.commits, noun), work.candidates, cost(work.builds, work.runs));
   if (work.guided_builds < work.builds) {
     text += fmt::format(" If the compiler points to it, {}.", cost(work.guided_builds, work.guided_runs));
   }
@@ -51,7 +51,7 @@ std::string forecast_prose(const search::SeriesForecast& forecast) {
 
 }  // namespace
 
-std::string render(const std::vector<search::SeriesForecast>& forecasts, Format format) {
+std::string render(const std::vector<search::SeriesForecast>& forecasts, Format format, const char* noun) {
   Json all = Json::array();
   Table table;
   std::string text;
@@ -64,7 +64,7 @@ std::string render(const std::vector<search::SeriesForecast>& forecasts, Format 
       row.push_back(value.is_number() ? Cell(value.dump(), value)
                                       : Cell(value.is_null() ? "" : value.get<std::string>()));
     }
-    text += paragraph(forecast_prose(forecast), format);
+    text += paragraph(forecast_prose(forecast, noun), format);
   }
   if (format == Format::json) {
     return json_text({{"schema", 1}, {"benchmarks", all}});

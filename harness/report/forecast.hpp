@@ -8,6 +8,7 @@
 
 namespace cubisect::report {
 
-[[nodiscard]] std::string render(const std::vector<search::SeriesForecast>& forecasts, Format format);
+[[nodiscard]] std::string render(const std::vector<search::SeriesForecast>& forecasts, Format format,
+                                 const char* noun = "commit");
 
 }  // namespace cubisect::report

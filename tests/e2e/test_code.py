@@ -39,6 +39,16 @@ def test_it_agrees_with_ptxas_in_a_compressed_fatbin(repo, cubisect):
     assert "registers" in cubisect("profile", "--profiler", "code", "kernels.fatbin").stdout.splitlines()[0]
 
 
+def test_a_bare_cubin_of_cuda_12_is_read_under_any_cuobjdump(repo, cubisect):
+    repo.write(code(LEAN))
+    expected = ptxas_figures(shell("ptxas -v -arch=sm_90a kernels.ptx -o old.cubin", repo.path))["sm_90a", "fit"]
+    cubin = bytearray((repo.path / "old.cubin").read_bytes())
+    # The ABI and the flags that CUDA 12.1 writes.
+    cubin[7:9], cubin[48:52] = bytes([0x33, 7]), (0x5A0D5A).to_bytes(4, "little")
+    (repo.path / "old.cubin").write_bytes(cubin)
+    assert read(cubisect, "old.cubin")["code/sm_90a/fit/registers"] == expected["registers"]
+
+
 def test_a_program_s_own_libraries_are_read_and_nothing_runs(repo, cubisect, tmp_path):
     """The loader cannot find the library, and both of its files give their cubins one name."""
     source = "static __global__ void twin(int* p) { volatile int a[SIZE]; a[p[0]] = 1; p[1] = a[0]; }\n"

@@ -43,6 +43,14 @@ def test_beyond_the_limit_it_is_undecided(repo, cubisect):
     assert [back for back, _, _ in tried(result)] == [1, 2, 3] and "--max-back" in result["good_search"]["reason"]
 
 
+def test_a_slowdown_is_found_before_a_change_of_workload(repo, cubisect):
+    commits = history(repo, 5, {2: {"cost": 120}, 4: {"cost": 240}})
+    repo.recipe(cost_recipe(rules=[{"name": "events", "since": commits[4], "changes_workload": True}]))
+    result = cubisect.json("bisect", "HEAD")
+    assert {outcome for _, _, outcome in tried(result)} == {"other_work"}
+    assert result["good"] == commits[0] and culprits(result) == [commits[2]]
+
+
 def test_for_a_bad_that_fails_any_commit_that_passes_will_do(repo, cubisect):
     commits = history(repo, 5, {3: {"broken": "no such header"}})
     result = cubisect.json("bisect", "HEAD")

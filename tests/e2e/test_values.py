@@ -75,6 +75,7 @@ def test_prebuilt_releases_need_no_repository(cubisect, tmp_path):
     assert steps([culprit]) == [("1.1", odd)] and culprit["commit"] is None
     report = cubisect.json("report")
     assert report["verdict"] == "regression" and steps(report["changes"]) == [("1.1", odd)]
+    assert report["changes"][0]["commit"] is None
     page = cubisect("report", "--format", "html").stdout
     assert "&lt;b&gt;2.0" in page and "<b>2.0" not in page
 
