@@ -38,7 +38,7 @@ void fields(Recovery& recovery, const Field& field) {
 }
 
 template <typename Field>
-void fields(ReasonTable::Column& column, const Field& field) {
+void fields(ReasonTable::Heading& column, const Field& field) {
   field("key", column.key), field("unit", column.unit);
 }
 

@@ -212,9 +212,9 @@ Plan plan(const Recipe& recipe, const CommitFacts& facts, std::string_view bench
   return Planner(recipe, benchmark, nullptr).run(facts, variant, settings);
 }
 
-Explanation explain(const Recipe& recipe, const CommitFacts& facts, std::string_view benchmark, const Variant& variant,
-                    const Settings& settings) {
-  Explanation explanation;
+RuleOutcomes explain(const Recipe& recipe, const CommitFacts& facts, std::string_view benchmark, const Variant& variant,
+                     const Settings& settings) {
+  RuleOutcomes explanation;
   explanation.plan = Planner(recipe, benchmark, &explanation.origins).run(facts, variant, settings);
   return explanation;
 }

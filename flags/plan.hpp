@@ -42,14 +42,14 @@ struct Plan {
 [[nodiscard]] Plan plan(const Recipe& recipe, const CommitFacts& facts, std::string_view benchmark,
                         const Variant& variant = {}, const Settings& settings = {});
 
-struct Explanation {
+struct RuleOutcomes {
   Plan plan;
   /// By step: for each argument of its command, the rule that gave it, or an empty text for the step's own.
   std::map<std::string, std::vector<std::string>> origins;
 };
 
-[[nodiscard]] Explanation explain(const Recipe& recipe, const CommitFacts& facts, std::string_view benchmark,
-                                  const Variant& variant = {}, const Settings& settings = {});
+[[nodiscard]] RuleOutcomes explain(const Recipe& recipe, const CommitFacts& facts, std::string_view benchmark,
+                                   const Variant& variant = {}, const Settings& settings = {});
 
 /// The names of the rules that change the workload between two Plans.
 [[nodiscard]] std::vector<std::string> workload_changes(const Plan& before, const Plan& after);

@@ -59,19 +59,19 @@ LineCounts on_lines_of_head(const LineCounts& base, const LineCounts& head, cons
 /// change.
 std::vector<std::pair<SourceLine, int>> shares_of(int change, const std::map<SourceLine, int>& by_line,
                                                   const std::vector<Hunk>& hunks) {
-  struct Candidate {
+  struct LineCandidate {
     SourceLine line;
     const Hunk* hunk;
     int size;
   };
   const int sign = change > 0 ? 1 : -1;
-  std::vector<Candidate> candidates;
+  std::vector<LineCandidate> candidates;
   std::map<const Hunk*, int> net;
   for (const auto& [line, difference] : by_line) {
     candidates.push_back({line, hunk_that_added(hunks, line), sign * difference});
     net[candidates.back().hunk] += sign * difference;
   }
-  std::ranges::stable_sort(candidates, std::greater{}, [](const Candidate& one) {
+  std::ranges::stable_sort(candidates, std::greater{}, [](const LineCandidate& one) {
     const bool was_removed = one.line.line == 0 && !one.line.file.empty();
     return std::pair(one.hunk != nullptr || was_removed, one.size);
   });
@@ -92,12 +92,12 @@ std::vector<std::pair<SourceLine, int>> shares_of(int change, const std::map<Sou
 
 std::vector<ClassChange> class_changes(const ListedKernel& base, const ListedKernel& head,
                                        const std::vector<Hunk>& hunks) {
-  struct Tally {
+  struct ClassTally {
     int before = 0;
     int after = 0;
     std::map<SourceLine, int> by_line;
   };
-  std::map<InstructionClass, Tally> tallies;
+  std::map<InstructionClass, ClassTally> tallies;
   const LineCounts after = count_by_line(head);
   for (const auto& [line, counts] : on_lines_of_head(count_by_line(base), after, hunks)) {
     for (const auto& [kind, count] : counts) {

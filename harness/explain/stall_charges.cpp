@@ -12,8 +12,8 @@
 namespace cubisect::explain {
 namespace {
 
-using Steps = std::vector<std::size_t>;
-using Visit = ControlFlow::Visit;
+using StepNumbers = std::vector<std::size_t>;
+using enum ControlFlow::Walk;
 
 constexpr int scoreboard_count = 6;
 /// Routines call each other only a few deep, and recursion must end.
@@ -36,7 +36,7 @@ bool is_division_routine(std::string_view symbol) {
 class Charger {
  public:
   explicit Charger(const ListedKernel& kernel) : kernel_(kernel), flow_(kernel) {
-    for (const ControlFlow::Step& step : flow_.steps()) {
+    for (const ControlFlow::FlowStep& step : flow_.steps()) {
       resources_.push_back(resource_of(*step.instruction));
     }
   }
@@ -59,9 +59,9 @@ class Charger {
         charge_rivals(stall, counts);
         continue;
       }
-      for (const auto& [step, count] : counts) {
-        const Steps causes = causes_of(stall, step);
-        spread(causes.empty() ? Steps{step} : causes, stall, count);
+      for (const auto& [step, count] : stall == "mio_throttle" ? fillers_of_the_queue(counts) : counts) {
+        const StepNumbers causes = causes_of(stall, step);
+        spread(causes.empty() ? StepNumbers{step} : causes, stall, count);
       }
     }
     // As on the padding after the last instruction.
@@ -78,18 +78,18 @@ class Charger {
     for (const auto& [step, count] : found_["selected"]) {
       issues_and_size[flow_.steps()[step].block].first += count;
     }
-    for (const ControlFlow::Step& step : flow_.steps()) {
+    for (const ControlFlow::FlowStep& step : flow_.steps()) {
       issues_and_size[step.block].second += 1;
     }
     // A block that was never seen to issue may still be the only cause there is.
     constexpr double unseen = 1e-6;
-    for (const ControlFlow::Step& step : flow_.steps()) {
+    for (const ControlFlow::FlowStep& step : flow_.steps()) {
       const auto [issues, size] = issues_and_size[step.block];
       executions_.push_back(issues / size + unseen);
     }
   }
 
-  [[nodiscard]] Steps causes_of(const std::string& stall, std::size_t step) const {
+  [[nodiscard]] StepNumbers causes_of(const std::string& stall, std::size_t step) const {
     static const std::map<std::string_view, Resource> held_by{{"barrier", Resource::barrier},
                                                               {"membar", Resource::fence},
                                                               {"branch_resolving", Resource::branch},
@@ -101,21 +101,20 @@ class Charger {
     if (stall == "drain") {
       return flow_.walk_back(step, [](const Instruction& one) {
         const Resource resource = resource_of(one);
-        return resource == Resource::global_store || resource == Resource::atomic ? Visit::take_and_stop : Visit::pass;
+        return resource == Resource::global_store || resource == Resource::atomic ? take_and_stop : pass;
       });
     }
     // Such a warp has issued what holds it, and is found at the next instruction.
     if (const auto holder = held_by.find(stall); holder != held_by.end()) {
-      return flow_.walk_back(step, [&](const Instruction& one) {
-        return resource_of(one) == holder->second ? Visit::take_and_stop : Visit::pass;
-      });
+      return flow_.walk_back(
+          step, [&](const Instruction& one) { return resource_of(one) == holder->second ? take_and_stop : pass; });
     }
     return {};
   }
 
   /// An instruction of unknown latency signals on a scoreboard, and a later one waits for that. This is exact where
   /// registers would mislead: the wait may stand on a branch, or on the use of another load that shares the scoreboard.
-  [[nodiscard]] Steps awaited_by(std::size_t step, bool is_long) const {
+  [[nodiscard]] StepNumbers awaited_by(std::size_t step, bool is_long) const {
     unsigned awaited = instruction_at(step).awaits | partly_awaited(instruction_at(step));
     for (const std::size_t before : flow_.steps()[step].before) {
       awaited |= partly_awaited(instruction_at(before));
@@ -123,20 +122,20 @@ class Charger {
     std::set<std::size_t> signallers;
     for (unsigned board = 1; board < 1U << scoreboard_count; board <<= 1U) {
       if ((awaited & board) != 0) {
-        const Steps found = flow_.walk_back(step, [&](const Instruction& one) {
+        const StepNumbers found = flow_.walk_back(step, [&](const Instruction& one) {
           const bool is_settled = (one.awaits & board) != 0;
           if ((one.signals & board) != 0) {
-            return is_settled ? Visit::take_and_stop : Visit::take;
+            return is_settled ? take_and_stop : take;
           }
-          return is_settled ? Visit::stop : Visit::pass;
+          return is_settled ? stop : pass;
         });
         signallers.insert(found.begin(), found.end());
       }
     }
-    Steps fitting;
+    StepNumbers fitting;
     std::ranges::copy_if(signallers, std::back_inserter(fitting),
                          [&](std::size_t one) { return has_long_latency(resources_[one]) == is_long; });
-    return fitting.empty() ? Steps(signallers.begin(), signallers.end()) : fitting;
+    return fitting.empty() ? StepNumbers(signallers.begin(), signallers.end()) : fitting;
   }
 
   /// A warp that finds the scheduler or a math pipe taken waits for whatever other warps issue there.
@@ -150,7 +149,7 @@ class Charger {
                  ? resource
                  : Resource::special;
     };
-    std::map<Resource, std::pair<Steps, double>> pipes;
+    std::map<Resource, std::pair<StepNumbers, double>> pipes;
     for (std::size_t step = 0; step < resources_.size(); ++step) {
       pipes[pipe_of(step)].first.push_back(step);
     }
@@ -162,19 +161,39 @@ class Charger {
     }
   }
 
+  /// Even reading threadIdx passes the queue of shared memory, shuffles and special functions. Where those are held up
+  /// there themselves, they have filled it, and answer for all that wait.
+  [[nodiscard]] std::map<std::size_t, double> fillers_of_the_queue(const std::map<std::size_t, double>& counts) const {
+    constexpr double least_share = 0.2;
+    std::map<std::size_t, double> fillers;
+    double all = 0;
+    double own = 0;
+    for (const auto& [step, count] : counts) {
+      all += count;
+      if (const Resource used = resources_[step];
+          used == Resource::shared || used == Resource::shuffle || used == Resource::special) {
+        own += fillers[step] = count;
+      }
+    }
+    for (auto& [step, count] : fillers) {
+      count *= all / own;
+    }
+    return own >= least_share * all ? fillers : counts;
+  }
+
   /// By how often each runs.
-  template <typename Take>
-  void share_out(const Steps& steps, double count, const Take& take) const {
+  template <typename Give>
+  void share_out(const StepNumbers& steps, double count, const Give& give) const {
     double all = 0;
     for (const std::size_t step : steps) {
       all += executions_[step];
     }
-    for (const std::size_t step : count > 0 ? steps : Steps()) {
-      take(step, count * executions_[step] / all);
+    for (const std::size_t step : count > 0 ? steps : StepNumbers()) {
+      give(step, count * executions_[step] / all);
     }
   }
 
-  void spread(const Steps& steps, const std::string& stall, double count) {
+  void spread(const StepNumbers& steps, const std::string& stall, double count) {
     share_out(steps, count, [&](std::size_t step, double part) {
       const Resource resource = stall == "no_instructions"                                  ? Resource::fetch
                                 : stall == "imc_miss"                                       ? Resource::constant
@@ -187,7 +206,8 @@ class Charger {
   /// The compiler's routines have no lines, and go to those of their calls.
   void book(std::size_t step, const StallCause& cause, double count, int depth) {
     const SourceLine& line = instruction_at(step).line;
-    const Steps calls = line.file.empty() && depth > 0 ? flow_.calls_of(*flow_.steps()[step].function) : Steps();
+    const StepNumbers calls =
+        line.file.empty() && depth > 0 ? flow_.calls_of(*flow_.steps()[step].function) : StepNumbers();
     if (calls.empty()) {
       charges_[line][cause] += count;
     }

@@ -51,7 +51,7 @@ ControlFlow::ControlFlow(const ListedKernel& kernel) {
     link(function);
   }
   for (std::size_t n = 1; n < steps_.size(); ++n) {
-    const Step& last = steps_[n - 1];
+    const FlowStep& last = steps_[n - 1];
     const bool goes_on = steps_[n].before == std::vector{n - 1} && !leaves_block(*last.instruction);
     steps_[n].block = goes_on ? last.block : n;
   }
@@ -92,7 +92,7 @@ std::vector<std::size_t> ControlFlow::calls_of(const Function& function) const {
 }
 
 std::vector<std::size_t> ControlFlow::walk_back(std::size_t from,
-                                                const std::function<Visit(const Instruction&)>& visit) const {
+                                                const std::function<Walk(const Instruction&)>& visit) const {
   std::vector<std::size_t> taken;
   std::set<std::size_t> seen;
   for (std::vector<std::size_t> open = steps_[from].before; !open.empty();) {
@@ -101,11 +101,11 @@ std::vector<std::size_t> ControlFlow::walk_back(std::size_t from,
     if (!seen.insert(step).second) {
       continue;
     }
-    const Visit what = visit(*steps_[step].instruction);
-    if (what == Visit::take || what == Visit::take_and_stop) {
+    const Walk what = visit(*steps_[step].instruction);
+    if (what == Walk::take || what == Walk::take_and_stop) {
       taken.push_back(step);
     }
-    if (what == Visit::pass || what == Visit::take) {
+    if (what == Walk::pass || what == Walk::take) {
       open.insert(open.end(), steps_[step].before.begin(), steps_[step].before.end());
     }
   }

@@ -14,30 +14,30 @@ namespace cubisect::explain {
 /// A step is an instruction's number among those of all the kernel's functions.
 class ControlFlow {
  public:
-  struct Step {
+  struct FlowStep {
     const Instruction* instruction;
     const Function* function;
     std::vector<std::size_t> before;
     /// The first step of the stretch that has no way in or out between it and this one.
     std::size_t block;
   };
-  enum class Visit { pass, take, take_and_stop, stop };
+  enum class Walk { pass, take, take_and_stop, stop };
 
   /// Keeps pointers into the kernel.
   explicit ControlFlow(const ListedKernel& kernel);
 
-  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] const std::vector<FlowStep>& steps() const { return steps_; }
   [[nodiscard]] std::size_t step_of(const Instruction& instruction) const { return numbers_.at(&instruction); }
   [[nodiscard]] std::vector<std::size_t> calls_of(const Function& function) const;
 
   /// Goes back from a step on every path, until `visit` stops it there. Returns the steps that it took.
   [[nodiscard]] std::vector<std::size_t> walk_back(std::size_t from,
-                                                   const std::function<Visit(const Instruction&)>& visit) const;
+                                                   const std::function<Walk(const Instruction&)>& visit) const;
 
  private:
   void link(const Function& function);
 
-  std::vector<Step> steps_;
+  std::vector<FlowStep> steps_;
   std::map<const Instruction*, std::size_t> numbers_;
   std::map<std::string_view, std::vector<std::size_t>> calls_;  ///< By the callee's symbol.
 };

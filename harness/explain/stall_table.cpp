@@ -74,7 +74,7 @@ struct LineShare {
   }
 };
 
-std::vector<ReasonTable::Column> line_columns() {
+std::vector<ReasonTable::Heading> line_columns() {
   return {{"file", ""}, {"line", ""}, {"share", probes::unit::percent}, {"cause", ""}, {"stall", ""}};
 }
 

@@ -34,7 +34,7 @@ std::string text_of(git_patch* patch) {
   return {buffer.ptr, buffer.size};
 }
 
-FileEdits::File version_of(const git_diff_file& file) { return {file.mode, file.mode == 0 ? "" : to_hex(file.id)}; }
+FileEdits::Edit version_of(const git_diff_file& file) { return {file.mode, file.mode == 0 ? "" : to_hex(file.id)}; }
 
 std::vector<Hunk> changed_lines(git_patch* patch, const Hunk& of_file) {
   std::vector<Hunk> hunks(git_patch_num_hunks(patch), of_file);
@@ -122,7 +122,7 @@ FileEdits SplitDiff::edits(const std::vector<bool>& kept) const {
   FileEdits edits{after_};
   for (const ChangedFile& changed : files_) {
     std::optional<std::string> path;
-    FileEdits::File file = changed.after;
+    FileEdits::Edit file = changed.after;
     for (std::size_t n = changed.first; n < changed.end; ++n) {
       const Hunk& hunk = hunks_[n];
       if (kept[n]) {

@@ -22,8 +22,8 @@ class SplitDiff {
 
  private:
   struct ChangedFile {
-    FileEdits::File before;
-    FileEdits::File after;
+    FileEdits::Edit before;
+    FileEdits::Edit after;
     std::size_t first = 0;  ///< Of its hunks.
     std::size_t end = 0;
   };

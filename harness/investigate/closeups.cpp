@@ -11,7 +11,7 @@
 namespace cubisect::investigate {
 namespace {
 
-struct BothSides {
+struct PassRuns {
   std::vector<Run> base;
   std::vector<Run> head;
 };
@@ -23,9 +23,9 @@ class Observer {
       : experiment_(experiment), slowdown_(slowdown), remarks_(remarks) {}
 
   /// None where the time has run out.
-  std::optional<BothSides> take(Pass pass, int runs, const char* stage) {
+  std::optional<PassRuns> take(Pass pass, int runs, const char* stage) {
     experiment_.progress().stage(stage);
-    BothSides sides{take(slowdown_.base, pass, runs), take(slowdown_.head, pass, runs)};
+    PassRuns sides{take(slowdown_.base, pass, runs), take(slowdown_.head, pass, runs)};
     return sides.base.empty() || sides.head.empty() ? std::nullopt : std::optional(std::move(sides));
   }
 
@@ -58,7 +58,7 @@ explain::ListedSide listed_side(const Experiment& experiment, const Slowdown& sl
 }
 
 /// Only the listing gives samples their lines, so without one none are taken.
-ReasonTable stalling_lines(Observer& observer, const Slowdown& slowdown, const BothSides& code) {
+ReasonTable stalling_lines(Observer& observer, const Slowdown& slowdown, const PassRuns& code) {
   const Listing& before = code.base.front().listing;
   const Listing& after = code.head.front().listing;
   const auto ratio = explain::kernel_slowdown(slowdown.comparison, slowdown.kernel.names);

@@ -106,7 +106,7 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
   std::vector<std::size_t> undone(slowdown.hunks.size());
   std::iota(undone.begin(), undone.end(), 0);
   std::vector<std::size_t> guilty;
-  narrow::Narrowed found{.level = narrow::Level{0, 0}};
+  narrow::Narrowed found{.level = narrow::Slowness{0, 0}};
   std::string patched;
   // Where it took runs of hunks, it goes on among the hunks of the guilty runs.
   for (bool goes_on = true; goes_on;) {

@@ -13,7 +13,7 @@
 namespace cubisect::investigate {
 namespace {
 
-using narrow::Trial;
+using narrow::HunkTrial;
 
 /// No smaller share of a slowdown is worth a build.
 constexpr double least_share = 0.1;
@@ -137,19 +137,19 @@ narrow::HunkSet HunkTrials::named_in(const std::string& log) const {
   return named;
 }
 
-Trial HunkTrials::trial_of(const Comparison& comparison) const {
+HunkTrial HunkTrials::trial_of(const Comparison& comparison) const {
   const MetricResult* result = comparison.find(slowdown_.change.metric);
   if (comparison.failure) {
-    return {.status = Trial::Status::unusable, .named = named_in(comparison.failure->log_tail)};
+    return {.status = HunkTrial::State::unusable, .named = named_in(comparison.failure->log_tail)};
   }
   if (comparison.workload_change || result == nullptr || !result->base || !result->head) {
-    return {Trial::Status::unusable};
+    return {HunkTrial::State::unusable};
   }
   if (comparison.series.is_exact()) {
-    return {Trial::Status::measured, {1 + (*result->head - *result->base) / size_, 0}};
+    return {HunkTrial::State::measured, {1 + (*result->head - *result->base) / size_, 0}};
   }
   if (result->changes.empty()) {
-    return {Trial::Status::unusable};
+    return {HunkTrial::State::unusable};
   }
   // Rare slow runs move the mean, and not the centre.
   const auto& changes = result->changes;
@@ -157,10 +157,10 @@ Trial HunkTrials::trial_of(const Comparison& comparison) const {
   if (slowdown_.change.slow.decide) {
     change.value = std::accumulate(changes.begin(), changes.end(), 0.0) / static_cast<double>(changes.size());
   }
-  return {Trial::Status::measured, {1 + change.value, change.variance}};
+  return {HunkTrial::State::measured, {1 + change.value, change.variance}};
 }
 
-Trial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& levels) {
+HunkTrial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& levels) {
   constexpr double between_builds = 0.05 * 0.05;
   constexpr int builds_for_the_patch = 2;
   const auto against_culprit = [](const Estimate& level) {
@@ -175,10 +175,10 @@ Trial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& levels)
   // Half a change may compute nonsense, at any speed. Where the commit itself changes the results, that cannot be told.
   const bool is_nonsense = !comparison->wrong.empty() && slowdown_.comparison.wrong.empty() &&
                            slowdown_.comparison.base.failed_checks.empty();
-  return is_nonsense ? Trial{Trial::Status::unusable} : trial_of(*comparison);
+  return is_nonsense ? HunkTrial{HunkTrial::State::unusable} : trial_of(*comparison);
 }
 
-Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Level& level) const {
+Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Slowness& level) const {
   constexpr double errors = 2.5;
   const flags::Checks& checks = slowdown_.head.build.plan.benchmark.checks;
   Recovery recovery{
@@ -194,10 +194,10 @@ Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Lev
   return recovery;
 }
 
-Trial HunkTrials::prove(const narrow::HunkSet& kept) {
+HunkTrial HunkTrials::prove(const narrow::HunkSet& kept) {
   const auto comparison = run(request_for(side_of(kept), Goal::confirm), max_builds_);
-  const Trial trial = comparison ? trial_of(*comparison) : Trial{};
-  if (trial.status == Trial::Status::measured) {
+  const HunkTrial trial = comparison ? trial_of(*comparison) : HunkTrial{};
+  if (trial.status == HunkTrial::State::measured) {
     recoveries_[comparison->request.head.commit] = recovery_in(*comparison, trial.level);
   }
   return trial;

@@ -30,8 +30,8 @@ class HunkTrials : public narrow::Trials {
   /// The threshold, as a share of the slowdown.
   [[nodiscard]] double least_rise() const;
 
-  narrow::Trial place(const narrow::HunkSet& kept, const Alternatives& levels) override;
-  narrow::Trial prove(const narrow::HunkSet& kept) override;
+  narrow::HunkTrial place(const narrow::HunkSet& kept, const Alternatives& levels) override;
+  narrow::HunkTrial prove(const narrow::HunkSet& kept) override;
   std::vector<std::string> compile(const std::vector<narrow::HunkSet>& sets) override;
 
  private:
@@ -39,8 +39,8 @@ class HunkTrials : public narrow::Trials {
   /// None if more than this many builds, or the time, would be spent.
   [[nodiscard]] std::optional<Comparison> run(const Request& request, int max_builds);
   [[nodiscard]] narrow::HunkSet named_in(const std::string& log) const;
-  [[nodiscard]] narrow::Trial trial_of(const Comparison& comparison) const;
-  [[nodiscard]] Recovery recovery_in(const Comparison& comparison, const narrow::Level& level) const;
+  [[nodiscard]] narrow::HunkTrial trial_of(const Comparison& comparison) const;
+  [[nodiscard]] Recovery recovery_in(const Comparison& comparison, const narrow::Slowness& level) const;
 
   Experiment& experiment_;
   const Slowdown& slowdown_;

@@ -150,9 +150,16 @@ class Execution {
     return metrics;
   }
 
-  void sample(Run& run) {
+  /// False if samples came faster than CUPTI gave them out. Sparse ones get no such second chance.
+  bool sample(Run& run, bool is_sparse) {
     const Reports unread(benchmark_, setting_.places);
-    read_samples_pass(run_probed(setting_.lists_samples ? "samples,cubins" : "samples"), benchmark_, setting_, run);
+    const auto traces =
+        run_probed(fmt::format("samples{}{}", setting_.lists_samples ? ",cubins" : "", is_sparse ? ",sparse" : ""));
+    if (!is_sparse && has_overflowed(traces)) {
+      return false;
+    }
+    read_samples_pass(traces, benchmark_, setting_, run);
+    return true;
   }
 
   void observe_host(Run& run, bool with_stacks) {
@@ -327,25 +334,27 @@ RunResult run_benchmark(const flags::Benchmark& benchmark, const RunSetting& set
   if (own.times && pass == Pass::counters) {
     own.times->run = 0;  // It takes far longer than the runs that are known.
   }
-  Execution execution(benchmark, own);
+  std::optional<Execution> execution(std::in_place, benchmark, own);
   Run other{.pass = pass, .started = std::time(nullptr)};
   try {
     if (pass == Pass::timed) {
-      return execution.measure();
+      return execution->measure();
     }
     if (pass == Pass::untraced) {
-      execution.time_untraced(other);
+      execution->time_untraced(other);
     } else if (pass == Pass::samples) {
-      execution.sample(other);
+      if (!execution->sample(other, false)) {
+        execution.emplace(benchmark, own).sample(other, true);
+      }
     } else {
-      other.profile.metrics = execution.count();
+      other.profile.metrics = execution->count();
     }
   } catch (const Error& error) {
     if (pass == Pass::timed && error.kind == ErrorKind::site) {
       throw site_error(fmt::format("{}: {}", benchmark.step.name, error.problem), error.remedy);
     }
     if (pass == Pass::timed) {
-      return execution.failure(error);
+      return execution->failure(error);
     }
     const char* missing = pass == Pass::untraced  ? "elapsed time without the probe"
                           : pass == Pass::samples ? "stalls by line"

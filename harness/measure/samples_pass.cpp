@@ -73,6 +73,11 @@ Listing list_loaded_code(const probes::PcSamples& samples, const RunSetting& set
 
 }  // namespace
 
+bool has_overflowed(const std::vector<probes::TraceFile>& traces) {
+  return std::ranges::any_of(
+      traces, [](const probes::TraceFile& file) { return file.pc.totals && file.pc.totals->overflows > 0; });
+}
+
 void read_samples_pass(const std::vector<probes::TraceFile>& traces, const flags::Benchmark& benchmark,
                        const RunSetting& setting, Run& run) {
   run.samples = probes::interpret_samples(traces);

@@ -12,7 +12,7 @@ namespace cubisect {
 /// A Plan, and the commits that get it.
 struct SharedPlan {
   flags::Target target;
-  flags::Explanation explanation;
+  flags::RuleOutcomes explanation;
   std::vector<std::size_t> commits;  ///< Indexes into the listing's, ascending.
 };
 

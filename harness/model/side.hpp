@@ -10,16 +10,16 @@ namespace cubisect {
 
 /// Changes to whole files, which make a commit that exists only in memory. Any process can make it again from them.
 struct FileEdits {
-  struct File {
+  struct Edit {
     int mode = 0;    ///< Git's; 0 removes the file.
     std::string id;  ///< Of what the repository has, or else empty.
     std::string content;
 
-    auto operator<=>(const File&) const = default;
+    auto operator<=>(const Edit&) const = default;
   };
 
   std::string onto;  ///< A commit, or WORKTREE. Empty for no edits.
-  std::map<std::string, File> files;
+  std::map<std::string, Edit> files;
 
   auto operator<=>(const FileEdits&) const = default;
 };

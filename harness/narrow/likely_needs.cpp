@@ -15,7 +15,7 @@ constexpr double plausible = 0.35;
 /// How many hunks each one needs for reasons that no text shows.
 constexpr double hidden_needs = 0.08;
 
-using Words = std::set<std::string, std::less<>>;
+using Identifiers = std::set<std::string, std::less<>>;
 
 bool is_of_name(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
@@ -67,8 +67,8 @@ struct HunkText {
     }
   }
 
-  Words declared;
-  Words used;
+  Identifiers declared;
+  Identifiers used;
   int depth = 0;  ///< Of the brackets that it leaves open.
 };
 

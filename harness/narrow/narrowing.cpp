@@ -8,7 +8,7 @@ namespace cubisect::narrow {
 namespace {
 
 /// Two sets, of which the larger is the slower.
-struct Climb {
+struct Ascent {
   Subset low;
   Subset high;
 
@@ -16,7 +16,7 @@ struct Climb {
   [[nodiscard]] double rise() const { return high.level.value - low.level.value; }
 };
 
-/// Halves the hunks of a climb down to a suspect, looks for any that it needs in order to be slow, and undoes them.
+/// Halves the hunks of an ascent down to a suspect, looks for any that it needs in order to be slow, and undoes them.
 /// That goes on for as long as what is left is slow.
 class Narrowing {
  public:
@@ -40,21 +40,21 @@ class Narrowing {
   }
 
  private:
-  [[nodiscard]] bool rises(const Level& low, const Level& high) const {
+  [[nodiscard]] bool rises(const Slowness& low, const Slowness& high) const {
     constexpr double errors = 2.5;
     const double rise = high.value - low.value;
     return rise >= question_.least_rise && rise >= errors * std::sqrt(low.variance + high.variance);
   }
 
   /// The one with the fewest hunks that runs have shown.
-  [[nodiscard]] Climb shortest_climb(const Subset& rest) const {
-    Climb shortest{{{}, question_.floor}, rest};
+  [[nodiscard]] Ascent shortest_ascent(const Subset& rest) const {
+    Ascent shortest{{{}, question_.floor}, rest};
     for (const Subset& low : subsets_.measured()) {
       for (const Subset& high : subsets_.measured()) {
-        if (const Climb climb{low, high}; lies_in(low.kept, high.kept) && lies_in(high.kept, rest.kept) &&
-                                          rises(low.level, high.level) &&
-                                          climb.hunks().count() < shortest.hunks().count()) {
-          shortest = climb;
+        if (const Ascent ascent{low, high}; lies_in(low.kept, high.kept) && lies_in(high.kept, rest.kept) &&
+                                            rises(low.level, high.level) &&
+                                            ascent.hunks().count() < shortest.hunks().count()) {
+          shortest = ascent;
         }
       }
     }
@@ -62,28 +62,28 @@ class Narrowing {
   }
 
   /// Follows the steeper half, and leaves `suspects_` at what remains, beside the `partners`.
-  Climb halved(Climb climb, const HunkSet& partners) {
-    while ((suspects_ = partners | (climb.hunks() & subsets_.suspects())).count() > partners.count() + 1) {
-      const auto middle = subsets_.between(climb.low, climb.high);
+  Ascent halved(Ascent ascent, const HunkSet& partners) {
+    while ((suspects_ = partners | (ascent.hunks() & subsets_.suspects())).count() > partners.count() + 1) {
+      const auto middle = subsets_.between(ascent.low, ascent.high);
       if (!middle) {
         break;
       }
-      const Climb lower{climb.low, *middle};
-      const Climb upper{*middle, climb.high};
-      const Climb& steeper = lower.rise() > upper.rise() ? lower : upper;
+      const Ascent lower{ascent.low, *middle};
+      const Ascent upper{*middle, ascent.high};
+      const Ascent& steeper = lower.rise() > upper.rise() ? lower : upper;
       // The slowdown is spread over many.
-      if (steeper.rise() < std::min(question_.least_rise, 0.75 * climb.rise())) {
+      if (steeper.rise() < std::min(question_.least_rise, 0.75 * ascent.rise())) {
         break;
       }
-      climb = steeper;
+      ascent = steeper;
     }
-    return climb;
+    return ascent;
   }
 
   /// Tries the suspects alone, and adds any that they need in order to be slow. Says whether they are then slow.
-  bool add_partners(const Climb& found) {
+  bool add_partners(const Ascent& found) {
     constexpr int most_partners = 3;
-    const Level slow{question_.floor.value + found.rise(), found.high.level.variance};
+    const Slowness slow{question_.floor.value + found.rise(), found.high.level.variance};
     Subset high = found.high;
     for (int partners = 0; partners < most_partners; ++partners) {
       const Subset alone = subsets_.shrunk(high, suspects_, question_.floor, slow);
@@ -104,7 +104,7 @@ class Narrowing {
   }
 
   Subset take_out_one(const Subset& rest) {
-    const Climb start = shortest_climb(rest);
+    const Ascent start = shortest_ascent(rest);
     if (subsets_.have_equal_code(start.low.kept, start.high.kept)) {
       subsets_.end_guidance();
     }

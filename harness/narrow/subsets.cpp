@@ -19,8 +19,8 @@ double bits(double share) { return share >= 1 ? 0 : -share * std::log2(share) - 
 double progress(double share) { return share; }
 
 /// The nearer of two known levels, unless the new one clearly differs from it.
-Level snapped(const Level& level, const Level& low, const Level& high) {
-  const Level& nearer = std::abs(level.value - low.value) < std::abs(level.value - high.value) ? low : high;
+Slowness snapped(const Slowness& level, const Slowness& low, const Slowness& high) {
+  const Slowness& nearer = std::abs(level.value - low.value) < std::abs(level.value - high.value) ? low : high;
   return std::pow(level.value - nearer.value, 2) <= stats::misfit * level.variance ? nearer : level;
 }
 
@@ -96,11 +96,11 @@ std::optional<HunkSet> Subsets::choose(const std::function<std::vector<Proposal>
   return std::nullopt;
 }
 
-std::optional<Level> Subsets::take(const HunkSet& kept, const Trial& trial) {
-  if (trial.status == Trial::Status::stopped) {
+std::optional<Slowness> Subsets::take(const HunkSet& kept, const HunkTrial& trial) {
+  if (trial.status == HunkTrial::State::stopped) {
     throw Stopped{};
   }
-  if (trial.status == Trial::Status::unusable) {
+  if (trial.status == HunkTrial::State::unusable) {
     needs_.failed(kept, all_, trial.named);
     unusable_.insert(kept);
     return std::nullopt;
@@ -110,15 +110,15 @@ std::optional<Level> Subsets::take(const HunkSet& kept, const Trial& trial) {
   return measured_.emplace_back(Subset{kept, trial.level}).level;
 }
 
-std::optional<Level> Subsets::level_of(const HunkSet& kept, const Level& low, const Level& high) {
+std::optional<Slowness> Subsets::level_of(const HunkSet& kept, const Slowness& low, const Slowness& high) {
   const auto known = std::ranges::find_if(measured_, [&](const Subset& one) {
     return one.kept == kept || (is_guided_ && have_equal_code(one.kept, kept));
   });
   return known != measured_.end() ? known->level : place(kept, low, high);
 }
 
-std::optional<Level> Subsets::place(const HunkSet& kept, const Level& low, const Level& high) {
-  Trial trial = trials_.place(kept, {low, high});
+std::optional<Slowness> Subsets::place(const HunkSet& kept, const Slowness& low, const Slowness& high) {
+  HunkTrial trial = trials_.place(kept, {low, high});
   trial.level = snapped(trial.level, low, high);
   return take(kept, trial);
 }
@@ -150,7 +150,7 @@ HunkSet Subsets::compiled_towards(HunkSet from, const HunkSet& wanted) {
   return from;
 }
 
-Subset Subsets::shrunk(Subset from, const HunkSet& wanted, const Level& fast, const Level& slow) {
+Subset Subsets::shrunk(Subset from, const HunkSet& wanted, const Slowness& fast, const Slowness& slow) {
   constexpr int most_tries = 5;
   // Compiles show what the wanted hunks need, so that the first build can go all the way.
   std::ignore = compiled_towards(from.kept, wanted);

@@ -14,7 +14,7 @@ namespace cubisect::narrow {
 
 struct Subset {
   HunkSet kept;
-  Level level;
+  Slowness level;
 };
 
 /// Thrown when the trials have stopped.
@@ -35,11 +35,11 @@ class Subsets {
   [[nodiscard]] const std::vector<Subset>& measured() const { return measured_; }
 
   /// By running it, whatever its code. None if it is unusable.
-  [[nodiscard]] std::optional<Level> place(const HunkSet& kept, const Level& low, const Level& high);
+  [[nodiscard]] std::optional<Slowness> place(const HunkSet& kept, const Slowness& low, const Slowness& high);
   /// About halfway between the two. None if the hunks between them cannot be parted.
   [[nodiscard]] std::optional<Subset> between(const Subset& low, const Subset& high);
   /// As near to just the `wanted` hunks as builds, or the first on the way that is nearer to `fast` than to `slow`.
-  [[nodiscard]] Subset shrunk(Subset from, const HunkSet& wanted, const Level& fast, const Level& slow);
+  [[nodiscard]] Subset shrunk(Subset from, const HunkSet& wanted, const Slowness& fast, const Slowness& slow);
   /// As much of the `wanted` hunks as builds, proved. It tells `on_the_way` of each that it has proved.
   Subset grown(const HunkSet& wanted, const std::function<void(const Subset&)>& on_the_way);
 
@@ -56,8 +56,8 @@ class Subsets {
                                               double least_chance);
   [[nodiscard]] std::optional<HunkSet> step_towards(const HunkSet& from, const HunkSet& wanted, double least_chance);
   [[nodiscard]] HunkSet compiled_towards(HunkSet from, const HunkSet& wanted);
-  [[nodiscard]] std::optional<Level> level_of(const HunkSet& kept, const Level& low, const Level& high);
-  [[nodiscard]] std::optional<Level> take(const HunkSet& kept, const Trial& trial);
+  [[nodiscard]] std::optional<Slowness> level_of(const HunkSet& kept, const Slowness& low, const Slowness& high);
+  [[nodiscard]] std::optional<Slowness> take(const HunkSet& kept, const HunkTrial& trial);
 
   const Question& question_;
   Trials& trials_;
@@ -65,7 +65,7 @@ class Subsets {
   Needs needs_;
   bool is_guided_;
   std::vector<Subset> measured_;
-  std::unordered_map<HunkSet, Level> proved_;
+  std::unordered_map<HunkSet, Slowness> proved_;
   std::unordered_set<HunkSet> unusable_;
   std::unordered_map<HunkSet, std::string> codes_;  ///< By the compiled hunks alone.
 };

@@ -72,7 +72,7 @@ std::string marked_lines(char mark, const std::string& text) {
 
 /// Whether the first row of the table is about one of its lines.
 bool holds_first_line(const Hunk& hunk, const ReasonTable& table) {
-  const auto column = std::ranges::find(table.columns, "file", &ReasonTable::Column::key) - table.columns.begin();
+  const auto column = std::ranges::find(table.columns, "file", &ReasonTable::Heading::key) - table.columns.begin();
   if (table.rows.empty() || column + 1 >= std::ssize(table.columns)) {
     return false;
   }

@@ -36,7 +36,7 @@ struct Probe {
   ActivityRecorder activity{writer, collects("copies")};
   CounterRecorder counters{writer};
   StageRecorder stages{writer};
-  SampleRecorder sampler{writer, collects("cubins") ? folder : ""};
+  SampleRecorder sampler{writer, collects("cubins") ? folder : "", collects("sparse")};
   CUpti_SubscriberHandle subscriber = nullptr;
 };
 

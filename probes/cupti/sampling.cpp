@@ -21,16 +21,17 @@ namespace cubisect::probes::cupti {
 namespace {
 
 /// Each SM is sampled once in 2^this cycles.
-constexpr std::uint32_t sampling_period = 14;
+constexpr std::uint32_t usual_period = 15;
+constexpr std::uint32_t sparse_period = 19;
 /// CUPTI's default is 512 MB.
-constexpr std::size_t hardware_buffer_size = 32 << 20;
+constexpr std::size_t hardware_buffer_size = 16 << 20;
 constexpr std::chrono::milliseconds drain_interval{20};
 constexpr std::size_t instructions_per_batch = 20000;
 constexpr std::size_t max_counts_held = 500'000;
 
 /// Room for CUPTI to put the samples of some instructions.
-struct Batch {
-  explicit Batch(std::size_t stall_count) : stalls(instructions_per_batch * stall_count) {
+struct SampleBatch {
+  explicit SampleBatch(std::size_t stall_count) : stalls(instructions_per_batch * stall_count) {
     for (std::size_t n = 0; n < places.size(); ++n) {
       places[n] = {.size = sizeof(CUpti_PCSamplingPCData), .stallReason = &stalls[n * stall_count]};
     }
@@ -44,9 +45,9 @@ struct Batch {
 }  // namespace
 
 /// The sampling of one context.
-class SampleRecorder::Session {
+class SampleRecorder::ContextSampler {
  public:
-  Session(SampleRecorder& recorder, CUcontext context)
+  ContextSampler(SampleRecorder& recorder, CUcontext context)
       : recorder_(recorder), context_(context), indices_(enable()), cuptis_(indices_.size()), ours_(indices_.size()) {
     std::vector<CUpti_PCSamplingConfigurationInfo> settings{
         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON,
@@ -56,7 +57,7 @@ class SampleRecorder::Session {
         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE,
          .attributeData = {.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}}},
         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD,
-         .attributeData = {.samplingPeriodData = {sampling_period}}},
+         .attributeData = {.samplingPeriodData = {recorder.is_sparse_ ? sparse_period : usual_period}}},
         {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE,
          .attributeData = {.hardwareBufferSizeData = {hardware_buffer_size}}}};
     CUpti_PCSamplingConfigurationInfoParams configure{.size = CUpti_PCSamplingConfigurationInfoParamsSize,
@@ -141,7 +142,7 @@ class SampleRecorder::Session {
   CUcontext context_;
   std::map<std::uint32_t, std::uint32_t> stalls_;  ///< From CUPTI's numbers to ours.
   std::vector<std::uint32_t> indices_;
-  Batch cuptis_, ours_;
+  SampleBatch cuptis_, ours_;
 };
 
 void SampleRecorder::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
@@ -155,7 +156,7 @@ void SampleRecorder::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& 
       session.mapped()->end();
     }
   } else if (!finished_) {
-    sessions_.emplace(resource.context, std::make_shared<Session>(*this, resource.context));
+    sessions_.emplace(resource.context, std::make_shared<ContextSampler>(*this, resource.context));
     if (!std::exchange(draining_, true)) {
       std::thread(&SampleRecorder::keep_draining, this).detach();
     }

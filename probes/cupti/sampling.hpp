@@ -19,15 +19,15 @@ namespace cubisect::probes::cupti {
 class SampleRecorder {
  public:
   /// Modules that have line tables are left in `cubin_folder`, unless that is empty.
-  SampleRecorder(TraceWriter& writer, std::string cubin_folder)
-      : writer_(writer), cubin_folder_(std::move(cubin_folder)) {}
+  SampleRecorder(TraceWriter& writer, std::string cubin_folder, bool is_sparse)
+      : writer_(writer), cubin_folder_(std::move(cubin_folder)), is_sparse_(is_sparse) {}
 
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   /// Ends all sampling, and writes what is left. A second call does nothing.
   void finish();
 
  private:
-  class Session;
+  class ContextSampler;
 
   void on_module(std::string_view cubin);
   void keep_draining();
@@ -38,9 +38,10 @@ class SampleRecorder {
 
   TraceWriter& writer_;
   std::string cubin_folder_;
+  bool is_sparse_;
   /// Recursive, since CUPTI may load a module of its own inside a call of ours.
   std::recursive_mutex mutex_;
-  std::map<CUcontext, std::shared_ptr<Session>> sessions_;
+  std::map<CUcontext, std::shared_ptr<ContextSampler>> sessions_;
   std::map<std::uint64_t, std::map<std::string, std::uint32_t, std::less<>>> functions_;  ///< By module and symbol.
   std::uint32_t function_count_ = 0;
   std::map<std::string, std::uint32_t, std::less<>> stalls_;

@@ -53,7 +53,7 @@ __attribute__((constructor)) static void cubisect_announce_stages() {
     if (FILE* file = fopen(path, "a")) {
       fclose(file);
       // The probe must see a kernel's code before its first launch, and not during it.
-      setenv("CUDA_MODULE_DATA_LOADING", "EAGER", 0);
+      setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     }
   }
 }
@@ -122,11 +122,12 @@ class Visit {
     store(control.counts + column, min(row, control.rows) + 1);
     if (row < control.rows) {
       index_ = row * (control.blocks * control.threads) + column;
+      Mark* mark = control.marks + index_;
+      // The name goes first, since fetching its address may take long.
+      asm volatile("st.global.v2.u64 [%0], {0, %1};" ::"l"(mark), "l"(name) : "memory");
       const unsigned entered = now();
-      const unsigned long long cost = min(entered - began, 254U);
-      asm volatile("st.global.v2.u64 [%0], {%1, %2};" ::"l"(control.marks + index_),
-                   "l"(static_cast<unsigned long long>(entered)), "l"(name | cost << cost_shift)
-                   : "memory");
+      store(&mark->enter, entered);
+      asm volatile("st.global.u8 [%0+14], %1;" ::"l"(mark), "r"(min(entered - began, 254U)) : "memory");
     }
   }
 

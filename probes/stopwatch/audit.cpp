@@ -25,7 +25,7 @@ namespace {
 
 using Word = std::uintptr_t;
 /// No call that matters has more than 11 arguments, nor any but integers and pointers. Passing on too many is harmless.
-using Function = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+using DriverFunction = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
 enum class Role { none, lookup, launch, begin_capture, end_capture, wait_for_all, wait, poll, implied_wait };
 
@@ -73,7 +73,7 @@ class Stopwatch {
     end_ = std::strtoull(rest, nullptr, 10);
   }
 
-  void know_how_to_wait(Function wait_for_all) { wait_for_all_ = wait_for_all; }
+  void know_how_to_wait(DriverFunction wait_for_all) { wait_for_all_ = wait_for_all; }
   void count_captures(int more) { captures_ += more; }
 
   template <typename Call>
@@ -86,7 +86,7 @@ class Stopwatch {
       open_dial();
     }
     // What lies outside the window must not run inside it.
-    if (const Function wait_for_all = wait_for_all_;
+    if (const DriverFunction wait_for_all = wait_for_all_;
         wait_for_all != nullptr && number > 0 && (number == first_ || number == end_)) {
       wait(Role::wait_for_all, [&] { return wait_for_all(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0); }, number);
     }
@@ -147,7 +147,7 @@ class Stopwatch {
   std::uint64_t first_ = 0;
   std::uint64_t end_ = UINT64_MAX;
   std::atomic<Dial*> dial_ = nullptr;
-  std::atomic<Function> wait_for_all_ = nullptr;
+  std::atomic<DriverFunction> wait_for_all_ = nullptr;
   std::atomic<int> captures_ = 0;
   std::atomic<std::uint64_t> calls_ = 0;
   std::atomic<std::uint64_t> waited_at_ = 0;    ///< The number of calls at the last wait.
@@ -159,7 +159,7 @@ constinit Stopwatch watch;
 
 /// One function of the driver, and what it means for the time.
 struct Hook {
-  std::atomic<Function> real;
+  std::atomic<DriverFunction> real;
   std::atomic<Role> role;
 };
 constinit std::array<Hook, 96> hooks{};
@@ -197,15 +197,15 @@ int stand_in(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Wor
 }
 
 constexpr auto stand_ins = []<std::size_t... Index>(std::index_sequence<Index...>) {
-  return std::array<Function, sizeof...(Index)>{stand_in<Index>...};
+  return std::array<DriverFunction, sizeof...(Index)>{stand_in<Index>...};
 }(std::make_index_sequence<hooks.size()>());
 
 /// The address that the program is to call.
 Word hooked(const char* name, Word address) {
   const Role role = address == 0 ? Role::none : role_of(name);
-  const auto real = reinterpret_cast<Function>(address);  // NOLINT(performance-no-int-to-ptr)
+  const auto real = reinterpret_cast<DriverFunction>(address);  // NOLINT(performance-no-int-to-ptr)
   for (std::size_t n = 0; role != Role::none && n < hooks.size() && stand_ins[n] != real; ++n) {
-    if (Function held = nullptr; hooks[n].real.compare_exchange_strong(held, real) || held == real) {
+    if (DriverFunction held = nullptr; hooks[n].real.compare_exchange_strong(held, real) || held == real) {
       hooks[n].role = role;
       if (role == Role::wait_for_all) {
         watch.know_how_to_wait(real);

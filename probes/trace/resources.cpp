@@ -17,25 +17,25 @@ namespace cubisect::probes {
 namespace {
 
 /// From sm_70 on.
-using Instruction = std::array<std::uint64_t, 2>;
+using Encoding = std::array<std::uint64_t, 2>;
 constexpr int first_arch_with_wide_instructions = 70;
 
-Instruction instruction_at(std::string_view code, std::size_t offset) {
-  return items_of<Instruction>(code.substr(offset, sizeof(Instruction))).at(0);
+Encoding instruction_at(std::string_view code, std::size_t offset) {
+  return items_of<Encoding>(code.substr(offset, sizeof(Encoding))).at(0);
 }
 
 /// Code ends in a branch to itself, and then in NOPs up to a round size.
 std::uint64_t count_instructions(std::string_view code) {
   constexpr std::uint64_t nop = 0x918;
-  std::size_t count = code.size() / sizeof(Instruction);
-  while (count > 0 && (instruction_at(code, (count - 1) * sizeof(Instruction))[0] & 0xFFF) == nop) {
+  std::size_t count = code.size() / sizeof(Encoding);
+  while (count > 0 && (instruction_at(code, (count - 1) * sizeof(Encoding))[0] & 0xFFF) == nop) {
     --count;
   }
   return count;
 }
 
 /// By a load or a store: U8, S8, U16, S16, and 32, 64 or 128 bits.
-std::uint64_t bytes_moved(const Instruction& instruction) {
+std::uint64_t bytes_moved(const Encoding& instruction) {
   return std::array<std::uint64_t, 8>{1, 1, 2, 2, 4, 8, 16, 16}.at(instruction[1] >> 9 & 7);
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::uint32_t threads_stored = 512;
 constexpr std::size_t slices_stored = 4096;
+/// What it takes to note that a stage is left: a reading of the clock, and a store.
+constexpr std::uint64_t leaving_ns = 32;
 constexpr std::uint64_t longest_picture_ns = std::uint64_t{1} << 40;
 
 /// A mark, on the clock of its block.
@@ -64,13 +66,17 @@ void slice_warp(std::span<StageVisit> visits, std::vector<StageSlice>& slices) {
   std::ranges::stable_sort(visits, {}, &StageVisit::enter);
   std::vector<StageVisit> open;
   std::uint64_t now = 0;
+  std::uint64_t last_left = 0;
   for (auto next = visits.begin(); next != visits.end() || !open.empty();) {
     std::uint64_t until = next == visits.end() ? std::numeric_limits<std::uint64_t>::max() : next->enter;
     for (const StageVisit& visit : open) {
       until = std::min(until, visit.leave);
     }
-    if (!open.empty() && until > now && open.back().stage != wire::WarpMark::marking) {
-      add_slice({visits.front().warp, now, until}, open, slices);
+    if (!open.empty() && open.back().stage != wire::WarpMark::marking) {
+      const std::uint64_t start = open.back().enter < last_left ? std::max(now, last_left + leaving_ns) : now;
+      if (until > start) {
+        add_slice({visits.front().warp, start, until}, open, slices);
+      }
     }
     now = until;
     for (; next != visits.end() && next->enter == now; ++next) {
@@ -80,7 +86,9 @@ void slice_warp(std::span<StageVisit> visits, std::vector<StageSlice>& slices) {
       }
       open.push_back(*next);
     }
-    std::erase_if(open, [&](const StageVisit& visit) { return visit.leave <= now; });
+    if (std::erase_if(open, [&](const StageVisit& visit) { return visit.leave <= now; }) > 0) {
+      last_left = now;
+    }
   }
 }
 

@@ -87,7 +87,7 @@ void check_recipe(const Recipe& recipe, const Settings& settings, unsigned commi
   check_plan(plan(recipe, AnyCommit(commit), "", {}, settings));
   const auto targets = select_targets(recipe, {}, {}, settings);
   const flags::Target& target = targets[commit % targets.size()];
-  const Explanation explained = explain(recipe, AnyCommit(commit), target.benchmark, target.variant, settings);
+  const RuleOutcomes explained = explain(recipe, AnyCommit(commit), target.benchmark, target.variant, settings);
   require(explained.plan == plan(recipe, AnyCommit(commit), target.benchmark, target.variant, settings),
           "what is shown is what runs");
   check_plan(explained.plan);

@@ -37,7 +37,7 @@ def profile(program: str, *words: str, keep: bool = False) -> tuple[dict[str, fl
     """The metrics, the warnings and what the program printed."""
     script = '"$@" >printed; s=$?; mkdir -p "$0"; cp "$CUBISECT_TRACE_DIR"/* "$0"; exit $s'
     folder = arguments.output if keep and arguments.output else Path.cwd()
-    options = [f"--stages={folder / program}.png", "--collect=copies"] if keep else []
+    options = ["--collect=copies", *([f"--stages={folder / program}.png"] if keep else [])]
     command = ["sh", "-c", script, str(folder / "traces" / program), f"./{program}", *words]
     done = subprocess.run(
         [arguments.cubisect, "profile", "--format=json", "--timeout=10", *options, "--", *command],
@@ -134,7 +134,6 @@ def check_bisect() -> str:
     assert "data:image/png" in Path("report.html").read_text()
     if arguments.output:
         shutil.copy("report.html", arguments.output)
-        subprocess.run([arguments.cubisect, *(word for word in words if word != "--format=json"), *places], check=True)
     time, idle = reasons["stage_time"], reasons["idle_threads"]
     return (
         f"{culprit['metric']} {culprit['ratio'] - 1:+.1%} in {result['runs']} runs; refit {time['before']:.0f} to "

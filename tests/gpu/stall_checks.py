@@ -72,7 +72,9 @@ def check_change(name: str, tries: int) -> str:
 
 
 def figures(printed: str) -> dict[str, float]:
-    return {name: float(value) for name, value in re.findall(r"(ms|device_kb|VmHWM|disk):?\s+([\d.]+)", printed)}
+    """The highest of each, where the program ran more than once."""
+    found = re.findall(r"(ms|device_kb|VmHWM|disk):?\s+([\d.]+)", printed)
+    return dict(sorted((name, float(value)) for name, value in found))
 
 
 def native(*command: str) -> dict[str, float]:
@@ -93,7 +95,7 @@ def check_cost() -> str:
     ratios = {}
     for mode in "plain", "graph":
         ratios[mode] = sampled(mode, 50)["ms"] / (plain := native("./load", mode, "50"))["ms"]
-    under_probe = figures(cubisect("profile", "--lines", "--", "./lines")[1])  # The last figure is under sampling.
+    under_probe = figures(cubisect("profile", "--lines", "--", "./lines")[1])
     ratios["lines.cu"] = under_probe["ms"] / statistics.median(native("./lines")["ms"] for _ in range(3))
     long = sampled("plain", int(50 * 10_300 / plain["ms"]))
     grown = {name: (long[name] - plain.get(name, 0)) / 1000 for name in ("VmHWM", "device_kb", "disk")}

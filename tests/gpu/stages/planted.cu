@@ -44,16 +44,11 @@ __global__ void calibrate(float* tracks, long long* time, int units, int unit) {
   *time = nanoseconds() - start;
 }
 
-__global__ void fit_tracks(float* tracks, long long* times, int unit) {
-  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
-  const int warp = threadIdx.x / 32;
-  const long long start = nanoseconds();
-  // Fetching the code takes a time that nobody planted.
-  float track = work(static_cast<float>(start & 1), unit / 16);
+__device__ float fit(float track, int warp, int unit) {
   CUBISECT_STAGE("load");
   track = work_for(1, track, unit);
   if (warp == 7) {
-    return;
+    return track;
   }
   CUBISECT_STAGE("search");
   track = work_for(1 + warp % 3, track, unit);
@@ -63,7 +58,15 @@ __global__ void fit_tracks(float* tracks, long long* times, int unit) {
   }
   __syncthreads();
   CUBISECT_STAGE("store");
-  tracks[thread] = work_for(1, track, unit);
+  return work_for(1, track, unit);
+}
+
+__global__ void fit_tracks(float* tracks, long long* times, int unit) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const long long start = nanoseconds();
+  // Fetching the code takes a time that nobody planted.
+  const float track = work(static_cast<float>(start & 1), unit / 16);
+  tracks[thread] = fit(track, threadIdx.x / 32, unit);
   times[thread] = nanoseconds() - start;
 }
 

@@ -127,6 +127,16 @@ TEST(Stalls, ABusyPipeGoesToAllThatUseIt) {
   EXPECT_THAT(kernel.charged("math_pipe_throttle"), ElementsAre(Pair(1, 30), Pair(2, 60)));
 }
 
+TEST(Stalls, AFullQueueGoesToSharedMemoryOnlyWhereThatIsHeldUpToo) {
+  const auto charged = [](std::uint64_t at_the_store) {
+    return SampledKernel({{1, "LDG.E R0, [R2.64]", 0, 0, {{"mio_throttle", 100 - at_the_store}}},
+                          {2, "STS [R4], R0", 0, 0, {{"mio_throttle", at_the_store}}}})
+        .charged("mio_throttle");
+  };
+  EXPECT_THAT(charged(40), ElementsAre(Pair(2, 100)));
+  EXPECT_THAT(charged(5), ElementsAre(Pair(1, 95), Pair(2, 5)));
+}
+
 TEST(Stalls, ARoutineWithoutLinesGoesToTheCallsThatRun) {
   const std::string routine = "$__internal_0_$__cuda_sm20_rem_s64";
   const std::string call = "CALL.REL.NOINC `(" + routine + ")";

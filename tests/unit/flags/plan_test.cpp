@@ -66,7 +66,7 @@ TEST(Rules, ApplyInOrderAndSayWhoGaveEachArgument) {
     {"name": "drop", "step": "run", "since": "b", "remove_args": ["-x", "-n=1", "app"], "args": ["-z"]},
     {"name": "swap", "step": "run", "since": "c", "command": ["new"], "args": ["{n}"]})");
   EXPECT_THAT(plan(recipe, at("a"), "run").benchmark.step.command, ElementsAre("app", "-n=1", "-x", "-xy", "-x"));
-  const Explanation middle = explain(recipe, at("b"), "run");
+  const RuleOutcomes middle = explain(recipe, at("b"), "run");
   EXPECT_THAT(middle.plan.benchmark.step.command, ElementsAre("app", "-xy", "-z"));
   EXPECT_THAT(middle.origins.at("run"), ElementsAre("", "add", "drop"));
   EXPECT_THAT(plan(recipe, at("c"), "run").benchmark.step.command, ElementsAre("new", "1"));

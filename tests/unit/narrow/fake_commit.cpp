@@ -72,14 +72,14 @@ bool FakeCommit::builds(const HunkSet& kept, const HunkSet& seen) const {
       needs, [&](const auto& need) { return seen[need.first] && kept[need.first] && !kept[need.second]; });
 }
 
-Trial FakeCommit::measure(const HunkSet& kept, int limit) {
+HunkTrial FakeCommit::measure(const HunkSet& kept, int limit) {
   if (!built.contains(kept) && std::ssize(built) - ends >= limit) {
     return {};
   }
   built.insert(kept);
   for (const auto& [user, needed] : needs) {
     if (kept[user] && !kept[needed]) {
-      return {.status = Trial::Status::unusable, .named = file_of(user)};
+      return {.status = HunkTrial::State::unusable, .named = file_of(user)};
     }
   }
   const std::size_t count = (kept & guilty).count();
@@ -91,15 +91,17 @@ Trial FakeCommit::measure(const HunkSet& kept, int limit) {
   }
   // A build has its own luck, which it keeps however often it is run.
   std::mt19937_64 luck(seed_ ^ std::hash<HunkSet>()(kept));
-  return {Trial::Status::measured,
+  return {HunkTrial::State::measured,
           {level + scenario_.noise * std::normal_distribution()(luck), scenario_.noise * scenario_.noise}};
 }
 
-Trial FakeCommit::place(const HunkSet& kept, const Alternatives& /*levels*/) { return measure(kept, max_builds - 2); }
+HunkTrial FakeCommit::place(const HunkSet& kept, const Alternatives& /*levels*/) {
+  return measure(kept, max_builds - 2);
+}
 
-Trial FakeCommit::prove(const HunkSet& kept) {
-  const Trial trial = measure(kept, max_builds);
-  if (trial.status == Trial::Status::measured) {
+HunkTrial FakeCommit::prove(const HunkSet& kept) {
+  const HunkTrial trial = measure(kept, max_builds);
+  if (trial.status == HunkTrial::State::measured) {
     proved_[kept] = trial.level.value;
   }
   return trial;

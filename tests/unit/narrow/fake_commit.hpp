@@ -26,8 +26,8 @@ class FakeCommit : public Trials {
  public:
   FakeCommit(const Scenario& scenario, std::uint64_t seed);
 
-  Trial place(const HunkSet& kept, const Alternatives& levels) override;
-  Trial prove(const HunkSet& kept) override;
+  HunkTrial place(const HunkSet& kept, const Alternatives& levels) override;
+  HunkTrial prove(const HunkSet& kept) override;
   std::vector<std::string> compile(const std::vector<HunkSet>& sets) override;
 
   [[nodiscard]] bool builds(const HunkSet& kept, const HunkSet& seen) const;
@@ -43,7 +43,7 @@ class FakeCommit : public Trials {
   int max_builds;
 
  private:
-  [[nodiscard]] Trial measure(const HunkSet& kept, int limit);
+  [[nodiscard]] HunkTrial measure(const HunkSet& kept, int limit);
 
   Scenario scenario_;
   std::uint64_t seed_;

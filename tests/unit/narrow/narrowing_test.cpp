@@ -44,7 +44,7 @@ TEST(Narrowing, FindsEachKindOfGuiltWithAPatchThatBuildsAndWasMeasured) {
       EXPECT_EQ(result.guilty, commit.guilty);
       EXPECT_TRUE(lies_in(result.guilty, result.undone));
       EXPECT_TRUE(commit.has_proved(result));
-      EXPECT_NEAR(result.level.value_or(Level{1}).value, 0, 0.15);
+      EXPECT_NEAR(result.level.value_or(Slowness{1}).value, 0, 0.15);
     }
   }
 }

@@ -31,9 +31,9 @@ std::string stage_bytes(const Record& record) {
   return {reinterpret_cast<const char*>(&record), sizeof record};
 }
 
-TEST(Stages, AThreadIsBackInTheOuterStageAfterAnInnerOne) {
+TEST(Stages, AThreadIsBackInTheOuterStageOnceItHasLeftAnInnerOne) {
   EXPECT_THAT(slice_recording(recording_of({visit(0, 5, 15), visit(1, 7, 9), visit(3, 12, 15)})).slices,
-              ElementsAre(slice(0, 0, 2), slice(1, 2, 4), slice(0, 4, 10)));
+              ElementsAre(slice(0, 0, 2), slice(1, 2, 4), slice(0, 5, 10)));
 }
 
 TEST(Stages, TheTimeThatAMarkTakesIsInNoStage) {
@@ -49,8 +49,8 @@ TEST(Stages, TheBranchesOfAWarpHoldEachOtherUp) {
 TEST(Stages, ThreadsThatReturnedAreGoneAndOnesThatNeverLeftLastAsLongAsTheirBlock) {
   WarpMark never_left = visit(0, 0, 0, 0xF0);
   never_left.leave = 0;
-  EXPECT_THAT(slice_recording(recording_of({visit(0, 0, 2, 0xF), never_left, visit(1, 3, 5, 0x10)})).slices,
-              ElementsAre(slice(0, 0, 2, 0xFF, 0xFF), slice(0, 2, 3, 0xF0, 0xF0), slice(1, 3, 5, 0x10, 0xF0)));
+  EXPECT_THAT(slice_recording(recording_of({visit(0, 0, 2, 0xF), never_left, visit(1, 4, 5, 0x10)})).slices,
+              ElementsAre(slice(0, 0, 2, 0xFF, 0xFF), slice(0, 3, 4, 0xF0, 0xF0), slice(1, 4, 5, 0x10, 0xF0)));
 }
 
 TEST(Stages, EachBlockHasItsOwnStart) {
