@@ -13,7 +13,7 @@ namespace cubisect::explain {
 namespace {
 
 using StepNumbers = std::vector<std::size_t>;
-using enum ControlFlow::Walk;
+using enum ControlFlow::OnTheWay;
 
 constexpr int scoreboard_count = 6;
 /// Routines call each other only a few deep, and recursion must end.

@@ -92,7 +92,7 @@ std::vector<std::size_t> ControlFlow::calls_of(const Function& function) const {
 }
 
 std::vector<std::size_t> ControlFlow::walk_back(std::size_t from,
-                                                const std::function<Walk(const Instruction&)>& visit) const {
+                                                const std::function<OnTheWay(const Instruction&)>& visit) const {
   std::vector<std::size_t> taken;
   std::set<std::size_t> seen;
   for (std::vector<std::size_t> open = steps_[from].before; !open.empty();) {
@@ -101,11 +101,11 @@ std::vector<std::size_t> ControlFlow::walk_back(std::size_t from,
     if (!seen.insert(step).second) {
       continue;
     }
-    const Walk what = visit(*steps_[step].instruction);
-    if (what == Walk::take || what == Walk::take_and_stop) {
+    const OnTheWay what = visit(*steps_[step].instruction);
+    if (what == OnTheWay::take || what == OnTheWay::take_and_stop) {
       taken.push_back(step);
     }
-    if (what == Walk::pass || what == Walk::take) {
+    if (what == OnTheWay::pass || what == OnTheWay::take) {
       open.insert(open.end(), steps_[step].before.begin(), steps_[step].before.end());
     }
   }

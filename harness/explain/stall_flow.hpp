@@ -21,7 +21,7 @@ class ControlFlow {
     /// The first step of the stretch that has no way in or out between it and this one.
     std::size_t block;
   };
-  enum class Walk { pass, take, take_and_stop, stop };
+  enum class OnTheWay { pass, take, take_and_stop, stop };
 
   /// Keeps pointers into the kernel.
   explicit ControlFlow(const ListedKernel& kernel);
@@ -32,7 +32,7 @@ class ControlFlow {
 
   /// Goes back from a step on every path, until `visit` stops it there. Returns the steps that it took.
   [[nodiscard]] std::vector<std::size_t> walk_back(std::size_t from,
-                                                   const std::function<Walk(const Instruction&)>& visit) const;
+                                                   const std::function<OnTheWay(const Instruction&)>& visit) const;
 
  private:
   void link(const Function& function);

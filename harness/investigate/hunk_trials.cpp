@@ -140,16 +140,16 @@ narrow::HunkSet HunkTrials::named_in(const std::string& log) const {
 HunkTrial HunkTrials::trial_of(const Comparison& comparison) const {
   const MetricResult* result = comparison.find(slowdown_.change.metric);
   if (comparison.failure) {
-    return {.status = HunkTrial::State::unusable, .named = named_in(comparison.failure->log_tail)};
+    return {.status = HunkTrial::TrialEnd::unusable, .named = named_in(comparison.failure->log_tail)};
   }
   if (comparison.workload_change || result == nullptr || !result->base || !result->head) {
-    return {HunkTrial::State::unusable};
+    return {HunkTrial::TrialEnd::unusable};
   }
   if (comparison.series.is_exact()) {
-    return {HunkTrial::State::measured, {1 + (*result->head - *result->base) / size_, 0}};
+    return {HunkTrial::TrialEnd::measured, {1 + (*result->head - *result->base) / size_, 0}};
   }
   if (result->changes.empty()) {
-    return {HunkTrial::State::unusable};
+    return {HunkTrial::TrialEnd::unusable};
   }
   // Rare slow runs move the mean, and not the centre.
   const auto& changes = result->changes;
@@ -157,7 +157,7 @@ HunkTrial HunkTrials::trial_of(const Comparison& comparison) const {
   if (slowdown_.change.slow.decide) {
     change.value = std::accumulate(changes.begin(), changes.end(), 0.0) / static_cast<double>(changes.size());
   }
-  return {HunkTrial::State::measured, {1 + change.value, change.variance}};
+  return {HunkTrial::TrialEnd::measured, {1 + change.value, change.variance}};
 }
 
 HunkTrial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& levels) {
@@ -175,7 +175,7 @@ HunkTrial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& lev
   // Half a change may compute nonsense, at any speed. Where the commit itself changes the results, that cannot be told.
   const bool is_nonsense = !comparison->wrong.empty() && slowdown_.comparison.wrong.empty() &&
                            slowdown_.comparison.base.failed_checks.empty();
-  return is_nonsense ? HunkTrial{HunkTrial::State::unusable} : trial_of(*comparison);
+  return is_nonsense ? HunkTrial{HunkTrial::TrialEnd::unusable} : trial_of(*comparison);
 }
 
 Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Slowness& level) const {
@@ -197,7 +197,7 @@ Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Slo
 HunkTrial HunkTrials::prove(const narrow::HunkSet& kept) {
   const auto comparison = run(request_for(side_of(kept), Goal::confirm), max_builds_);
   const HunkTrial trial = comparison ? trial_of(*comparison) : HunkTrial{};
-  if (trial.status == HunkTrial::State::measured) {
+  if (trial.status == HunkTrial::TrialEnd::measured) {
     recoveries_[comparison->request.head.commit] = recovery_in(*comparison, trial.level);
   }
   return trial;

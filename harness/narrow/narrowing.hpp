@@ -14,13 +14,13 @@ using Slowness = Estimate;
 
 /// What came of building and running a set of hunks.
 struct HunkTrial {
-  enum class State {
+  enum class TrialEnd {
     measured,
     unusable,  ///< It fails to build or to run, or does other work.
     stopped,   ///< The builds or the time are spent.
   };
 
-  State status = State::stopped;
+  TrialEnd status = TrialEnd::stopped;
   Slowness level;
   HunkSet named;  ///< Where it fails, those in the files that the errors name.
 };

@@ -97,10 +97,10 @@ std::optional<HunkSet> Subsets::choose(const std::function<std::vector<Proposal>
 }
 
 std::optional<Slowness> Subsets::take(const HunkSet& kept, const HunkTrial& trial) {
-  if (trial.status == HunkTrial::State::stopped) {
+  if (trial.status == HunkTrial::TrialEnd::stopped) {
     throw Stopped{};
   }
-  if (trial.status == HunkTrial::State::unusable) {
+  if (trial.status == HunkTrial::TrialEnd::unusable) {
     needs_.failed(kept, all_, trial.named);
     unusable_.insert(kept);
     return std::nullopt;

@@ -197,7 +197,7 @@ fs::path Project::recipe_path() const {
 flags::Settings Project::settings() const {
   flags::Settings settings = flags::parse_settings(options_.settings);
   if (!options_.over.empty()) {
-    settings[options_.over] = any_value;
+    settings[options_.over] = std::string(any_value);
   }
   return settings;
 }

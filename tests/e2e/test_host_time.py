@@ -1,4 +1,4 @@
-"""Where the host's time went: the real sampler on CPU programs, and recordings from a GPU."""
+"""Where the host's time went: the real sampler on CPU programs."""
 
 import os
 import subprocess

@@ -46,6 +46,23 @@ def test_the_same_work_in_other_launches_is_no_slowdown(compare, name):
     assert compare([f"{name}-0", f"{name}-1"], status=0)["verdict"] == "same"
 
 
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("malloc-in-loop", {"cudaMalloc", "cudaFree"}),
+        ("added-sync", {"device_to_host", "cudaMemcpyAsync", "cudaStreamSynchronize"}),
+    ],
+)
+def test_explain_names_the_calls_that_leave_the_card_idle(repo, cubisect, name, rows):
+    for change in 0, 1:
+        (repo.path / "kernels").write_bytes(unpacked(f"{name}-{change}"))
+        (repo.path / "host").write_bytes(unpacked(f"{name}-{change}.host"))
+        repo.commit()
+    replay = [*REPLAY[:2], REPLAY[2].replace("recorded", '"${CUBISECT_COLLECT%%,*}"')]
+    repo.recipe(cost_recipe(build=[], benchmarks=[{"name": "recorded", "command": replay, "warmup": 0}]))
+    assert rows <= {row["name"] for row in cubisect.json("explain", "main", "--max-builds=0")["host"]}
+
+
 def test_graphs_that_are_turned_off_ask_for_runs_without_the_probe(compare):
     [benchmark] = compare(["graphs-disabled-0", "graphs-disabled-1"], status=0)["benchmarks"]
     assert any("could not be taken without the probe" in remark for remark in benchmark["remarks"])

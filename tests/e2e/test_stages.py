@@ -8,6 +8,7 @@ import subprocess
 import zlib
 
 import pytest
+from fake_gpu import replay_command
 from fake_stages import stages_command
 from machine_code import needs_cuda_tools
 from support import BINARY, cost_benchmark, cost_recipe
@@ -67,6 +68,16 @@ def test_stages_are_metrics(repo, cubisect):
     assert found["idle_threads"] == 100 * 56 / 128
     assert result["warnings"] == ["the stages of later launches were not recorded: the room ran out"]
     assert re.search(r"refit +4\.\d+ .s +50\S*% +75\S*%", cubisect("profile", "--", *stages_command()).stdout)
+
+
+def test_recorded_marks_give_the_planted_times_and_a_picture_of_divergence(repo, cubisect):
+    found = metrics_of(cubisect.json("profile", "--stages", "a.png", "--", *replay_command("stages")))
+    unit = 2119  # As planted.cu printed it in that run.
+    for stage, units in {"load": 1, "search": 13 / 7, "refit": 3, "store": 1}.items():
+        assert found[f"kernel/fit_tracks/stage/{stage}/time"] == pytest.approx(units * unit, rel=0.05)
+    rows = pixels((repo.path / "a.png").read_bytes())
+    assert [colour for colour, _ in plot_column(rows, 110)] == [BLUE, YELLOW, RED, BARRIER, GREEN]
+    assert [colour for colour, _ in plot_column(rows, 160)] == [BLUE, YELLOW, HELD_UP, BARRIER, GREEN]
 
 
 def test_a_picture_needs_marks_and_a_place(repo, cubisect):

@@ -36,6 +36,7 @@ seeds() {
   case $1 in
     recipe) echo "$root/flags/presets" ;;
     trace) echo "$root/tests/fixtures/traces" ;;
+    pc-samples) echo "$root/tests/fixtures/traces/stalls" ;;
     device) echo "$root/tests/fixtures/device" ;;
     cubin) echo "$root/tests/fixtures/cubins" ;;
     ncu) echo "$public/gpu" ;;

@@ -79,7 +79,7 @@ HunkTrial FakeCommit::measure(const HunkSet& kept, int limit) {
   built.insert(kept);
   for (const auto& [user, needed] : needs) {
     if (kept[user] && !kept[needed]) {
-      return {.status = HunkTrial::State::unusable, .named = file_of(user)};
+      return {.status = HunkTrial::TrialEnd::unusable, .named = file_of(user)};
     }
   }
   const std::size_t count = (kept & guilty).count();
@@ -91,7 +91,7 @@ HunkTrial FakeCommit::measure(const HunkSet& kept, int limit) {
   }
   // A build has its own luck, which it keeps however often it is run.
   std::mt19937_64 luck(seed_ ^ std::hash<HunkSet>()(kept));
-  return {HunkTrial::State::measured,
+  return {HunkTrial::TrialEnd::measured,
           {level + scenario_.noise * std::normal_distribution()(luck), scenario_.noise * scenario_.noise}};
 }
 
@@ -101,7 +101,7 @@ HunkTrial FakeCommit::place(const HunkSet& kept, const Alternatives& /*levels*/)
 
 HunkTrial FakeCommit::prove(const HunkSet& kept) {
   const HunkTrial trial = measure(kept, max_builds);
-  if (trial.status == HunkTrial::State::measured) {
+  if (trial.status == HunkTrial::TrialEnd::measured) {
     proved_[kept] = trial.level.value;
   }
   return trial;
