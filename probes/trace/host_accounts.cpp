@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -130,6 +131,7 @@ class ProcessAccounts {
 
   void add_gap(const IdleGap& gap) {
     gaps_.add(gap.time, &gap);
+    launching_threads_.insert(gap.thread);
     const auto book = [&](TimeInterval piece, const HostCost* cost) {
       if (cost != nullptr) {
         costs_.add_idle(cost->activity, cost->name, gap, piece.ns());
@@ -170,7 +172,10 @@ class ProcessAccounts {
         add(piece, false);
       }
     };
-    add_total(HostActivity::function);
+    // Another thread or process may have a function of the same name, such as `main`.
+    if (launching_threads_.contains(thread)) {
+      add_total(HostActivity::function);
+    }
     if (!is_blocked) {
       add_total(HostActivity::other_thread);
       gaps_.split(time, [&](TimeInterval piece, const IdleGap* gap) {
@@ -186,6 +191,7 @@ class ProcessAccounts {
   Intervals<HostCost*> copies_;
   std::map<std::pair<wire::HostWork, std::uint32_t>, Intervals<HostCost*>> spans_;  ///< By thread. Tracing has no cost.
   Intervals<const IdleGap*> gaps_;
+  std::set<std::uint32_t> launching_threads_;
   std::map<std::uint32_t, Intervals<const IdleGap*>> own_code_;  ///< By thread: what is left of its gaps.
   std::vector<std::pair<const IdleGap*, double>> own_code_by_gap_;
   std::array<double, 2> own_code_ns_{};  ///< Outside the span, and in it.
