@@ -74,9 +74,9 @@ void save_origin(Connection& connection, const std::string& id, const Finding& f
   for (int ordinal = 0; const InnerPath& path : finding.inner) {
     ++ordinal;
     for (int depth = 0; const InnerCommit& inner : path) {
-      connection.run("INSERT INTO change_inner VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      connection.run("INSERT INTO change_inner VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {id, ordinal, ++depth, inner.name, inner.commit, inner.parent, inner.subject,
-                      fmt::to_string(fmt::join(inner.range, " "))});
+                      fmt::to_string(fmt::join(inner.range, " ")), inner.is_dropped});
     }
   }
   if (const auto& over = finding.over) {
@@ -86,13 +86,15 @@ void save_origin(Connection& connection, const std::string& id, const Finding& f
 
 void load_origin(Connection& connection, Finding& finding) {
   Rows row = connection.rows(R"(
-    SELECT depth, name, sha, parent_sha, subject, suspects FROM change_inner WHERE change_uid = ? ORDER BY ordinal, depth)",
+    SELECT depth, name, sha, parent_sha, subject, suspects, dropped FROM change_inner
+    WHERE change_uid = ? ORDER BY ordinal, depth)",
                              {finding.id});
   while (row.next()) {
     if (row.integer() == 1 || finding.inner.empty()) {
       finding.inner.emplace_back();
     }
-    finding.inner.back().push_back({row.text(), row.text(), row.text(), row.text(), split(row.text(), ' ')});
+    finding.inner.back().push_back(
+        {row.text(), row.text(), row.text(), row.text(), split(row.text(), ' '), row.integer() != 0});
   }
   Rows over =
       connection.rows("SELECT name, value, previous_value FROM change_values WHERE change_uid = ?", {finding.id});

@@ -108,6 +108,7 @@ class Loader {
     read_variables(fields, recipe_.variables);
     read_inputs(fields, recipe_.inputs);
     read_slurm(fields, recipe_.slurm);
+    read_dependencies(fields, recipe_.dependencies);
   }
 
   void read_lists(Fields& fields, const fs::path& folder) {

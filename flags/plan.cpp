@@ -34,9 +34,23 @@ bool mentions(std::string_view text, std::string_view place) {
   return false;
 }
 
-bool mentions(const Step& step, std::string_view place) {
+template <typename Test>
+bool any_text(const Step& step, const Test& test) {
   bool found = false;
-  for_each_text(step, [&](const std::string& text) { found = found || mentions(text, place); });
+  for_each_text(step, [&](const std::string& text) { found = found || test(text); });
+  return found;
+}
+
+template <typename Test>
+bool any_text_of_build(const Plan& plan, const Test& test) {
+  return test(plan.activate) || std::ranges::any_of(plan.inputs, test, &Input::origin) ||
+         std::ranges::any_of(plan.build, [&](const Step& step) { return any_text(step, test); });
+}
+
+template <typename Test>
+bool any_text(const Plan& plan, const Test& test) {
+  bool found = any_text_of_build(plan, test) || any_text(plan.benchmark.step, test);
+  for_each_own_text(plan.benchmark, [&](const std::string& text) { found = found || test(text); });
   return found;
 }
 
@@ -49,6 +63,9 @@ class Planner {
         entry_(benchmark.empty() ? nullptr : &find_benchmark(recipe, benchmark)),
         origins_(origins),
         variables_(recipe.variables) {
+    for (const Dependency& dependency : recipe.dependencies) {
+      variables_.try_emplace(dependency.name, "{source}/" + dependency.folder());
+    }
     for (const Step& step : recipe.build) {
       if (entry_ == nullptr || entry_->requires_step(step.name)) {
         needed_.push_back(&step);
@@ -233,16 +250,24 @@ std::vector<std::string> workload_changes(const Plan& before, const Plan& after)
 }
 
 bool build_uses(const Plan& plan, std::string_view place) {
-  const auto in_step = [&](const Step& step) { return mentions(step, place); };
-  const auto in_input = [&](const Input& input) { return mentions(input.origin, place); };
-  return mentions(plan.activate, place) || std::ranges::any_of(plan.build, in_step) ||
-         std::ranges::any_of(plan.inputs, in_input);
+  return any_text_of_build(plan, [&](std::string_view text) { return mentions(text, place); });
 }
 
 bool uses(const Plan& plan, std::string_view place) {
-  bool found = build_uses(plan, place) || mentions(plan.benchmark.step, place);
-  for_each_own_text(plan.benchmark, [&](const std::string& text) { found = found || mentions(text, place); });
-  return found;
+  return any_text(plan, [&](std::string_view text) { return mentions(text, place); });
+}
+
+bool uses(const Plan& plan, const Dependency& dependency) {
+  const std::string folder = dependency.folder();
+  return any_text(plan, [&](std::string_view text) {
+    std::size_t at = text.find(folder);
+    // It may be only the start of a longer name.
+    while (at != std::string_view::npos && at + folder.size() < text.size() &&
+           is_identifier(dependency.name + text[at + folder.size()])) {
+      at = text.find(folder, at + 1);
+    }
+    return at != std::string_view::npos;
+  });
 }
 
 }  // namespace cubisect::flags

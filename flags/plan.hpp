@@ -58,6 +58,8 @@ struct Explanation {
 [[nodiscard]] bool uses(const Plan& plan, std::string_view place);
 /// The same for all that comes before the benchmark.
 [[nodiscard]] bool build_uses(const Plan& plan, std::string_view place);
+/// Whether it names the files of that dependency.
+[[nodiscard]] bool uses(const Plan& plan, const Dependency& dependency);
 
 // Keys are 16 hexadecimal digits. They leave out what cannot change a stored figure: timeouts, retries, `watch`,
 // tolerances and the names of rules. The contents of `stdin` and `inputs` are the caller's to fingerprint.

@@ -15,6 +15,7 @@ namespace cubisect::flags {
 
 [[nodiscard]] Arguments read_command(const Node& node);
 [[nodiscard]] double read_timeout(const Node& node);
+[[nodiscard]] std::string read_regex(const Node& node);
 /// Relative, and inside the repository.
 [[nodiscard]] std::string read_tree_path(const Node& node);
 
@@ -29,6 +30,7 @@ void read_inputs(Fields& fields, Variables& inputs);
 void read_step(Fields& fields, Step& step);
 void read_benchmark(Fields& fields, BenchmarkEntry& entry, const Files& files);
 void read_slurm(Fields& fields, Slurm& slurm);
+void read_dependencies(Fields& fields, std::vector<Dependency>& all);
 /// Patches lie in `folder`.
 void read_rule(Fields& fields, Rule& rule, const std::filesystem::path& folder, const Files& files);
 

@@ -9,15 +9,6 @@ namespace {
 
 constexpr double max_timeout_seconds = 1e9;
 
-std::string read_regex(const Node& node) {
-  const RE2 regex(node.word(), RE2::Quiet);
-  if (!regex.ok()) {
-    node.refuse("is not a valid regex: " + regex.error(),
-                "use RE2's syntax, which has no look-around or back-references, and double each backslash");
-  }
-  return node.word();
-}
-
 std::string read_capturing_regex(const Node& node) {
   std::string regex = read_regex(node);
   if (RE2(regex).NumberOfCapturingGroups() == 0) {
@@ -171,6 +162,15 @@ double read_timeout(const Node& node) {
     node.refuse("must be above 0 and at most 1e9 seconds", "for no limit, leave it out");
   }
   return node.number();
+}
+
+std::string read_regex(const Node& node) {
+  const RE2 regex(node.word(), RE2::Quiet);
+  if (!regex.ok()) {
+    node.refuse("is not a valid regex: " + regex.error(),
+                "use RE2's syntax, which has no look-around or back-references, and double each backslash");
+  }
+  return node.word();
 }
 
 std::string read_tree_path(const Node& node) { return tree_path(node, node.word()); }

@@ -27,6 +27,10 @@ class Vocabulary {
  public:
   explicit Vocabulary(const Recipe& recipe) {
     declare(recipe.variables);
+    for (const Dependency& dependency : recipe.dependencies) {
+      declared.insert(dependency.name);
+      use(dependency.repository);
+    }
     use_values(recipe.inputs);
     use(recipe.activate);
     for (const Step& step : recipe.build) {

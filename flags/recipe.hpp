@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "flags/dependency.hpp"
 #include "flags/rule.hpp"
 #include "flags/step.hpp"
 #include "harness/base/error.hpp"
@@ -67,6 +68,7 @@ struct Recipe {
   Slurm slurm;
   std::vector<std::string> required_env;  ///< Variables that the benchmarks need, for `doctor`.
 
+  std::vector<Dependency> dependencies;
   Variables variables;
   std::string activate;
   Variables inputs;  ///< Origins, by the path of the link.

@@ -16,6 +16,7 @@ CREATE TABLE change_inner (
   parent_sha TEXT NOT NULL,
   subject TEXT NOT NULL,
   suspects TEXT NOT NULL, -- Separated by spaces; empty where the commit is known.
+  dropped INTEGER NOT NULL, -- 1 where the bump goes back, and the lack of the commit is guilty.
   PRIMARY KEY (change_uid, ordinal, depth)
 ) WITHOUT ROWID;
 
@@ -26,6 +27,6 @@ WHERE h.state != 'dismissed';
 
 CREATE VIEW inner_commits AS
 SELECT h.uid AS change_id, i.ordinal AS culprit, i.depth, i.name, i.sha AS commit_sha, i.parent_sha, i.subject,
-       nullif(i.suspects, '') AS suspects
+       nullif(i.suspects, '') AS suspects, i.dropped
 FROM change_log h JOIN change_inner i ON i.change_uid = h.uid
 WHERE h.state != 'dismissed';

@@ -35,6 +35,7 @@ class BuildCommand : public Command {
   ExitStatus run(const CommonOptions& common) override {
     const Project project(common.project);
     const std::vector<std::string> commits = choose_commits(project.repository(), choice_).commits;
+    project.require_pins(commits);
     ExperimentOptions options = experiment_.checked();
     // Beside room for all, there is that of an ordinary pool, so that no earlier build makes way.
     constexpr std::size_t spare_slots = 6;

@@ -31,7 +31,7 @@ Experiment::Experiment(const Project& project, const ExperimentOptions& options,
       jobs_(workspace::jobs_for(options.executor.jobs)),
       store_(project.database_path(), db::Store::Access::write),
       outside_files_(project.recipe_dir()),
-      shared_builds_(project.repository(), project.recipe().paths, store_),
+      shared_builds_(project, store_),
       executor_(executor ? std::move(executor) : make_executor(project, options.executor, progress)) {
   project.repository().require_all_files();
 }
@@ -112,6 +112,12 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
   subject.measurement.series = series_by_marks(subject.measurement);
   subject.measurement.trial =
       side.plan_commit != side.commit || repository.is_worktree(side.commit) || !project_.options().over.empty();
+  try {
+    subject.build.mounts = project_.dependencies().mounts(side.commit, subject.build.plan);
+  } catch (const Error& error) {
+    // Commands have checked the commits that they were given. This is one in a merged branch, or with hunks undone.
+    subject.build.plan.skip = error.problem;
+  }
   subject.side = side;
   subject.build.commit = side.commit;
   subject.build.patch = side.patch;

@@ -69,7 +69,9 @@ const std::string& SharedBuilds::state(const std::string& commit, const std::str
 }
 
 std::string SharedBuilds::content_key(const std::string& commit, const std::string& build_key) {
-  for (std::string key = repository_.content_key(commit, paths_);;) {
+  const std::string own = repository_.content_key(commit, project_.recipe().paths);
+  const std::string versions = project_.dependencies().versions_key(commit);
+  for (std::string key = versions.empty() ? own : long_digest(joined_key({own, versions}));;) {
     const std::vector<SharingTest>& tests = tests_of(key, build_key);
     const auto failed =
         std::ranges::find_if(tests, [&](const SharingTest& test) { return state(commit, test.files) != test.state; });
@@ -91,6 +93,9 @@ bool SharedBuilds::learn(const workspace::ReadReport& report, db::Store& store) 
   }
   std::set<std::string> lines;
   for (const FileUse& use : report.uses) {
+    if (use.path.starts_with(flags::dependency_folder)) {
+      continue;
+    }
     if (!(use.how == FileUse::How::listed ? filter_.takes_all(use.path) : filter_.takes(use.path))) {
       lines.insert((use.takes_content()               ? by_content
                     : use.how == FileUse::How::listed ? by_names

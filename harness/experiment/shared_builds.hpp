@@ -8,20 +8,20 @@
 
 #include "db/store.hpp"
 #include "harness/git/path_filter.hpp"
-#include "harness/git/repository.hpp"
+#include "harness/project/project.hpp"
 #include "harness/workspace/build_trail.hpp"
 
 namespace cubisect {
 
 /// Decides which commits share a build under the recipe's `paths`.
 ///
-/// Commits that are equal under `paths` start with one content key. When one of them has been built and run, the other
-/// files that it used become a test. A commit that differs in those gets a key of its own, which is tested in turn. So
-/// the commit that was built keeps its key, and no stored result is lost.
+/// Commits that are equal under `paths`, and pin the same versions, start with one content key. When one of them has
+/// been built and run, the other files that it used become a test. A commit that differs in those gets a key of its
+/// own, which is tested in turn. So the commit that was built keeps its key, and no stored result is lost.
 class SharedBuilds {
  public:
-  SharedBuilds(const git::Repository& repository, const std::vector<std::string>& paths, const db::Store& store)
-      : repository_(repository), paths_(paths), filter_(paths), store_(store) {}
+  SharedBuilds(const Project& project, const db::Store& store)
+      : project_(project), repository_(project.repository()), filter_(project.recipe().paths), store_(store) {}
 
   [[nodiscard]] std::string content_key(const std::string& commit, const std::string& build_key);
   /// Whether a run of this Plan has shown what that content uses.
@@ -42,8 +42,8 @@ class SharedBuilds {
   [[nodiscard]] const std::vector<std::string>& list(const std::string& files);
   [[nodiscard]] const std::string& state(const std::string& commit, const std::string& files);
 
+  const Project& project_;
   const git::Repository& repository_;
-  std::vector<std::string> paths_;
   git::PathFilter filter_;
   const db::Store& store_;
   std::map<std::string, std::vector<SharingTest>> tests_;

@@ -31,7 +31,7 @@ fs::path empty_repository(const fs::path& folder) {
   const std::string commit = objects.remember(
       GIT_OBJECT_COMMIT, fmt::format("tree {0}\nauthor {1}\ncommitter {1}\n\nNo repository\n",
                                      objects.remember(GIT_OBJECT_TREE, ""), "cubisect <cubisect@invalid> 0 +0000"));
-  objects.write_remembered(partial / "objects");
+  objects.write_remembered(partial / "objects", commit);
   std::ofstream(partial / "HEAD") << commit << '\n';
   std::error_code taken;
   fs::rename(partial, folder, taken);

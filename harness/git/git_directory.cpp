@@ -55,7 +55,7 @@ void Snapshot::write_git_directory(const fs::path& folder, const fs::path& work_
   const Objects& objects = repository_.objects();
   fs::create_directories(folder / "refs");
   fs::create_directories(folder / "objects/info");
-  objects.write_remembered(folder / "objects");
+  objects.write_remembered(folder / "objects", commit_);
   write(folder / "objects/info/alternates", (objects.common_dir() / "objects").string() + "\n");
   write(folder / "config", fmt::format("[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tworktree = {}\n",
                                        work_tree.lexically_relative(folder).string()));

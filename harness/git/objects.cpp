@@ -4,6 +4,9 @@
 #include <git2/sys/mempack.h>
 #include <git2/sys/odb_backend.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "harness/base/error.hpp"
 
 namespace cubisect::git {
@@ -211,19 +214,33 @@ std::string Objects::remember(git_object_t type, std::string_view content) {
     // Not through git_odb_write, which may touch the user's object files.
     const git_oid oid = to_oid(id);
     check(memory_->write(memory_, &oid, content.empty() ? "" : content.data(), content.size(), type));
-    remembered_.push_back(id);
+    remembered_.insert(id);
   }
   return id;
 }
 
-void Objects::write_remembered(const fs::path& objects_dir) const {
+void Objects::write_remembered(const fs::path& objects_dir, const std::string& commit) const {
   const auto target = acquire(git_odb_free, git_odb_open, objects_dir.c_str());
-  for (const std::string& id : remembered_) {
+  std::set<std::string> written;
+  for (std::vector<std::string> waiting{commit}; !waiting.empty();) {
+    const std::string id = std::move(waiting.back());
+    waiting.pop_back();
+    if (!remembered_.contains(id) || !written.insert(id).second) {
+      continue;
+    }
     git_oid oid = to_oid(id);
     const auto object = acquire(git_odb_object_free, git_odb_read, odb_.get(), &oid);
     if (git_odb_write(&oid, target.get(), git_odb_object_data(object.get()), git_odb_object_size(object.get()),
                       git_odb_object_type(object.get())) < 0) {
       throw site_error(last_fault(), "make room on that disk, or choose another with --work-dir");
+    }
+    if (git_odb_object_type(object.get()) == GIT_OBJECT_COMMIT) {
+      waiting.push_back(tree_of(id));
+      if (const auto made = this->commit(id); git_commit_parentcount(made.get()) > 0) {
+        waiting.push_back(to_hex(*git_commit_parent_id(made.get(), 0)));
+      }
+    } else if (git_odb_object_type(object.get()) == GIT_OBJECT_TREE) {
+      std::ranges::transform(entries(id), std::back_inserter(waiting), &TreeEntry::id);
     }
   }
 }
@@ -254,6 +271,19 @@ Objects& Objects::submodules() {
   }
   submodules_ = std::make_unique<Objects>(acquire(git_repository_free, git_repository_wrap_odb, all.get()));
   return *submodules_;
+}
+
+void Objects::add_clone(const fs::path& folder) {
+  if (!clones_.insert(folder).second) {
+    return;
+  }
+  Objects clone(open_repository(folder));
+  std::vector<fs::path> git_dirs = clone.submodule_git_dirs();
+  git_dirs.push_back(clone.common_dir());
+  for (const fs::path& git_dir : git_dirs) {
+    check(git_odb_add_disk_alternate(submodules().odb_.get(), (git_dir / "objects").c_str()));
+    submodule_git_dirs_->push_back(git_dir);
+  }
 }
 
 }  // namespace cubisect::git

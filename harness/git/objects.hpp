@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -69,13 +70,15 @@ class Objects {
 
   /// Keeps an object in memory, and returns its id.
   std::string remember(git_object_t type, std::string_view content);
-  /// Writes what was remembered as loose objects.
-  void write_remembered(const std::filesystem::path& objects_dir) const;
+  /// Writes what that commit needs of those as loose objects.
+  void write_remembered(const std::filesystem::path& objects_dir, const std::string& commit) const;
 
   /// The objects of all local copies of submodules, nested ones too, as one store. An id names its content, so it
   /// does not matter which copy has it, nor what the submodule was called at the time.
   [[nodiscard]] Objects& submodules();
   [[nodiscard]] const std::vector<std::filesystem::path>& submodule_git_dirs();
+  /// Counts that repository, and its submodules, among those copies.
+  void add_clone(const std::filesystem::path& folder);
 
  private:
   void check_read(int status) const;
@@ -83,9 +86,10 @@ class Objects {
   Handle<git_repository> repository_;
   Handle<git_odb> odb_;
   git_odb_backend* memory_ = nullptr;  ///< Owned by odb_.
-  std::vector<std::string> remembered_;
+  std::set<std::string> remembered_;
   std::unique_ptr<Objects> submodules_;
   std::optional<std::vector<std::filesystem::path>> submodule_git_dirs_;
+  std::set<std::filesystem::path> clones_;
 };
 
 /// Opens the repository that holds `folder`, or says why it cannot be, and what cures that.

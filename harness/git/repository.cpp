@@ -118,7 +118,7 @@ std::optional<std::string> to_web_url(std::string url) {
 }
 
 struct Repository::OpenRepository {
-  explicit OpenRepository(const fs::path& folder) : objects(open_repository(folder)) {
+  explicit OpenRepository(Handle<git_repository> opened) : objects(std::move(opened)) {
     // git_repository_is_shallow is wrong in a linked worktree.
     std::ifstream list(objects.common_dir() / "shallow");
     cuts.insert(std::istream_iterator<std::string>(list), {});
@@ -131,7 +131,8 @@ struct Repository::OpenRepository {
   std::map<std::vector<std::string>, PartialHasher> hashers;
 };
 
-Repository::Repository(const fs::path& folder) : state_(std::make_unique<OpenRepository>(folder)) {}
+Repository::Repository(const fs::path& folder) : state_(std::make_unique<OpenRepository>(open_repository(folder))) {}
+Repository::Repository(std::unique_ptr<OpenRepository> state) : state_(std::move(state)) {}
 Repository::Repository(Repository&&) noexcept = default;
 Repository& Repository::operator=(Repository&&) noexcept = default;
 Repository::~Repository() = default;
@@ -300,6 +301,11 @@ bool Repository::file_exists(const std::string& commit, const std::string& path)
   return locate(objects(), objects(), commit, path).has_value();
 }
 
+std::optional<std::string> Repository::submodule_at(const std::string& commit, const std::string& path) const {
+  const auto found = locate(objects(), objects(), commit, path);
+  return found && found->entry.is_submodule() ? std::optional(found->entry.id) : std::nullopt;
+}
+
 std::optional<std::string> Repository::file_text(const std::string& commit, const std::string& path) const {
   const auto found = locate(objects(), objects(), commit, path);
   if (!found || !found->entry.is_blob()) {
@@ -350,6 +356,19 @@ std::vector<SubmoduleBump> Repository::submodule_bumps(const std::string& before
     }
   }
   return bumps;
+}
+
+std::optional<Repository> Repository::submodule_with(const std::string& one, const std::string& other) const {
+  for (const fs::path& git_dir : objects().submodule_git_dirs()) {
+    // As a bare one, since its working tree is gone wherever the checkout lacks that submodule.
+    if (git_repository* opened = nullptr; git_repository_open_bare(&opened, git_dir.c_str()) == 0) {
+      Repository copy(std::make_unique<OpenRepository>(Handle<git_repository>(opened, git_repository_free)));
+      if (copy.objects().has(one) && copy.objects().has(other)) {
+        return copy;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 std::string Repository::content_key(const std::string& commit, const std::vector<std::string>& paths) const {

@@ -110,6 +110,10 @@ class Repository {
   /// The text files that hold `word` with no letter, digit or underscore next to it. See also TextSearch.
   [[nodiscard]] std::vector<std::string> files_mentioning(const std::string& commit, const std::string& word) const;
   [[nodiscard]] std::vector<SubmoduleBump> submodule_bumps(const std::string& before, const std::string& after) const;
+  /// The commit of the submodule at `path`, which may be a nested one.
+  [[nodiscard]] std::optional<std::string> submodule_at(const std::string& commit, const std::string& path) const;
+  /// The local copy of a submodule that has both of these commits.
+  [[nodiscard]] std::optional<Repository> submodule_with(const std::string& one, const std::string& other) const;
 
   /// Equal for commits whose files under `paths` (see PathFilter) are equal. It is the tree's id when there are no
   /// globs, and also when they match nothing, so that a mistyped one cannot make all commits look alike.
@@ -120,6 +124,8 @@ class Repository {
 
  private:
   struct OpenRepository;
+  explicit Repository(std::unique_ptr<OpenRepository> state);
+
   std::unique_ptr<OpenRepository> state_;
 };
 

@@ -7,6 +7,7 @@
 #include <climits>
 #include <set>
 
+#include "flags/dependency.hpp"
 #include "harness/base/error.hpp"
 #include "harness/git/objects.hpp"
 #include "harness/git/patch.hpp"
@@ -41,9 +42,12 @@ class FileLister {
   FileLister(const Repository& repository, const std::vector<std::string>& globs, bool submodules)
       : repository_(repository), filter_(globs), submodules_(submodules) {}
 
-  FileMap list(const std::string& commit) && {
+  FileMap list(const std::string& commit, const std::vector<Mount>& mounts) && {
     const Checkout top{repository_.objects(), commit, ""};
     add_tree(top, top.objects.tree_of(commit), "", false);
+    for (const Mount& mount : mounts) {
+      add_mount(mount);
+    }
     return std::move(files_);
   }
 
@@ -54,6 +58,21 @@ class FileLister {
     std::string prefix;  ///< Empty, or a submodule's path and a slash.
   };
 
+  void add_mount(const Mount& mount) {
+    const std::string folder = fs::path(mount.path).parent_path();
+    if (files_.contains(folder)) {
+      throw SnapshotError(fmt::format("the commit has a file {}, where its dependencies go", folder));
+    }
+    const Objects& modules = repository_.objects().submodules();
+    FileLister own(repository_, mount.globs, submodules_);
+    own.clone_ = mount.clone;
+    own.add_tree({modules, mount.commit, ""}, modules.tree_of(mount.commit), "", false);
+    for (auto& [path, file] : own.files_) {
+      file.in_submodule = true;
+      files_[mount.path + '/' + path] = std::move(file);
+    }
+  }
+
   void add_tree(const Checkout& checkout, const std::string& tree, const std::string& prefix, bool whole) {
     std::set<std::string> names;
     for (TreeEntry& entry : checkout.objects.entries(tree)) {
@@ -63,6 +82,10 @@ class FileLister {
       }
       if (++entries_ > most_entries) {
         throw SnapshotError(fmt::format("the commit's tree has over {} entries", most_entries));
+      }
+      // What our own commits have there has been turned into mounts.
+      if (entry.is_tree() && path + '/' == flags::dependency_folder) {
+        continue;
       }
       const bool taken = whole || filter_.takes(path);
       if (entry.is_blob()) {
@@ -100,6 +123,10 @@ class FileLister {
   [[noreturn]] void refuse_missing(const std::string& commit, const std::string& path) const {
     const std::string problem = fmt::format("submodule {} is at {:.8}, which no local copy has", path, commit);
     const std::string or_else = "; or leave it out with `checkout` or \"submodules\": false";
+    if (!clone_.empty()) {
+      throw Error(fmt::format("in the dependency {}, {}", clone_, problem),
+                  "run `git submodule update --init --recursive` there, at a commit that has it" + or_else);
+    }
     if (git_repository_is_bare(repository_.objects().handle()) != 0) {
       throw Error(problem, "use a clone made with `git clone --recurse-submodules`" + or_else);
     }
@@ -119,6 +146,7 @@ class FileLister {
   const Repository& repository_;
   PathFilter filter_;
   bool submodules_;
+  std::string clone_;  ///< Where the files are those of a mount.
   std::size_t entries_ = 0;
   FileMap files_;
 };
@@ -130,8 +158,10 @@ std::pair<FileMap::iterator, FileMap::iterator> below(FileMap& files, const std:
 }  // namespace
 
 Snapshot::Snapshot(const Repository& repository, const std::string& commit, const std::vector<std::string>& globs,
-                   bool submodules)
-    : repository_(repository), commit_(commit), files_(FileLister(repository, globs, submodules).list(commit)) {}
+                   bool submodules, const std::vector<Mount>& mounts)
+    : repository_(repository),
+      commit_(commit),
+      files_(FileLister(repository, globs, submodules).list(commit, mounts)) {}
 
 std::string Snapshot::content(const File& file) const {
   if (file.text) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/git/mount.hpp"
 #include "harness/git/repository.hpp"
 
 namespace cubisect::git {
@@ -32,7 +33,7 @@ class Snapshot {
   /// `globs` choose the files (see PathFilter); none chooses all. Throws SnapshotError for an unsafe tree, and for
   /// a submodule's commit that no local copy has.
   Snapshot(const Repository& repository, const std::string& commit, const std::vector<std::string>& globs,
-           bool submodules);
+           bool submodules, const std::vector<Mount>& mounts = {});
 
   /// Applies a unified diff, as `git apply` would. Throws SnapshotError with the reason if it does not apply.
   void apply_patch(const std::string& patch);

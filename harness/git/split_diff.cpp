@@ -83,11 +83,71 @@ std::vector<Hunk> hunks_of(git_patch* patch) {
   return hunks;
 }
 
+using EditedFiles = std::map<std::string, FileEdits::File>;
+
+/// The path and commit of the submodule that holds `path`, once the edits are made.
+std::optional<std::pair<std::string, std::string>> submodule_above(const Objects& store, const std::string& commit,
+                                                                   const EditedFiles& files, const std::string& path) {
+  for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    std::string above = path.substr(0, slash);
+    if (const auto edited = files.find(above); edited != files.end()) {
+      if (edited->second.mode == GIT_FILEMODE_COMMIT) {
+        return std::pair(std::move(above), edited->second.id);
+      }
+    } else if (const auto entry = store.find(commit, above); entry && entry->is_submodule()) {
+      return std::pair(std::move(above), entry->id);
+    }
+  }
+  return std::nullopt;
+}
+
+/// An edit inside a submodule makes a commit there too.
+std::string commit_files(Objects& top, Objects& store, const std::string& onto, const EditedFiles& files) {
+  TreeEdits entries;
+  std::map<std::pair<std::string, std::string>, EditedFiles> inner;
+  for (const auto& [path, file] : files) {
+    if (const auto module = submodule_above(store, onto, files, path); module && top.submodules().has(module->second)) {
+      inner[*module][path.substr(module->first.size() + 1)] = file;
+    } else {
+      entries[path] = {
+          .mode = static_cast<git_filemode_t>(file.mode),
+          .id = file.mode != 0 && file.id.empty() ? store.remember(GIT_OBJECT_BLOB, file.content) : file.id};
+    }
+  }
+  for (const auto& [module, edits] : inner) {
+    entries[module.first] = {.mode = GIT_FILEMODE_COMMIT,
+                             .id = commit_files(top, top.submodules(), module.second, edits)};
+  }
+  return commit_on(store, onto, edit_tree(store, store.tree_of(onto), entries), "Some hunks undone");
+}
+
 }  // namespace
 
 SplitDiff::SplitDiff(const Repository& repository, const std::string& before, const std::string& after)
-    : repository_(repository), after_(repository.is_worktree(after) ? std::string(worktree_revision) : after) {
-  const auto diff = diff_with_renames(repository.objects(), before, after, 0, 0);
+    : repository_(repository),
+      before_(before),
+      after_(after),
+      start_{repository.is_worktree(after) ? std::string(worktree_revision) : after} {
+  split();
+}
+
+SplitDiff::SplitDiff(const Repository& repository, const std::string& before, const std::string& after,
+                     std::string folder, FileEdits outer)
+    : repository_(repository), before_(before), after_(after), folder_(std::move(folder)), start_(std::move(outer)) {
+  start_.files[folder_.substr(0, folder_.size() - 1)] = {GIT_FILEMODE_COMMIT, after};
+  split();
+  for (Hunk& hunk : hunks_) {
+    hunk.file.insert(0, folder_);
+    hunk.old_file.insert(0, folder_);
+  }
+}
+
+Objects& SplitDiff::objects() const {
+  return is_of_submodule() ? repository_.objects().submodules() : repository_.objects();
+}
+
+void SplitDiff::split() {
+  const auto diff = diff_with_renames(objects(), before_, after_, 0, 0);
   for (std::size_t n = 0; n < git_diff_num_deltas(diff.get()); ++n) {
     const auto patch = acquire(git_patch_free, git_patch_from_diff, diff.get(), n);
     const git_diff_delta& delta = *git_patch_get_delta(patch.get());
@@ -98,7 +158,7 @@ SplitDiff::SplitDiff(const Repository& repository, const std::string& before, co
 }
 
 std::string SplitDiff::text_with(const ChangedFile& file, const std::vector<bool>& kept) const {
-  const std::string newer = repository_.objects().content(file.after.id);
+  const std::string newer = objects().content(file.after.id);
   std::string text;
   std::size_t at = 0;
   int line = 1;
@@ -119,7 +179,7 @@ std::string SplitDiff::text_with(const ChangedFile& file, const std::vector<bool
 }
 
 FileEdits SplitDiff::edits(const std::vector<bool>& kept) const {
-  FileEdits edits{after_};
+  FileEdits edits = start_;
   for (const ChangedFile& changed : files_) {
     std::optional<std::string> path;
     FileEdits::File file = changed.after;
@@ -151,19 +211,13 @@ FileEdits SplitDiff::edits(const std::vector<bool>& kept) const {
 }
 
 std::string commit_edits(const Repository& repository, const FileEdits& edits) {
-  Objects& objects = repository.objects();
-  const std::string onto = repository.resolve(edits.onto);
-  TreeEdits entries;
-  for (const auto& [path, file] : edits.files) {
-    entries[path] = {
-        .mode = static_cast<git_filemode_t>(file.mode),
-        .id = file.mode != 0 && file.id.empty() ? objects.remember(GIT_OBJECT_BLOB, file.content) : file.id};
-  }
-  return commit_on(objects, onto, edit_tree(objects, objects.tree_of(onto), entries), "Some hunks undone");
+  return commit_files(repository.objects(), repository.objects(), repository.resolve(edits.onto), edits.files);
 }
 
-std::string patch_text(const Repository& repository, const std::string& before, const std::string& after) {
-  const auto diff = diff_with_renames(repository.objects(), before, after, 3, GIT_DIFF_SHOW_BINARY);
+std::string SplitDiff::patch_to(const std::string& edited) const {
+  // A pinned dependency has no entry where it is at the version that its pin names. That is then the older one.
+  const std::string target = is_of_submodule() ? repository_.submodule_at(edited, folder_).value_or(before_) : edited;
+  const auto diff = diff_with_renames(objects(), after_, target, 3, GIT_DIFF_SHOW_BINARY);
   std::string text;
   for (std::size_t n = 0; n < git_diff_num_deltas(diff.get()); ++n) {
     text += text_of(acquire(git_patch_free, git_patch_from_diff, diff.get(), n).get());

@@ -83,17 +83,33 @@ std::string PartialHasher::hash(const std::string& tree, const std::string& pref
 TreeReader::TreeReader(const Objects& objects, const std::string& commit)
     : objects_(objects), entries_{{"", {.mode = GIT_FILEMODE_TREE, .id = objects.tree_of(commit)}}} {}
 
+TreeReader::TreeReader(Objects& objects, const std::string& commit, const std::vector<Mount>& mounts)
+    : TreeReader(objects, commit) {
+  modules_ = &objects.submodules();
+  for (const Mount& mount : mounts) {
+    entries_[mount.path] = {.mode = GIT_FILEMODE_COMMIT, .id = mount.commit};
+  }
+}
+
+std::vector<TreeEntry> TreeReader::entries_of(const TreeEntry& folder) const {
+  if (folder.is_tree()) {
+    return (modules_ != nullptr && !objects_.has(folder.id) ? *modules_ : objects_).entries(folder.id);
+  }
+  const bool is_open = folder.is_submodule() && modules_ != nullptr && modules_->has(folder.id);
+  return is_open ? modules_->entries(modules_->tree_of(folder.id)) : std::vector<TreeEntry>();
+}
+
 const TreeEntry& TreeReader::find(const std::string& path) {
   if (const auto known = entries_.find(path); known != entries_.end()) {
     return known->second;
   }
   const std::string prefix = path.substr(0, path.rfind('/') + 1);
   const TreeEntry& above = find(prefix.substr(0, prefix.empty() ? 0 : prefix.size() - 1));
-  if (above.mode == GIT_FILEMODE_LINK || above.is_submodule()) {
+  if (above.mode == GIT_FILEMODE_LINK || (above.is_submodule() && (modules_ == nullptr || !modules_->has(above.id)))) {
     return above;
   }
-  if (above.is_tree() && read_.insert(prefix).second) {
-    for (const TreeEntry& entry : objects_.entries(above.id)) {
+  if (read_.insert(prefix).second) {
+    for (const TreeEntry& entry : entries_of(above)) {
       entries_[prefix + entry.name] = entry;
     }
   }
@@ -112,7 +128,7 @@ std::string TreeReader::content_of(const std::string& path) {
 
 std::string TreeReader::names_in(const std::string& path) {
   std::string names = kind_of(path);
-  for (const TreeEntry& entry : objects_.entries(find(path).is_tree() ? find(path).id : "")) {
+  for (const TreeEntry& entry : entries_of(find(path))) {
     names += entry.name + '/';
   }
   return names;

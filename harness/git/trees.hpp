@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "harness/git/mount.hpp"
 #include "harness/git/objects.hpp"
 #include "harness/git/path_filter.hpp"
 
@@ -45,6 +46,8 @@ class PartialHasher {
 class TreeReader {
  public:
   TreeReader(const Objects& objects, const std::string& commit);
+  /// This one goes on into the mounts, and into the submodules that a local copy has.
+  TreeReader(Objects& objects, const std::string& commit, const std::vector<Mount>& mounts);
 
   // Each is empty for a path that is not there. The empty path is the root.
   [[nodiscard]] std::string kind_of(const std::string& path);
@@ -55,7 +58,10 @@ class TreeReader {
  private:
   const TreeEntry& find(const std::string& path);
 
+  [[nodiscard]] std::vector<TreeEntry> entries_of(const TreeEntry& folder) const;
+
   const Objects& objects_;
+  const Objects* modules_ = nullptr;
   std::unordered_map<std::string, TreeEntry> entries_;  ///< By path.
   std::unordered_set<std::string> read_;
 };

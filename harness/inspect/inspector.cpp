@@ -153,7 +153,7 @@ class Inspector {
   void take_reads(CompiledEnd& end, const KernelSource& source, const ScratchSlot& slot) {
     const std::set<fs::path> files = files_read(source, slot.outputs());
     const std::scoped_lock lock(repository_in_use_);
-    git::TreeReader tree(repository_.objects(), end.request.commit);
+    git::TreeReader tree(repository_.objects(), end.request.commit, end.request.mounts);
     for (const fs::path& file : files) {
       const fs::path in_commit = file.lexically_relative("source");
       if (*file.begin() == "source" && !tree.kind_of(in_commit).empty()) {
@@ -236,7 +236,7 @@ class Inspector {
   }
 
   [[nodiscard]] std::string input_key(const BuildRequest& commit) const {
-    git::TreeReader tree(repository_.objects(), commit.commit);
+    git::TreeReader tree(repository_.objects(), commit.commit, commit.mounts);
     std::string text = flags::build_key(commit.plan, "");
     for (const std::string& file : inputs()) {
       text += tree.content_of(file) + '\n';
@@ -275,6 +275,9 @@ Inspection inspect_kernel(const InspectRequest& request, const workspace::BuiltS
                           std::shared_ptr<KnownEnds>& known) {
   if (!may_go_on("compiling the kernel")) {
     return {};
+  }
+  for (const BuildRequest& commit : request.commits) {
+    workspace::make_commit(*last.repository, commit);
   }
   const auto end_of = [&](const BuildRequest& commit, const workspace::BuiltSlot& built) {
     return CompiledEnd{commit, built.folder(), possible_sources(commit, built, request.kernel)};

@@ -28,7 +28,7 @@ class KernelLister {
       : built_(built),
         kernel_(kernel),
         scratch_(std::move(scratch)),
-        tree_(built.repository->objects(), request.commit) {}
+        tree_(built.repository->objects(), request.commit, request.mounts) {}
 
   /// It has no kernels if the source lacks them.
   Listing list(KernelSource source) {

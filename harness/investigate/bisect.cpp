@@ -8,6 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/experiment/experiment.hpp"
 #include "harness/investigate/git_ancestry.hpp"
+#include "harness/investigate/inner_commits.hpp"
 #include "harness/investigate/record.hpp"
 #include "harness/investigate/series_search.hpp"
 #include "harness/results/findings.hpp"
@@ -72,7 +73,8 @@ std::vector<Finding> steps_between(Experiment& experiment, const search::SeriesB
   return steps;
 }
 
-void require_range(const git::Repository& repository, const BisectRequest& request) {
+void require_range(const Project& project, const BisectRequest& request) {
+  const git::Repository& repository = project.repository();
   const std::string good = short_hash(request.good);
   if (request.good == request.bad) {
     throw Error(fmt::format("GOOD and BAD are both {}, so the range is empty", good), "give an older commit as GOOD");
@@ -81,6 +83,9 @@ void require_range(const git::Repository& repository, const BisectRequest& reque
     throw Error(fmt::format("the range is reversed: GOOD ({}) is newer than BAD ({})", good, short_hash(request.bad)),
                 "give the older commit first; --improvements looks for a commit that made it faster");
   }
+  std::vector<std::string> line = repository.graph({}).first_parent_line(request.good, request.bad);
+  line.insert(line.begin(), request.good);
+  project.require_pins(line);
 }
 
 search::BisectionReport search_each(Experiment& experiment, const std::vector<flags::Target>& targets,
@@ -95,6 +100,10 @@ search::BisectionReport search_each(Experiment& experiment, const std::vector<fl
                                               experiment.subject(target, {request.bad})));
     // A night has weighed its suspects against the stored scatter already.
     search::SearchResult result = search_commits(experiment, target, request, repository, {}, records.back(), by_hand);
+    for (const search::Culprit& culprit : std::exchange(result.culprits, {})) {
+      std::ranges::move(guilty_parts(experiment, target, request, culprit, records.back()),
+                        std::back_inserter(result.culprits));
+    }
     report.series.push_back({experiment.series(target), std::move(result), selection(experiment, target)});
     if (by_hand) {
       record(experiment, target, report.series.back().result, request.bad, request.criteria.threshold);
@@ -127,7 +136,7 @@ search::BisectionReport bisect(Experiment& experiment, const flags::Target& targ
 
 std::vector<search::SeriesForecast> forecast_bisect(Experiment& experiment, const BisectRequest& request) {
   const git::Repository& repository = experiment.project().repository();
-  require_range(repository, request);
+  require_range(experiment.project(), request);
   std::vector<search::SeriesForecast> forecasts;
   for (const flags::Target& target : experiment.project().targets()) {
     const Hints none{repository, experiment.stored(), experiment.series(target)};
@@ -138,7 +147,7 @@ std::vector<search::SeriesForecast> forecast_bisect(Experiment& experiment, cons
 }
 
 search::BisectionReport bisect(Experiment& experiment, const BisectRequest& request) {
-  require_range(experiment.project().repository(), request);
+  require_range(experiment.project(), request);
   const std::vector<flags::Target> targets = experiment.project().targets();
   // A fault in the recipe shows here, before anything is written.
   std::ignore = experiment.subject(targets.front(), {request.bad});

@@ -104,6 +104,7 @@ Comparison compare(Experiment& experiment, const Subject& base, const Subject& h
 }
 
 ComparisonReport compare(Experiment& experiment, const Request& request) {
+  experiment.project().require_pins({request.base.commit, request.head.commit});
   const auto bases = subjects(experiment, request.base);
   const auto heads = subjects(experiment, request.head);
   if (bases.size() != heads.size()) {

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/base/text.hpp"
 #include "harness/investigate/compare.hpp"
 #include "harness/investigate/guilty_hunks.hpp"
+#include "harness/investigate/inner_commits.hpp"
 #include "harness/investigate/record.hpp"
 #include "harness/model/quantity.hpp"
 #include "harness/search/guide.hpp"
@@ -52,7 +54,21 @@ class Explainer {
     }
   }
 
-  Explanation run(const Effort& before) {
+  /// `inner` is the commit of a dependency that the two sides differ by, or none if nobody has looked for one.
+  Explanation run(const Effort& before, const std::optional<InnerPath>& inner = {}) {
+    const std::vector<search::Culprit> parts = inner ? std::vector<search::Culprit>() : parts_of_slowdown();
+    if (const auto part = largest_inner_part(parts)) {
+      close();
+      ExplainRequest request = request_;
+      request.criteria.watch = {part->change.metric};
+      Explanation found =
+          Explainer(experiment_, slowdown_.head.target, part->confirmation.base, part->confirmation.head, request)
+              .run(before, part->inner);
+      found.remarks.insert(found.remarks.end(), part->remarks.begin(), part->remarks.end());
+      record(experiment_, slowdown_.head.target, slowdown_.base.side, slowdown_.head.side, found);
+      return found;
+    }
+    inner_ = inner.value_or(InnerPath());
     const git::Repository& repository = experiment_.project().repository();
     const std::string& commit = slowdown_.head.side.commit;
     const bool is_worktree = repository.is_worktree(commit);
@@ -67,13 +83,30 @@ class Explainer {
       say_why_not();
       close();
     }
+    for (const search::Culprit& part : parts) {
+      explanation_.remarks.insert(explanation_.remarks.end(), part.remarks.begin(), part.remarks.end());
+    }
     const Effort& after = experiment_.effort();
     explanation_.effort = {after.builds - before.builds, after.runs - before.runs, after.compiles - before.compiles};
-    record(experiment_, slowdown_.head.target, slowdown_.base.side, slowdown_.head.side, explanation_);
+    if (names_commit(inner_)) {
+      speak_of_inner(experiment_.project(), slowdown_.head.side, inner_, explanation_);
+    } else {
+      record(experiment_, slowdown_.head.target, slowdown_.base.side, slowdown_.head.side, explanation_);
+    }
     return explanation_;
   }
 
  private:
+  std::vector<search::Culprit> parts_of_slowdown() {
+    const MetricResult* lead = slower_metric(comparison());
+    const Side& base = slowdown_.base.side;
+    const Side& head = slowdown_.head.side;
+    return lead == nullptr || request_.max_builds == 0 || !base.is_plain() || !head.is_plain()
+               ? std::vector<search::Culprit>()
+               : guilty_parts(experiment_, slowdown_.head.target, {.criteria = request_.criteria},
+                              {.commit = head.commit, .parent = base.commit, .change = *lead}, search_);
+  }
+
   Comparison compared_with(const Subject& base, const Criteria& criteria) {
     return compare(experiment_, base, slowdown_.head, {.criteria = criteria, .follows_renames = true}, search_);
   }
@@ -145,7 +178,7 @@ class Explainer {
       }
       slowdown_.kernel = experiment_.as_launched(slowdown_.base, slowdown_.head, std::move(sought));
     }
-    const git::SplitDiff diff(experiment_.project().repository(), explanation_.base, explanation_.commit);
+    const git::SplitDiff diff = hunks_between(experiment_.project(), slowdown_.base.side, slowdown_.head.side, inner_);
     slowdown_.hunks = diff.hunks();
     explanation_.all_hunks = static_cast<int>(diff.hunks().size());
     add_closeups(experiment_, slowdown_, explanation_);
@@ -171,6 +204,7 @@ class Explainer {
   const ExplainRequest& request_;
   Slowdown slowdown_;
   db::Search search_;
+  InnerPath inner_;
   Explanation explanation_;
 };
 
@@ -180,7 +214,8 @@ struct FoundSlower {
   Side base;
   Side head;
   std::string metric;
-  std::optional<std::string> merge;  ///< That brought it in, and that its finding is filed under.
+  std::optional<std::string> merge;          ///< That brought it in, and that its finding is filed under.
+  const search::Culprit* culprit = nullptr;  ///< Where a bisect found it.
 };
 
 std::vector<FoundSlower> culprits_of(const search::BisectionReport& found) {
@@ -188,7 +223,8 @@ std::vector<FoundSlower> culprits_of(const search::BisectionReport& found) {
   for (const search::SeriesBisection& one : found.series) {
     for (const search::Culprit& culprit : one.result.culprits) {
       if (culprit.failure.empty()) {
-        slower.push_back({one.series, {culprit.parent}, {culprit.commit}, culprit.change.metric, culprit.merge});
+        slower.push_back(
+            {one.series, {culprit.parent}, {culprit.commit}, culprit.change.metric, culprit.merge, &culprit});
       }
     }
   }
@@ -198,6 +234,7 @@ std::vector<FoundSlower> culprits_of(const search::BisectionReport& found) {
 std::vector<Explanation> explain_each(Experiment& experiment, const std::vector<FoundSlower>& found,
                                       ExplainRequest request) {
   std::vector<Explanation> explanations;
+  std::set<std::string> explained;
   for (const FoundSlower& one : found) {
     const Project& project = experiment.project();
     flags::Settings settings = one.head.settings;
@@ -206,7 +243,9 @@ std::vector<Explanation> explain_each(Experiment& experiment, const std::vector<
         flags::select_targets(project.recipe(), project.options().benchmarks, project.options().variants, settings);
     const auto target = std::ranges::find(targets, one.series,
                                           [&](const auto& any) { return experiment.series(any, one.head.settings); });
-    if (target == targets.end() || std::ranges::count(explanations, one.head.commit, &Explanation::commit) > 0) {
+    const bool is_inner = one.culprit != nullptr && names_commit(one.culprit->inner);
+    if (target == targets.end() ||
+        !explained.insert(is_inner ? one.culprit->inner.back().commit : one.head.commit).second) {
       continue;
     }
     if (experiment.deadline().passed() || project.repository().is_worktree(one.base.commit)) {
@@ -217,7 +256,12 @@ std::vector<Explanation> explain_each(Experiment& experiment, const std::vector<
     }
     request.criteria.watch = {one.metric};
     const Effort before = experiment.effort();
-    explanations.push_back(Explainer(experiment, *target, one.base, one.head, request).run(before));
+    const Request sides = is_inner ? one.culprit->confirmation : Request{one.base, one.head};
+    explanations.push_back(Explainer(experiment, *target, sides.base, sides.head, request)
+                               .run(before, one.culprit != nullptr ? std::optional(one.culprit->inner) : std::nullopt));
+    if (is_inner) {
+      record(experiment, *target, one.base, one.head, explanations.back());
+    }
     if (one.merge) {
       record(experiment, *target, {project.commit_record(*one.merge).parents.front()}, {*one.merge},
              explanations.back());
@@ -233,6 +277,7 @@ Explanation explain_commit(Experiment& experiment, const Side& base, const Side&
   const std::vector<flags::Target> targets = experiment.project().targets();
   // A fault in the recipe shows here, before anything is written.
   std::ignore = experiment.subject(targets.front(), head);
+  experiment.project().require_pins({base.commit, head.commit});
   experiment.extend_line(db::LineEnd::offered);
   std::vector<Explainer> all;
   for (const flags::Target& target : targets) {
@@ -279,7 +324,7 @@ std::vector<Explanation> explain_all(Experiment& experiment, const search::Night
     const std::size_t before = slower.size();
     for (const search::BisectionReport& bisection : found.bisections) {
       std::ranges::copy_if(culprits_of(bisection), std::back_inserter(slower), [&](const FoundSlower& culprit) {
-        return culprit.series == finding.series && culprit.merge == finding.commit.hash;
+        return culprit.series == finding.series && culprit.merge.value_or(culprit.head.commit) == finding.commit.hash;
       });
     }
     if (slower.size() == before) {

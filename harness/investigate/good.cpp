@@ -34,6 +34,7 @@ class GoodFinder {
       throw Error(fmt::format("{} has no parent here, so no commit can be its GOOD", short_hash(request.bad)),
                   "name a later commit, or in a shallow clone run `git fetch --unshallow`");
     }
+    experiment.project().require_pins({request.bad});
     const Subject bad = experiment.subject(targets_.front(), {request.bad});
     experiment.extend_line(db::LineEnd::offered);
     record_ = experiment.begin_search("search for GOOD", bad, bad);

@@ -79,16 +79,17 @@ std::optional<std::pair<std::string, std::string>> later_tip(const git::Reposito
   return tip != tips.end() && tip->second != commit ? std::optional(*tip) : std::nullopt;
 }
 
-void add_patch(const Project& project, const std::string& patched, Explanation& explanation) {
+void add_patch(const Project& project, const git::SplitDiff& diff, const std::string& patched,
+               Explanation& explanation) {
   const git::Repository& repository = project.repository();
-  explanation.patch = git::patch_text(repository, explanation.commit, patched);
-  if (const auto tip = later_tip(repository, explanation.commit)) {
+  explanation.patch = diff.patch_to(patched);
+  if (const auto tip = diff.is_of_submodule() ? std::nullopt : later_tip(repository, explanation.commit)) {
     explanation.tip = tip->first;
     explanation.applies_at_tip = git::applies_at(repository, explanation.commit, patched, tip->second);
   }
   try {
     const fs::path file = workspace::claim_work_folder(repository, project.work_dir()) / "logs" /
-                          ("cubisect-" + short_hash(explanation.commit) + ".patch");
+                          ("cubisect-" + short_hash(diff.after()) + ".patch");
     fs::create_directories(file.parent_path());
     process::write_file(file, explanation.patch);
     explanation.patch_file = process::lies_in(file.native(), fs::current_path().native()) ? fs::proximate(file) : file;
@@ -131,7 +132,7 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
     explanation.recovery = measured->second;
   }
   explanation.verdict = found.is_finished ? ExplainVerdict::found : ExplainVerdict::partial;
-  add_patch(experiment.project(), patched, explanation);
+  add_patch(experiment.project(), diff, patched, explanation);
   if (found.was_stopped) {
     explanation.remarks.emplace_back(
         experiment.deadline().passed()

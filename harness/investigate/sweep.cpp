@@ -85,6 +85,7 @@ class Sweep {
  private:
   /// Plans every commit before any work, so that a fault in the recipe shows at once. Gives those that need a build.
   std::vector<std::size_t> plan() {
+    experiment_.project().require_pins(request_.commits);
     std::set<std::size_t> needed;
     for (const flags::Target& target : targets_) {
       auto& series = report_.series.emplace_back(SweptSeries{experiment_.series(target)});

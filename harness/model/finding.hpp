@@ -51,6 +51,7 @@ struct InnerCommit {
   std::string subject;
   /// Where no single commit can be named: all that may be guilty, from the one after `parent` to `commit`.
   std::vector<std::string> range;
+  bool is_dropped = false;  ///< The bump goes back from `commit` to `parent`, so it is the lack of it that is guilty.
 
   bool operator==(const InnerCommit&) const = default;
 };

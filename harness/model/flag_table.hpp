@@ -24,17 +24,26 @@ struct PlanListing {
 };
 
 struct TableFault {
-  std::string kind;  ///< `missing_commit`, `dead_case`, `plan`, `patch`, `paths`, `option` or `launch`.
+  std::string kind;  ///< `missing_commit`, `dead_case`, `plan`, `patch`, `paths`, `option`, `pin` or `launch`.
   std::string rule;  ///< Empty where no one rule is to blame.
   std::string commit;
   std::string message;  ///< The thing and the cause, then the remedy on its own line.
   flags::Target target;
 };
 
+/// The commits at which a dependency's pin names one version.
+struct PinUse {
+  std::string dependency;
+  std::string revision;
+  std::string version;               ///< Its commit in the clone; empty where none is at hand.
+  std::vector<std::string> commits;  ///< Parents first.
+};
+
 struct TableCheck {
   std::size_t rules = 0;
   std::size_t commits = 0;
   std::optional<std::size_t> launches;  ///< Only with --launch.
+  std::vector<PinUse> pins;
   std::vector<TableFault> faults;
 };
 

@@ -52,7 +52,11 @@ std::vector<std::string> changed_rules(const flags::Plan& before, const flags::P
 class TableChecker {
  public:
   TableChecker(const Project& project, const std::vector<std::string>& commits)
-      : repository_(project.repository()), recipe_(project.recipe()), settings_(project.settings()), commits_(commits) {
+      : repository_(project.repository()),
+        dependencies_(project.dependencies()),
+        recipe_(project.recipe()),
+        settings_(project.settings()),
+        commits_(commits) {
     check_.result.rules = recipe_.rules.size();
     check_.result.commits = commits.size();
   }
@@ -64,7 +68,9 @@ class TableChecker {
     // Without some of its rules the table gives Plans that the user never meant, so their faults would mislead.
     for (const flags::Target& target : complete ? targets : std::vector<flags::Target>()) {
       check_plans(target);
+      check_pins(target);
     }
+    list_pins();
     return std::move(check_);
   }
 
@@ -188,6 +194,37 @@ class TableChecker {
     }
   }
 
+  void check_pins(const flags::Target& target) {
+    const auto plan_of = [&](const std::string& commit) {
+      return try_plan(commit, target).value_or(flags::Plan{.skip = ""});
+    };
+    for (const flags::Dependency& dependency : dependencies_.all()) {
+      for (const std::string& commit : dependencies_.faulty(dependency, commits_, plan_of)) {
+        const PinnedVersion& pinned = dependencies_.version(dependency, commit);
+        add({"pin", "", commit, pinned.fault->what(), target},
+            dependency.name + ' ' + (pinned.lacks_clone ? "" : pinned.revision));
+      }
+    }
+  }
+
+  void list_pins() {
+    std::vector<PinUse>& pins = check_.result.pins;
+    for (const flags::Dependency& dependency : dependencies_.all()) {
+      std::map<std::string, std::size_t> places;
+      for (const std::string& commit : commits_) {
+        const PinnedVersion& pinned = dependencies_.version(dependency, commit);
+        if (pinned.revision.empty() || (pinned.fault && !pinned.lacks_clone)) {
+          continue;
+        }
+        const auto [place, is_new] = places.try_emplace(pinned.revision, pins.size());
+        if (is_new) {
+          pins.push_back({dependency.name, pinned.revision, pinned.commit});
+        }
+        pins[place->second].commits.push_back(commit);
+      }
+    }
+  }
+
   void add_launch(BoundaryLaunch launch, const flags::Plan& plan) {
     const auto is_same = [&](const BoundaryLaunch& other) {
       return other.commit == launch.commit && other.target == launch.target;
@@ -198,11 +235,15 @@ class TableChecker {
   }
 
   void check_patches(const std::string& commit, const flags::Plan& plan, const flags::Target& target) {
-    if (plan.skip || plan.patches.empty()) {
+    const auto is_missing = [&](const flags::Dependency& dependency) {
+      return flags::uses(plan, dependency) && dependencies_.version(dependency, commit).fault;
+    };
+    if (plan.skip || plan.patches.empty() || std::ranges::any_of(dependencies_.all(), is_missing)) {
       return;
     }
     // Most commits leave the patched files alone, and one try answers for all of those.
     std::string key = repository_.content_key(commit, patched_paths(plan.patches));
+    key += dependencies_.versions_key(commit);
     for (const flags::Patch& patch : plan.patches) {
       key += '\0' + patch.path + '\0' + patch.rule;
     }
@@ -211,7 +252,7 @@ class TableChecker {
     }
     const flags::Patch* current = &plan.patches.front();
     try {
-      git::Snapshot snapshot(repository_, commit, plan.checkout, plan.submodules);
+      git::Snapshot snapshot(repository_, commit, plan.checkout, plan.submodules, dependencies_.mounts(commit, plan));
       for (const flags::Patch& patch : plan.patches) {
         current = &patch;
         snapshot.apply_patch(patch.content);
@@ -227,6 +268,7 @@ class TableChecker {
   }
 
   const git::Repository& repository_;
+  const Dependencies& dependencies_;
   const flags::Recipe& recipe_;
   flags::Settings settings_;
   const std::vector<std::string>& commits_;

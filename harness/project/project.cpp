@@ -257,6 +257,25 @@ flags::Plan Project::plan(const std::string& commit, const flags::Target& target
   return plan;
 }
 
+const Dependencies& Project::dependencies() const {
+  if (!dependencies_) {
+    dependencies_.emplace(repository(), recipe(), settings(), recipe_dir());
+  }
+  return *dependencies_;
+}
+
+void Project::require_pins(const std::vector<std::string>& commits) const {
+  for (const flags::Dependency& dependency : dependencies().all()) {
+    for (const flags::Target& target : targets()) {
+      const auto plan_of = [&](const std::string& commit) { return plan(commit, target, settings()); };
+      if (const auto faulty = dependencies().faulty(dependency, commits, plan_of); !faulty.empty()) {
+        const Error& fault = *dependencies().version(dependency, faulty.front()).fault;
+        throw Error(fault.problem, fault.remedy);
+      }
+    }
+  }
+}
+
 Commit Project::commit_record(const std::string& commit) const {
   if (!tags_) {
     tags_.emplace();

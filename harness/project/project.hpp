@@ -10,6 +10,7 @@
 #include "flags/recipe.hpp"
 #include "harness/git/repository.hpp"
 #include "harness/model/run.hpp"
+#include "harness/project/dependencies.hpp"
 #include "harness/project/options.hpp"
 
 namespace cubisect {
@@ -55,6 +56,10 @@ class Project {
   [[nodiscard]] flags::Plan plan(const std::string& commit, const flags::Target& target,
                                  const flags::Settings& settings) const;
 
+  [[nodiscard]] const Dependencies& dependencies() const;
+  /// Throws for a pin that one of these commits, oldest first, cannot be built with. Call it before any build.
+  void require_pins(const std::vector<std::string>& commits) const;
+
   [[nodiscard]] Commit commit_record(const std::string& commit) const;
 
  private:
@@ -62,6 +67,7 @@ class Project {
   mutable std::optional<git::Repository> repository_;
   mutable std::optional<flags::Recipe> recipe_;
   mutable std::optional<std::map<std::string, std::string>> rule_commits_;
+  mutable std::optional<Dependencies> dependencies_;
   mutable std::optional<std::multimap<std::string, std::string>> tags_;
 };
 

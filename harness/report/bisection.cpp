@@ -182,6 +182,9 @@ class Prose {
     const InnerCommit* inner = culprit.inner.empty() ? nullptr : &culprit.inner.back();
     Table table{{"", brief(inner != nullptr ? inner->parent : culprit.parent),
                  brief(inner != nullptr ? inner->commit : culprit.commit), ""}};
+    if (inner != nullptr && inner->is_dropped) {
+      std::swap(table.headings[1], table.headings[2]);
+    }
     table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),
                           optional_cell(step.base, step.unit), optional_cell(step.head, step.unit), ""});
     std::ranges::move(reason_rows(culprit.reasons), std::back_inserter(table.rows));

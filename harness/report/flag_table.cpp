@@ -190,6 +190,26 @@ std::string plan_text(const PlanListing& listing, const SharedPlan& shared, Form
   return text + render(Table{{"step", "command", "from rule"}, argument_rows(shared, places)}, format);
 }
 
+/// A sentence for each dependency.
+std::string pins_text(const std::vector<PinUse>& pins, Format format) {
+  std::string text;
+  for (auto first = pins.begin(); first != pins.end();) {
+    auto end = first;
+    std::size_t commits = 0;
+    for (; end != pins.end() && end->dependency == first->dependency; ++end) {
+      commits += end->commits.size();
+    }
+    text += paragraph(
+        fmt::format("{} is pinned at {}, to {}{}{}.", first->dependency, counted(commits, "commit"),
+                    end - first > 1 ? fmt::format("{} versions from {} to ", end - first, first->revision) : "",
+                    std::prev(end)->revision,
+                    first->version.empty() ? "; no clone is at hand to look in" : ", which its clone has"),
+        format);
+    first = end;
+  }
+  return text;
+}
+
 /// Newest first, since the first case that holds decides.
 Json rule_json(const OptionHistory& history) {
   Json rule = {{"name", history.name}, {"step", history.step}};
@@ -240,10 +260,18 @@ std::string render(const TableCheck& check, Format format) {
                         {"variant", fault.target.variant.label()},
                         {"message", fault.message}});
     }
+    Json pins = Json::array();
+    for (const PinUse& pin : check.pins) {
+      pins.push_back({{"dependency", pin.dependency},
+                      {"revision", pin.revision},
+                      {"version", or_null(pin.version)},
+                      {"commits", pin.commits}});
+    }
     return json_text({{"schema", 1},
                       {"rules", check.rules},
                       {"commits", check.commits},
                       {"launches", check.launches.value_or(0)},
+                      {"pins", pins},
                       {"faults", faults}});
   }
   Table table{.headings = {"kind", "rule", "commit", "message"}};
@@ -255,6 +283,7 @@ std::string render(const TableCheck& check, Format format) {
   if (format == Format::csv) {
     return render(table, format);
   }
+  text += pins_text(check.pins, format);
   return text + paragraph(fmt::format("{} in {} over {}{}.",
                                       check.faults.empty() ? "No faults" : counted(check.faults.size(), "fault"),
                                       counted(check.rules, "rule"), counted(check.commits, "commit"),

@@ -14,10 +14,14 @@ std::string describe(const InnerPath& path) {
   std::string text;
   for (const InnerCommit& inner : path) {
     text += text.empty() ? "" : ", and there from ";
-    text += inner.range.empty()
-                ? fmt::format("{} {} \"{}\"", inner.name, short_hash(inner.commit), clipped(inner.subject))
-                : fmt::format("one of {} of {}, {}..{}", counted(inner.range.size(), "commit"), inner.name,
-                              short_hash(inner.parent), short_hash(inner.commit));
+    text += inner.is_dropped ? "dropping " : "";
+    if (inner.range.size() > 1) {
+      text += fmt::format("one of {} of {}, {}..{}", counted(inner.range.size(), "commit"), inner.name,
+                          short_hash(inner.parent), short_hash(inner.commit));
+    } else {
+      text += fmt::format("{} {} \"{}\"{}", inner.name, short_hash(inner.commit), clipped(inner.subject),
+                          inner.range.empty() ? "" : " or the edits that go with it");
+    }
   }
   return text;
 }
@@ -42,6 +46,7 @@ Json inner_json(const InnerPath& path) {
               {"parent", inner.parent},
               {"subject", inner.subject},
               {"range", inner.range.empty() ? Json() : Json(inner.range)},
+              {"dropped", inner.is_dropped},
               {"inner", nested}};
   }
   return nested;

@@ -11,6 +11,7 @@
 
 #include "flags/places.hpp"
 #include "flags/plan.hpp"
+#include "harness/git/mount.hpp"
 #include "harness/model/run.hpp"
 #include "harness/process/process.hpp"
 #include "harness/process/time_limit.hpp"
@@ -33,7 +34,8 @@ struct BuildRequest {
   std::string gpu_arch;     ///< Needed only where the Plan uses it.
   bool fresh = false;       ///< Build from nothing, whatever slots and ccache hold: a test of the site.
   process::KnownTimes times;
-  FileEdits patch;  ///< The Side's.
+  FileEdits patch;                 ///< The Side's.
+  std::vector<git::Mount> mounts;  ///< The dependencies that the Plan names, as the commit pins them.
 };
 
 /// Some of a build's steps, where they do not all run on one machine. The first stretch also lays out the sources.

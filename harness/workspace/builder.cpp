@@ -1,10 +1,12 @@
 #include "harness/workspace/builder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include "harness/base/digest.hpp"
 #include "harness/base/error.hpp"
+#include "harness/git/objects.hpp"
 #include "harness/git/split_diff.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
@@ -25,6 +27,15 @@ std::string jobs_for(int wanted) {
   // The cores that we may use, which in a batch job are fewer than the node has.
   cpu_set_t cores;
   return std::to_string(wanted > 0 ? wanted : sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
+}
+
+void make_commit(const git::Repository& repository, const BuildRequest& request) {
+  for (const git::Mount& mount : request.mounts) {
+    repository.objects().add_clone(mount.clone);
+  }
+  if (!request.patch.onto.empty() && git::commit_edits(repository, request.patch) != request.commit) {
+    throw Error("WORKTREE was edited before its build could start", "run the same command again");
+  }
 }
 
 Builder::Builder(const git::Repository& repository, Options options)
@@ -52,12 +63,6 @@ flags::Places Builder::places_in(const fs::path& slot, const BuildRequest& reque
   return places;
 }
 
-void Builder::make_commit(const BuildRequest& request) const {
-  if (!request.patch.onto.empty() && git::commit_edits(repository_, request.patch) != request.commit) {
-    throw Error("WORKTREE was edited before its build could start", "run the same command again");
-  }
-}
-
 Stamp Builder::stamp_for(const BuildRequest& request) {
   const flags::Places places = places_in(options_.work_dir, request);
   const std::string files = outside_.of_build(with_values(request.plan, places));
@@ -65,10 +70,14 @@ Stamp Builder::stamp_for(const BuildRequest& request) {
   const std::string setting =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", site_.toolchain(request.plan).fingerprint, site_.cards(), files,
                   options_.work_dir.string(), places.recipe_dir, options_.incremental);
-  return {
-      .key = digest(setting + flags::build_key(request.plan, request.commit, request.gpu_arch) + request.content_key),
-      .lineage = digest(setting + flags::build_key(request.plan, "", request.gpu_arch)),
-      .content_key = request.content_key};
+  std::string content = request.content_key;
+  for (const git::Mount& mount : request.mounts) {
+    // A tag may have moved, or the recipe's words on the dependency have changed.
+    content += fmt::format("{} {} {}", mount.path, mount.commit, mount.globs);
+  }
+  return {.key = digest(setting + flags::build_key(request.plan, request.commit, request.gpu_arch) + content),
+          .lineage = digest(setting + flags::build_key(request.plan, "", request.gpu_arch)),
+          .content_key = request.content_key};
 }
 
 bool Builder::confirm(Slot& slot, const BuildRequest& request) {
@@ -82,7 +91,7 @@ bool Builder::confirm(Slot& slot, const BuildRequest& request) {
 
 BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp, const StepRange& stretch,
                            const OnStep& on_step) {
-  make_commit(request);
+  make_commit(repository_, request);
   SlotBuild job{.request = request,
                 .slot = slot.folder,
                 .places = places_in(slot.folder, request),
@@ -109,7 +118,7 @@ BuildResult Builder::build(Slot& slot, const BuildRequest& request, Stamp stamp,
 }
 
 std::variant<BuiltSlot, Failure> Builder::hand_out(Slot& slot, const BuildRequest& request) {
-  make_commit(request);
+  make_commit(repository_, request);
   const flags::Places places = places_in(slot.folder, request);
   const auto activated = site_.environment(request.plan, places);
   if (const auto* failure = std::get_if<Failure>(&activated)) {

@@ -10,6 +10,10 @@ namespace cubisect::workspace {
 /// The value of `{jobs}`; 0 asks for one on each core.
 [[nodiscard]] std::string jobs_for(int wanted);
 
+/// The commit of a side with a patch, and the clones of its mounts, are known only to whoever asked for it, which may
+/// be another process.
+void make_commit(const git::Repository& repository, const BuildRequest& request);
+
 /// Builds on this machine, in slots that its caller has chosen and holds. Faults of the disk are std::system_errors.
 class Builder {
  public:
@@ -35,9 +39,6 @@ class Builder {
   [[nodiscard]] Toolchain toolchain(const flags::Plan& plan) { return site_.toolchain(plan); }
 
  private:
-  /// The commit of a side with a patch is in the memory of whoever asks for it, which may be another process.
-  void make_commit(const BuildRequest& request) const;
-
   [[nodiscard]] flags::Places places_in(const std::filesystem::path& slot, const BuildRequest& request = {}) const;
 
   const git::Repository& repository_;

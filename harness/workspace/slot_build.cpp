@@ -28,7 +28,7 @@ std::optional<Failure> check_out(const SlotBuild& job, const git::Repository& re
   const flags::Plan& plan = job.request.plan;
   Failure failure{.stage = "checkout"};
   try {
-    git::Snapshot snapshot(repository, job.request.commit, plan.checkout, plan.submodules);
+    git::Snapshot snapshot(repository, job.request.commit, plan.checkout, plan.submodules, job.request.mounts);
     for (const flags::Patch& patch : plan.patches) {
       failure = {"patch", fmt::format("patch {} of rule \"{}\" does not apply: ", patch.path, patch.rule)};
       snapshot.apply_patch(patch.content);

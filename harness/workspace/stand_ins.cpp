@@ -1,4 +1,5 @@
 #include "harness/workspace/stand_ins.hpp"
+#include "flags/dependency.hpp"
 
 #include <re2/re2.h>
 
@@ -119,6 +120,11 @@ class StandInSearch {
     const std::string name = installed_name(used);
     const auto is_twin = [&](const fs::path& path) { return path.native().ends_with(name); };
     const auto was_read = [&](const fs::path& path) { return has(FileUse::How::read, path); };
+    // A library such as libcu++ has its own versions of the system's headers, and means both to be used.
+    if (own.native().starts_with(slot_.places.source + '/' + std::string(flags::dependency_folder)) && !is_twin(own) &&
+        own.parent_path().filename() != fs::path(used).parent_path().filename()) {
+      return false;
+    }
     const bool is_committed = lies_in(own.native(), slot_.places.source);
     // A trail does not tell what a build read in its own folder.
     const bool may_be_read = in_build_ && !is_committed;

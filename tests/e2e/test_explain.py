@@ -128,6 +128,7 @@ def test_changes_to_whole_files(repo, cubisect, tmp_path, kind):
     elif kind == "mode":
         (repo.path / "src/b.txt").chmod(0o755)
     else:
+        inner.git("checkout", "-q", "--orphan", "unrelated")  # So there are no commits to search between the two.
         repo.git("-C", "src/inner", "fetch", "-q", "origin", inner.commit({"inner.txt": "cost 30\n"}))
         repo.git("-C", "src/inner", "checkout", "-q", "FETCH_HEAD")
     repo.commit()

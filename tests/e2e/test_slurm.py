@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from fake_gpu import kernels_command, nvml_environment
 from machine_code import code_recipe, kernel, module, needs_cuda_tools
+from pinning import bump, inner_commits, inner_step, library, pin, sum_recipe
 from slurm import private_cluster, why_unavailable
 from support import Cubisect, cost_benchmark, cost_recipe, wait_until
 
@@ -409,3 +410,11 @@ def test_machine_code_is_read_where_builds_go(repo, cubisect, cluster):
     assert "grew" in cubisect("compare", base, head, *SLURM, status=1).stdout
     jobs = [call for call in cluster.take_calls() if call.startswith("sbatch")]
     assert len(jobs) == 3 and all("--partition=cpu" in job and "gpu" not in job for job in jobs)
+
+
+def test_workers_build_the_versions_of_a_dependency(cluster, cubisect, repo, tmp_path):
+    lib = library(tmp_path / "lib", 3, {1: {"cost": 160}})
+    good, moved = bump(repo, {"lib.pin": "v0"}, {"lib.pin": "v2"})
+    repo.recipe(recipe(build=sum_recipe("{lib}")["build"], dependencies=[pin("lib")]))
+    [culprit] = cubisect.json("bisect", good, moved, *SLURM)["culprits"]
+    assert inner_commits(culprit) == [inner_step("lib", lib, 1)]
