@@ -307,6 +307,7 @@ class BumpSearch {
         is_forward ? search_forward(bump, first, last, side_at, whole) : search_back(bump, first, last, side_at, whole);
     if (parts.empty()) {
       whole.inner.push_back(stretch_of(bump, first, last));
+      whole.files = bump.clone->changed_files(bump.versions[first], bump.versions[last]);
       whole.remarks.push_back(fmt::format("The search among those was not settled{}.", advice()));
       return {whole};
     }

@@ -32,6 +32,7 @@ class ValueSearch {
     request_.bad = list_.values.back();
     // The compiler would be asked with the first value's command.
     request_.unguided = true;
+    experiment.project().require_pins({commit_});
     require_effect();
   }
 

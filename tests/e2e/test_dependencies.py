@@ -281,6 +281,11 @@ def test_bad_input_stops_before_any_build(repo, cubisect, tmp_path, files, keys,
     assert not (cubisect.work_dir / "slots").exists()
 
 
+def test_a_search_over_values_checks_its_pin_too(repo, cubisect, pinned):
+    pinned({}, after={"lib.pin": "v9"}, check="echo {speed}; ")
+    assert "fetch --tags" in cubisect("bisect", "--over", "speed=1,2", status=2).stderr
+
+
 def test_flags_check_resolves_every_pin(repo, cubisect, pinned):
     lib, good, moved = pinned({})
     pins = cubisect.json("flags check", f"{good}..{moved}")["pins"]
