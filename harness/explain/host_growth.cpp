@@ -82,6 +82,26 @@ std::vector<HostTrend> trends_of(const std::array<std::span<const probes::HostTi
   return trends;
 }
 
+/// A function that is gone, and a new one that takes about as long, are taken for one that was renamed.
+void join_renamed(std::vector<HostTrend>& trends) {
+  constexpr double most_difference = 0.2;
+  for (HostTrend& old : trends) {
+    const double time = old.total.before();
+    const auto distance = [&](const HostTrend& other) {
+      const bool fits = other.activity == old.activity && other.total.before() == 0;
+      return fits ? std::abs(other.total.after() - time) : time;
+    };
+    if ((old.activity != HostActivity::function && !old.overlaps()) || time == 0 || old.total.after() > 0) {
+      continue;
+    }
+    if (HostTrend& renamed = *std::ranges::min_element(trends, {}, distance);
+        distance(renamed) < most_difference * time) {
+      std::swap(renamed.total.runs[0], old.total.runs[0]);
+      std::swap(renamed.idle.runs[0], old.idle.runs[0]);
+    }
+  }
+}
+
 /// The key that grew most, and its share of all growth.
 std::pair<std::string, double> most_grown(const std::map<std::string, double>& growths) {
   std::pair<std::string, double> most;
@@ -194,7 +214,8 @@ ReasonTable host_growth(std::span<const probes::HostTime> base, std::span<const 
                         const MetricResult& change) {
   const bool only_span =
       change.metric.starts_with("gpu/") || change.metric.starts_with("kernel/") || change.metric.ends_with("/span");
-  const std::vector<HostTrend> trends = trends_of({base, head}, only_span);
+  std::vector<HostTrend> trends = trends_of({base, head}, only_span);
+  join_renamed(trends);
   // The slowdown's size, for telling what is too small to matter. Another unit leaves only the largest growth to go by.
   double lost_ns =
       change.unit == probes::unit::nanoseconds ? std::max(0.0, change.head.value_or(0) - change.base.value_or(0)) : 0;

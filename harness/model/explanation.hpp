@@ -57,8 +57,9 @@ struct Explanation {
   std::vector<Hunk> dependents;  ///< Innocent, but the patch undoes them too, as they need one of `hunks`.
   std::string patch;             ///< For `git apply`, on the commit.
   std::string patch_file;
-  std::optional<Recovery> recovery;  ///< None unless that very patch was measured.
-  std::string tip;                   ///< The name of a later commit, if there is one.
+  std::vector<std::string> commands;  ///< That apply it, from the current folder.
+  std::optional<Recovery> recovery;   ///< None unless that very patch was measured.
+  std::string tip;                    ///< The name of a later commit, if there is one.
   bool applies_at_tip = false;
 
   ReasonTable code;   ///< Instructions that came and went.

@@ -36,6 +36,7 @@ class Narrowing {
       undo_what_is_left();
       result_.was_stopped = true;
     }
+    result_.is_spread = (result_.guilty & spread_).any();
     return result_;
   }
 
@@ -73,6 +74,7 @@ class Narrowing {
       const Ascent& steeper = lower.rise() > upper.rise() ? lower : upper;
       // The slowdown is spread over many.
       if (steeper.rise() < std::min(question_.least_rise, 0.75 * ascent.rise())) {
+        spread_ |= suspects_ & ~partners;
         break;
       }
       ascent = steeper;
@@ -149,6 +151,7 @@ class Narrowing {
   HunkSet all_;
   HunkSet guilty_;
   HunkSet suspects_ = all_;
+  HunkSet spread_;
   Narrowed result_;
 };
 

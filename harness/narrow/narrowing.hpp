@@ -52,6 +52,7 @@ struct Narrowed {
   HunkSet guilty;
   bool is_finished = false;       ///< Otherwise `guilty` is the smallest set so far.
   bool was_stopped = false;       ///< By the trials, so that more of them would help.
+  bool is_spread = false;         ///< Over some of them, in parts too small to tell the innocent ones by.
   HunkSet undone;                 ///< By the patch: the guilty ones, and those that need them.
   std::optional<Slowness> level;  ///< With just those undone, if that was proved.
 };

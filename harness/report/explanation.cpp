@@ -1,9 +1,11 @@
 #include "harness/report/explanation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "harness/report/fit.hpp"
 #include "harness/report/json.hpp"
@@ -101,7 +103,9 @@ std::string hunks_sentence(const Explanation& explanation) {
   const std::size_t count = explanation.hunks.size();
   const std::string all = counted(explanation.all_hunks, "hunk");
   if (explanation.verdict == ExplainVerdict::partial) {
-    return fmt::format("So far it is narrowed to {} of its {}:", count, all);
+    return std::cmp_equal(count, explanation.all_hunks)
+               ? fmt::format("None of its {} is ruled out:", all)
+               : fmt::format("It is narrowed no further than to {} of its {}:", count, all);
   }
   if (explanation.all_hunks == 1) {
     return "It has one hunk:";
@@ -189,8 +193,8 @@ std::vector<Passage> passages_of(const Explanation& explanation) {
                                      {.diff = diff_of(explanation)},
                                      {.sentence = patch_sentence(explanation)}});
   }
-  if (!explanation.patch_file.empty()) {
-    passages.push_back({.command = "git apply " + shell_word(explanation.patch_file)});
+  if (!explanation.commands.empty()) {
+    passages.push_back({.command = fmt::to_string(fmt::join(explanation.commands, "\n"))});
   }
   for (const std::string& remark : explanation.remarks) {
     passages.push_back({.sentence = remark});

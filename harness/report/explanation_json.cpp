@@ -1,3 +1,4 @@
+#include "harness/base/text.hpp"
 #include "harness/report/explanation.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/reasons.hpp"
@@ -41,8 +42,9 @@ Json explanation_json(const Explanation& explanation) {
           {"all_hunks", explanation.all_hunks},
           {"hunks", hunks_json(explanation.hunks)},
           {"dependents", hunks_json(explanation.dependents)},
-          {"patch", or_null(explanation.patch)},
+          {"patch", or_null(valid_utf8(explanation.patch) == explanation.patch ? explanation.patch : "")},
           {"patch_file", or_null(explanation.patch_file)},
+          {"commands", explanation.commands},
           {"recovers", recovery ? Json(recovery->share) : Json()},
           {"recovers_interval", recovery ? ends_json(recovery->interval) : Json()},
           {"checks_hold", is_checked ? Json(recovery->failed_checks.empty()) : Json()},

@@ -49,9 +49,9 @@ std::vector<StageVisit> visits_of_block(std::span<const wire::WarpMark> marks, s
 /// `open` are the visits that go on at this time, the oldest first.
 void add_slice(StageSlice slice, std::span<const StageVisit> open, std::vector<StageSlice>& slices) {
   slice.stage = open.back().stage;
-  for (auto visit = open.rbegin(); visit != open.rend(); ++visit) {
-    slice.lanes |= visit->stage == slice.stage ? visit->lanes & ~slice.present : 0;
-    slice.present |= visit->lanes;
+  for (std::size_t n = open.size(); n-- > 0;) {
+    slice.lanes |= open[n].stage == slice.stage ? open[n].lanes & ~slice.present : 0;
+    slice.present |= open[n].lanes;
   }
   StageSlice* last = slices.empty() ? nullptr : &slices.back();
   if (last != nullptr && std::tie(last->warp, last->end, last->stage, last->lanes, last->present) ==

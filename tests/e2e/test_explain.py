@@ -1,6 +1,8 @@
 """`explain`, on programs whose cost is the sum of the numbers in their files."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 from support import Repository
@@ -67,7 +69,7 @@ def test_one_hunk_is_named_with_a_patch_that_git_takes(repo, cubisect):
     assert cubisect.json("compare", f"{culprit}~1", "WORKTREE")["verdict"] == "same"
 
     [change] = cubisect.json("changes")["changes"]
-    assert change["explanation"] == found | {"patch_file": None}
+    assert change["explanation"] == found | {"patch_file": None, "commands": []}
     assert cubisect.sql("SELECT change_id, commit_sha, verdict, patch FROM explanations") == [
         (change["id"], culprit, "found", found["patch"])
     ]
@@ -101,6 +103,29 @@ def test_a_budget_gives_the_smallest_set_so_far_and_the_same_command_goes_on(rep
     assert ("src/a.txt", 20) in places(first["hunks"]) and first["builds"] <= 2 + 4
     second = cubisect.json("explain", "HEAD", "--max-builds", 6)
     assert places(second["hunks"]) == [("src/a.txt", 20)] and second["builds"] <= 4
+    assert [Path(one["patch_file"]).read_text() for one in (first, second)] == [first["patch"], second["patch"]]
+
+
+@pytest.mark.parametrize(("old", "new"), [("cost 50", "  cost  50"), ("cost 50 fit(a)", "cost 50 fit(b)")])
+def test_half_of_a_move_is_not_blamed(repo, cubisect, old, new):
+    start(repo, files={"src/a.txt": text(3, "old", {0: old})})
+    repo.commit({"src/a.txt": text(3, "new", {1: "cost 20", 2: new})})
+    found = cubisect.json("explain", "HEAD")
+    assert (places(found["hunks"]), found["recovers"]) == ([("src/a.txt", 4)], pytest.approx(1))
+
+
+def test_a_slowdown_in_many_small_parts_is_no_finished_answer(repo, cubisect):
+    start(repo)
+    repo.commit({"src/a.txt": text(8, "new", {n: f"cost 1 {n}" for n in (0, 2, 3, 5, 6, 7)})})
+    found = cubisect.json("explain", "HEAD", status=3)
+    assert found["verdict"] == "partial" and "some may be innocent" in found["remarks"][0]
+
+
+def test_a_patch_that_is_not_utf_8_is_only_in_its_file(repo, cubisect):
+    start(repo, 1)
+    (repo.path / "src/a.txt").write_bytes(b"cost 20 \xe9\n")
+    found = cubisect.json("explain", "WORKTREE")
+    assert found["patch"] is None and b"\xe9" in Path(found["patch_file"]).read_bytes()
 
 
 def test_a_patch_that_breaks_the_result_or_no_longer_applies_says_so(repo, cubisect):
@@ -132,11 +157,9 @@ def test_changes_to_whole_files(repo, cubisect, tmp_path, kind):
         repo.git("-C", "src/inner", "fetch", "-q", "origin", inner.commit({"inner.txt": "cost 30\n"}))
         repo.git("-C", "src/inner", "checkout", "-q", "FETCH_HEAD")
     repo.commit()
-    found = cubisect.json("explain", "HEAD")
+    found = cubisect.json("explain", "HEAD", cwd=repo.path / "src")
     assert ([hunk["kind"] for hunk in found["hunks"]], found["recovers"]) == ([kind], pytest.approx(1))
-    repo.git("update-index", "--refresh")
-    repo.git("apply", "--index", found["patch_file"])
-    repo.git("submodule", "update", "-q")
+    subprocess.run(["sh", "-ec", "\n".join(found["commands"])], cwd=repo.path / "src", check=True)
     assert cubisect.json("compare", "HEAD~1", "WORKTREE")["verdict"] == "same"
 
 
