@@ -12,6 +12,7 @@
 #include "harness/investigate/record.hpp"
 #include "harness/investigate/series_search.hpp"
 #include "harness/results/findings.hpp"
+#include "harness/search/cut_short.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -88,6 +89,19 @@ void require_range(const Project& project, const BisectRequest& request) {
   project.require_pins(line);
 }
 
+void add_parts(const search::Culprit& whole, const std::vector<search::Culprit>& parts, search::SearchResult& result) {
+  for (const search::Culprit& part : parts) {
+    result.culprits.push_back(part);
+    if (std::ranges::count(part.remarks, search::cut_short_remark) > 0) {
+      result.verdict = search::BisectVerdict::undecided;
+    }
+  }
+  // Like a merge, a bump keeps the size that it shows as a whole.
+  if (!whole.merge && (parts.size() > 1 || parts.front().comparison != whole.comparison)) {
+    result.merge_steps.try_emplace(whole.commit, whole.also).first->second.push_back(whole.change);
+  }
+}
+
 search::BisectionReport search_each(Experiment& experiment, const std::vector<flags::Target>& targets,
                                     const BisectRequest& request, bool by_hand) {
   const git::Repository& repository = experiment.project().repository();
@@ -101,8 +115,7 @@ search::BisectionReport search_each(Experiment& experiment, const std::vector<fl
     // A night has weighed its suspects against the stored scatter already.
     search::SearchResult result = search_commits(experiment, target, request, repository, {}, records.back(), by_hand);
     for (const search::Culprit& culprit : std::exchange(result.culprits, {})) {
-      std::ranges::move(guilty_parts(experiment, target, request, culprit, records.back()),
-                        std::back_inserter(result.culprits));
+      add_parts(culprit, guilty_parts(experiment, target, request, culprit, records.back()), result);
     }
     report.series.push_back({experiment.series(target), std::move(result), selection(experiment, target)});
     if (by_hand) {

@@ -15,6 +15,7 @@
 #include "harness/model/quantity.hpp"
 #include "harness/project/bumps.hpp"
 #include "harness/search/crossing.hpp"
+#include "harness/search/cut_short.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -29,6 +30,7 @@ struct DescentContext {
   const flags::Target& target;
   const BisectRequest& request;
   const db::Search& record;
+  bool is_cut_short = false;
 };
 
 /// A stretch of a search's nodes that holds a change, and what was measured across it.
@@ -83,13 +85,8 @@ std::vector<GuiltyStretch> stretches_in(const search::SearchResult& result, cons
     }
   }
   // With gains among them, the parts come to more than the whole.
-  double sum = 0;
-  for (const GuiltyStretch& stretch : stretches) {
-    sum += stretch.measured.change.metric == whole.change.metric ? log_ratio(stretch.measured) : 0;
-  }
   for (GuiltyStretch& stretch : stretches) {
-    if (!result.taken_back.empty() && sum != 0 && log_ratio(whole) != 0) {
-      stretch.measured.weight *= log_ratio(whole) / sum;
+    if (!result.taken_back.empty() && log_ratio(whole) != 0) {
       stretch.measured.remarks.push_back(
           fmt::format("Other changes that came with it take some back, which leaves {}.", change(*whole.change.ratio)));
     }
@@ -97,10 +94,19 @@ std::vector<GuiltyStretch> stretches_in(const search::SearchResult& result, cons
   return stretches;
 }
 
+std::string why_a_range(const search::SearchResult& result, const std::vector<std::string>& nodes) {
+  for (const std::string& node : nodes) {
+    if (const auto failure = result.failures.find(node); failure != result.failures.end()) {
+      return fmt::format("Not all of those can be measured. With {}: {}.", short_hash(node), failure->second);
+    }
+  }
+  return "The change is spread over those, or lost in the scatter between their builds.";
+}
+
 /// Divides the change across two commits, of the project or of a dependency, among their bumps and their own edits.
 class BumpSearch {
  public:
-  BumpSearch(const DescentContext& context, const NestedCommits& commits, Side base, Side head)
+  BumpSearch(DescentContext& context, const NestedCommits& commits, Side base, Side head)
       : context_(context),
         experiment_(context.experiment),
         project_(experiment_.project()),
@@ -127,7 +133,14 @@ class BumpSearch {
     }
     if (guilty.empty() || std::ranges::any_of(guilty, [](const auto& one) { return one.nodes.size() > 1; })) {
       whole.remarks.push_back(
-          fmt::format("{} moves {}, which could not be told from its other edits{}.", who_, titles(), advice()));
+          fmt::format("{} moves {}, which could not be told from its other edits{}.", who_, titles(), give_up()));
+      return {with_stuck_bumps(std::move(whole))};
+    }
+    if (holds_outdated_code(row, guilty)) {
+      whole.remarks.push_back(fmt::format(
+          "{} moves {}. Its parent's code feels that otherwise than its own, which does not work with the older "
+          "version. So no inner commit is named.",
+          who_, titles()));
       return {with_stuck_bumps(std::move(whole))};
     }
     Culprits parts;
@@ -149,8 +162,21 @@ class BumpSearch {
     return fmt::to_string(fmt::join(all, ", and "));
   }
 
-  [[nodiscard]] const char* advice() const {
-    return experiment_.deadline().passed() ? " before the time ran out" : "; a higher --max-runs may settle it";
+  /// For a search that was not settled.
+  [[nodiscard]] const char* give_up() const {
+    context_.is_cut_short = experiment_.deadline().passed();
+    return context_.is_cut_short ? "" : "; a higher --max-runs may settle it";
+  }
+
+  /// Whether a bump is guilty under the old code, and the commit's own edits then take some of that back.
+  [[nodiscard]] bool holds_outdated_code(const RowSearch& row, const std::vector<GuiltyStretch>& guilty) const {
+    const auto step_to = [&](const std::string& node) { return steps_[row.places.at(node)]; };
+    const auto is_own_edit = [&](const Culprit& gain) {
+      return step_to(gain.commit).first.has_new_code != step_to(gain.commit).second.has_new_code;
+    };
+    return std::ranges::any_of(row.result.taken_back, is_own_edit) && std::ranges::any_of(guilty, [&](const auto& one) {
+             return !step_to(one.nodes.front()).second.has_new_code;
+           });
   }
 
   [[nodiscard]] Culprit with_stuck_bumps(Culprit part) const {
@@ -308,7 +334,7 @@ class BumpSearch {
     if (parts.empty()) {
       whole.inner.push_back(stretch_of(bump, first, last));
       whole.files = bump.clone->changed_files(bump.versions[first], bump.versions[last]);
-      whole.remarks.push_back(fmt::format("The search among those was not settled{}.", advice()));
+      whole.remarks.push_back(fmt::format("The search among those was not settled{}.", give_up()));
       return {whole};
     }
     return parts;
@@ -327,6 +353,7 @@ class BumpSearch {
       const bool is_single = nodes.size() == 1 && found != result.culprits.end();
       if (!is_single) {
         inner.range = nodes;
+        part.remarks.push_back(why_a_range(result, nodes));
       } else if (found->merge_is_guilty) {
         part.remarks.push_back(fmt::format("That merge of {} is guilty itself, and nothing in its branch.", bump.name));
       } else if (found->merge) {
@@ -372,7 +399,7 @@ class BumpSearch {
         .run(std::move(part));
   }
 
-  const DescentContext& context_;
+  DescentContext& context_;
   Experiment& experiment_;
   const Project& project_;
   Side base_;
@@ -393,7 +420,7 @@ Culprits guilty_parts(Experiment& experiment, const flags::Target& target, const
       repository.is_worktree(culprit.commit) || repository.is_worktree(culprit.parent)) {
     return {culprit};
   }
-  const DescentContext context{experiment, target, request, record};
+  DescentContext context{experiment, target, request, record};
   Culprits parts = BumpSearch(context, {repository, culprit.parent, culprit.commit}, {culprit.parent}, {culprit.commit})
                        .run(culprit);
   for (Culprit& part : parts) {
@@ -409,6 +436,9 @@ Culprits guilty_parts(Experiment& experiment, const flags::Target& target, const
                   : std::ranges::any_of(repository.submodule_bumps(culprit.parent, culprit.commit), is_guilty));
     });
     std::ranges::for_each(part.reasons, [&](Reason& reason) { reason.commit = culprit.commit; });
+    if (context.is_cut_short) {
+      part.remarks.emplace_back(search::cut_short_remark);
+    }
   }
   return parts;
 }

@@ -9,6 +9,7 @@
 #include "harness/results/rewrites.hpp"
 #include "harness/search/by_hand.hpp"
 #include "harness/search/confirm.hpp"
+#include "harness/search/cut_short.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -73,7 +74,12 @@ void record_among_known(Experiment& experiment, const Series& series, const std:
   experiment.store().atomically([&] {
     const auto known = results::read_near(experiment.project(), experiment.stored(), series, commits, {});
     for (const Finding& finding : search::fit_in(known.timeline, known.entries, find(known))) {
-      save(experiment, finding, threshold);
+      const auto says_more = [&](const Finding& old) {
+        return old.commit.hash == finding.commit.hash && !old.inner.empty() && old.note != search::cut_short_note;
+      };
+      if (finding.note != search::cut_short_note || std::ranges::none_of(known.stored, says_more)) {
+        save(experiment, finding, threshold);
+      }
     }
     results::keep_ids_near(experiment.project(), experiment.store(), series, commits, {});
   });

@@ -9,6 +9,7 @@
 #include "harness/investigate/hints.hpp"
 #include "harness/investigate/record.hpp"
 #include "harness/search/confirm.hpp"
+#include "harness/search/cut_short.hpp"
 #include "harness/search/replay.hpp"
 #include "harness/search/route.hpp"
 
@@ -118,7 +119,12 @@ const search::SearchResult& SeriesCheck::search_between(const std::string& base,
 void SeriesCheck::locate(Finding slower) {
   slower.by_hand = false;
   const search::SearchResult& result = search_between(slower.base, slower.commit.hash);
-  if (result.verdict != search::BisectVerdict::undecided || !experiment_.deadline().passed()) {
+  const bool is_cut_inside = std::ranges::any_of(result.culprits,
+                                                 [](const search::Culprit& one) {
+                                                   return std::ranges::count(one.remarks, search::cut_short_remark) > 0;
+                                                 }) &&
+                             result.ranges.empty();
+  if (result.verdict != search::BisectVerdict::undecided || !experiment_.deadline().passed() || is_cut_inside) {
     save(search::locate(slower, result,
                         [this](const std::string& hash) { return experiment_.project().commit_record(hash); }));
   }

@@ -199,13 +199,7 @@ std::vector<std::string> selection(const Experiment& experiment, const flags::Ta
 
 void finish(Experiment& experiment, const std::vector<db::Search>& records, search::BisectionReport& report) {
   experiment.store_failures();
-  // A culprit with remarks may have a dependency that is yet to be searched.
-  const bool may_go_on =
-      report.verdict() == search::BisectVerdict::undecided ||
-      std::ranges::any_of(report.series, [](const search::SeriesBisection& one) {
-        return std::ranges::any_of(one.result.culprits, [](const auto& culprit) { return !culprit.remarks.empty(); });
-      });
-  if (!experiment.deadline().passed() || !may_go_on) {
+  if (!experiment.deadline().passed() || report.verdict() != search::BisectVerdict::undecided) {
     for (const db::Search& record : records) {
       db::finish_search(experiment.store(), record.id, std::time(nullptr));
     }

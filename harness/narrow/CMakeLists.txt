@@ -1,1 +1,1 @@
-cubisect_library(narrow cubisect_stats)
+cubisect_library(narrow cubisect_stats PRIVATE PkgConfig::re2)

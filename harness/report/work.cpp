@@ -37,7 +37,14 @@ bool has_changed(const MetricResult* result) {
 }
 
 std::string from_to(const MetricResult& result) {
-  return quantity(result.base.value_or(0), result.unit) + " to " + quantity(result.head.value_or(0), result.unit);
+  const double before = result.base.value_or(0);
+  const double after = result.head.value_or(0);
+  const std::string from = quantity(before, result.unit);
+  const std::string to = quantity(after, result.unit);
+  return from != to || before == after
+             ? from + " to " + to
+             : fmt::format("{} to {} {}", from, quantity(std::abs(after - before), result.unit),
+                           after > before ? "more" : "less");
 }
 
 /// "fit 10 to 20, find 5 to 0 and 3 more".

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "harness/base/text.hpp"
+#include "harness/search/cut_short.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -70,18 +71,15 @@ class Filer {
     std::ranges::for_each(results, [](MetricResult& result) { result.watched = true; });
     const Hash commit = culprit.merge.value_or(culprit.commit);
     const bool is_new = !has(commit);
-    std::vector<MovedMetric> metrics = moved_in(results);
-    // A dependency's commit counts for as much of its step as the bump brings.
-    const double weight = culprit.inner.empty() ? 1 : culprit.weight;
-    for (MovedMetric& moved : metrics) {
-      moved = {moved.metric, std::pow(moved.ratio, weight), std::pow(moved.low, weight), std::pow(moved.high, weight)};
-    }
-    Finding& part = add(commit, commit, state, metrics,
+    Finding& part = add(commit, commit, state, moved_in(results),
                         commit == culprit.commit ? note
                                                  : fmt::format("from {} \"{}\"", short_hash(culprit.commit),
                                                                describe_(culprit.commit).subject));
     part.base = is_new && !culprit.merge ? culprit.parent : part.base;
     std::ranges::copy(culprit.reasons, std::back_inserter(part.reasons));
+    if (std::ranges::count(culprit.remarks, cut_short_remark) > 0) {
+      part.note = cut_short_note;
+    }
     if (!culprit.inner.empty()) {
       part.inner.push_back(culprit.inner);
     }

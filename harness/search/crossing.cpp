@@ -49,8 +49,9 @@ std::vector<Mix> cross_bumps(const std::vector<std::size_t>& lengths, const Work
     }
     left = std::move(stuck);
   };
-  move_whole(from_parent, true);
+  // The new code first: what slows only the old one's use of a dependency is not what anyone has now.
   move_whole(from_commit, false);
+  move_whole(from_parent, true);
   for (const std::size_t dependency : left) {
     const std::size_t last = furthest(from_parent.back(), dependency, lengths[dependency], works);
     const std::size_t first = earliest(from_commit.back(), dependency, last, works);

@@ -4,6 +4,8 @@
 
 #include "harness/search/judge.hpp"
 
+#include "harness/search/cut_short.hpp"
+
 namespace cubisect::search {
 namespace {
 
@@ -57,8 +59,8 @@ std::vector<Finding> unlocated(const Timeline& timeline, const std::vector<Place
   std::vector<Finding> findings;
   for (const PlacedFinding& entry : entries) {
     const Finding& finding = entry.finding;
-    if (finding.state == State::confirmed && finding.note.empty() && entry.examined &&
-        timeline.has_gap(entry.stretch) && timeline.is_worse(finding) &&
+    const bool is_open = finding.note == cut_short_note || (finding.note.empty() && timeline.has_gap(entry.stretch));
+    if (finding.state == State::confirmed && is_open && entry.examined && timeline.is_worse(finding) &&
         (!finding.by_hand || (entry.stretch.overlaps(swept) && timeline.breaches(finding)))) {
       findings.push_back(finding);
     }

@@ -97,9 +97,9 @@ def test_three_guilty_parts_add_up(repo, cubisect, tmp_path):
     repo.recipe(sum_recipe("lib", "{deep}", dependencies=[inner_pin]))
     result = cubisect.json("bisect", good, "HEAD", "--explain")
     assert [(inner_commits(one), one["ratio"]) for one in result["culprits"]] == [
-        ([inner_step("lib", lib, 1), inner_step("deep", deep, 2)], pytest.approx(360 / 300)),
-        ([inner_step("lib", lib, 1)], pytest.approx(400 / 360)),
-        ([], pytest.approx(430 / 400)),
+        ([], pytest.approx(330 / 300)),
+        ([inner_step("lib", lib, 1)], pytest.approx(370 / 330)),
+        ([inner_step("lib", lib, 1), inner_step("deep", deep, 2)], pytest.approx(430 / 370)),
     ]
     assert cubisect.json("changes")["changes"][0]["metrics"][0]["ratio"] == pytest.approx(430 / 300)
     assert [one["recovers"] for one in result["explanations"]] == pytest.approx([1, 1, 1])
@@ -147,6 +147,42 @@ def test_a_bump_whose_own_edit_is_guilty(cubisect, pinned):
     [culprit] = search(cubisect, good)
     assert (culprit["commit"], culprit.get("inner")) == (moved, None)
     assert "also moves lib from v0 to v8, but the cause is among its other edits" in culprit["remarks"][0]
+
+
+@pytest.mark.parametrize(("since", "named"), [(0, [7]), (4, [])])
+def test_what_slows_only_the_old_codes_calls_is_not_blamed(repo, cubisect, pinned, since, named):
+    changes = {0: {"old": 100}, 2: {"old": 300}, 7: {"new": 150}}
+    changes[since] = changes.get(since, {}) | {"new": 100}
+    lib, good, _ = pinned(changes, {"api": "old"}, {"api": "new"}, check='cp "$1/$(cat api)" "$1/cost"; ')
+    [culprit] = search(cubisect, good)
+    assert inner_commits(culprit) == [inner_step("lib", lib, index) for index in named]
+
+
+def test_a_change_has_the_size_of_the_whole_bump(cubisect, pinned):
+    _, good, _ = pinned({2: {"cost": 500}, 6: {"cost": 300}}, after={"cost": 200})
+    assert len(search(cubisect, good)) == 2
+    assert cubisect.json("changes")["changes"][0]["metrics"][0]["ratio"] == pytest.approx(500 / 200)
+
+
+def test_a_search_that_is_cut_off_inside_goes_on_the_next_night_and_erases_nothing(repo, cubisect, tmp_path):
+    lib = library(tmp_path / "lib", 5, {2: {"late": 1}, 3: SLOWER, 4: {"last": 1}})
+    good = repo.commit({"cost": 100, "lib.pin": "v0"})
+    hang = tmp_path / "hang"
+    check = f'[ ! -e "{hang}" ] || [ ! -e "$1/late" ] || [ -e "$1/last" ] || sleep 4; '
+    repo.recipe(sum_recipe("{lib}", check=check, dependencies=[pin("lib")]))
+    night = ("sweep", "--new", "--check", "--bisect")
+    cubisect(*night)
+    repo.commit({"lib.pin": "v4"})
+    hang.touch()
+    cubisect(*night, "--max-time=4s", status=1)
+    hang.unlink()
+    cubisect.start(*night).communicate()
+    found = [[inner_step("lib", lib, 3)]]
+    assert [inner_commits(change) for change in cubisect.json("changes")["changes"]] == found
+    hang.touch()
+    shutil.rmtree(cubisect.work_dir)
+    assert cubisect.json("bisect", good, "HEAD", "--max-time=4s", status=3)["verdict"] == "undecided"
+    assert [inner_commits(change) for change in cubisect.json("changes")["changes"]] == found
 
 
 def test_the_new_code_is_held_where_only_that_builds(cubisect, pinned):

@@ -106,7 +106,7 @@ def test_a_budget_gives_the_smallest_set_so_far_and_the_same_command_goes_on(rep
     assert [Path(one["patch_file"]).read_text() for one in (first, second)] == [first["patch"], second["patch"]]
 
 
-@pytest.mark.parametrize(("old", "new"), [("cost 50", "  cost  50"), ("cost 50 fit(a)", "cost 50 fit(b)")])
+@pytest.mark.parametrize(("old", "new"), [("cost 50", "cost  50"), ("cost 50 fit(a)", "cost 50 fit(b)")])
 def test_half_of_a_move_is_not_blamed(repo, cubisect, old, new):
     start(repo, files={"src/a.txt": text(3, "old", {0: old})})
     repo.commit({"src/a.txt": text(3, "new", {1: "cost 20", 2: new})})

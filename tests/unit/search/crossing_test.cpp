@@ -19,8 +19,8 @@ std::vector<Mix> way(std::size_t old_up_to, std::size_t new_from, int& builds) {
 TEST(Crossing, HoldsTheSideThatWorks) {
   int builds = 0;
   EXPECT_THAT(way(100, 100, builds), ElementsAre(Mix{false, {0}}, Mix{false, {100}}, Mix{true, {100}}));
-  EXPECT_EQ(builds, 1);
-  EXPECT_THAT(way(0, 0, builds), ElementsAre(Mix{false, {0}}, Mix{true, {0}}, Mix{true, {100}}));
+  EXPECT_EQ(builds, 2);
+  EXPECT_THAT(way(100, 0, builds), ElementsAre(Mix{false, {0}}, Mix{true, {0}}, Mix{true, {100}}));
   EXPECT_EQ(builds, 3);
 }
 
