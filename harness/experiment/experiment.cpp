@@ -118,6 +118,11 @@ Subject Experiment::subject(const flags::Target& target, const Side& side) {
     // Commands have checked the commits that they were given. This is one in a merged branch, or with hunks undone.
     subject.build.plan.skip = error.problem;
   }
+  // A tag of the clone may have moved.
+  if (!shares && !subject.build.mounts.empty()) {
+    subject.measurement.content_key =
+        long_digest(joined_key({side.commit, project_.dependencies().versions_key(side.commit)}));
+  }
   subject.side = side;
   subject.build.commit = side.commit;
   subject.build.patch = side.patch;

@@ -226,6 +226,14 @@ def test_a_culprit_in_a_branch_that_the_dependency_merged(repo, cubisect, tmp_pa
     assert culprit["inner"]["commit"] == guilty and "with the merge" in culprit["remarks"][0]
 
 
+def test_a_tag_that_has_moved_is_measured_again(cubisect, pinned):
+    lib, _, moved = pinned({5: SLOWER})
+    cubisect("sweep", moved)
+    lib.git("tag", "-f", "v8", lib.commits[4])
+    cubisect("sweep", moved)
+    assert cubisect.sql("SELECT median FROM results WHERE metric = 'output/cost'") == [(200,)]
+
+
 def test_paths_share_no_build_across_versions(cubisect, pinned):
     lib, good, _ = pinned({5: SLOWER}, paths=["cost"])
     assert [inner_commits(one) for one in search(cubisect, good)] == [[inner_step("lib", lib, 5)]]
