@@ -72,7 +72,7 @@ def test_stages_are_metrics(repo, cubisect):
 
 def test_recorded_marks_give_the_planted_times_and_a_picture_of_divergence(repo, cubisect):
     found = metrics_of(cubisect.json("profile", "--stages", "a.png", "--", *replay_command("stages")))
-    unit = 2119  # As planted.cu printed it in that run.
+    unit = 2113  # As planted.cu printed it in that run.
     for stage, units in {"load": 1, "search": 13 / 7, "refit": 3, "store": 1}.items():
         assert found[f"kernel/fit_tracks/stage/{stage}/time"] == pytest.approx(units * unit, rel=0.05)
     rows = pixels((repo.path / "a.png").read_bytes())
