@@ -42,16 +42,19 @@ class GoodFinder {
 
   search::BisectionReport run() && {
     std::string good;
-    for (GoodCandidate& candidate : candidates()) {
-      try_out(candidate);
+    const std::vector<GoodCandidate> planned = candidates();
+    while (good.empty()) {
+      const std::size_t count = found_.tried.size();
+      auto candidate = count < planned.size() ? planned[count] : search::before_failure(line_, found_.tried);
+      if (!candidate) {
+        break;
+      }
+      try_out(*candidate);
       if (found_.out_of_time) {
         break;
       }
-      found_.tried.push_back(candidate);
-      if (serves(candidate)) {
-        good = candidate.commit;
-        break;
-      }
+      found_.tried.push_back(*candidate);
+      good = serves(*candidate) ? candidate->commit : "";
     }
     search::BisectionReport report{.bad = request_.bad, .improvements = request_.improvements};
     request_.good = good.empty() && !found_.out_of_time ? beyond_workloads() : good;

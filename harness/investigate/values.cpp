@@ -6,13 +6,24 @@
 #include <ctime>
 
 #include "db/findings.hpp"
+#include "db/lines.hpp"
+#include "db/values.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
+#include "harness/base/text.hpp"
 #include "harness/investigate/series_search.hpp"
+#include "harness/search/value_steps.hpp"
 #include "harness/search/values.hpp"
 
 namespace cubisect::investigate {
 namespace {
+
+/// What the series of all values of a variable share.
+Series without_value(Series series, const std::string& name, const std::string& value) {
+  series.variant = replaced("," + series.variant + ",", fmt::format(",{}={},", name, value), ",");
+  series.profiler = replaced(series.profiler, marked_suffix, "");
+  return series;
+}
 
 /// The search, its findings and its report know each value with its secrets hidden.
 class ValueSearch {
@@ -45,7 +56,7 @@ class ValueSearch {
           experiment_.begin_search("bisect", subject(target, request_.good), subject(target, request_.bad)));
       const search::ValueAncestry history = history_of(target);
       search::SearchResult result = search_series(experiment_, target, request_, nodes(history), records.back(), false);
-      record(target, result);
+      record(target, result, records.back());
       report.series.push_back({experiment_.series(target), std::move(result), selection(experiment_, target)});
       if (request_.improvements) {
         report.series.back().selection.emplace_back("--improvements");
@@ -96,24 +107,75 @@ class ValueSearch {
     }
   }
 
-  void record(const flags::Target& target, const search::SearchResult& result) {
+  /// An older commit says nothing of a later one, nor does a branch of the main line.
+  [[nodiscard]] bool may_revise(const std::string& commit) const {
+    try {
+      return commit == commit_ || (experiment_.project().repository().is_ancestor(commit, commit_) &&
+                                   (!db::is_shared_with_main(experiment_.stored(), commit) ||
+                                    db::is_shared_with_main(experiment_.stored(), commit_)));
+    } catch (const Error&) {
+      // This clone lacks it.
+      return false;
+    }
+  }
+
+  [[nodiscard]] std::vector<search::KnownStep> known_steps(const flags::Target& target) {
+    const Series own = without_value(subject(target, request_.bad).measurement.series, list_.name, request_.bad);
+    std::vector<search::KnownStep> known;
+    for (const Finding& step : db::read_findings(experiment_.stored())) {
+      if (step.over && step.over->name == list_.name && step.state != State::dismissed &&
+          without_value(step.series, list_.name, step.over->value) == own) {
+        known.push_back({step, may_revise(step.commit.hash)});
+      }
+    }
+    return known;
+  }
+
+  /// Ends that agree say nothing of the values between them, so the step's own two are set side by side.
+  [[nodiscard]] bool is_gone(const flags::Target& target, const Finding& step, const db::Search& search) {
+    const auto& [name, value, previous] = *step.over;
+    if (!given_.contains(previous) || !given_.contains(value) || experiment_.deadline().passed()) {
+      return false;
+    }
+    const Subject base = subject(target, previous);
+    const Subject head = subject(target, value);
+    if (base.build.plan.skip || head.build.plan.skip) {
+      return false;
+    }
+    Criteria criteria = request_.criteria;
+    criteria.watch.clear();
+    std::ranges::transform(step.metrics, std::back_inserter(criteria.watch), &MovedMetric::metric);
+    experiment_.progress().stage(
+        fmt::format("checking the stored change {}: {}={} against {}", step.id, name, value, previous));
+    return search::disproves(
+        experiment_.pair(base, head, {.base = base.side, .head = head.side, .criteria = criteria}, search, true), step);
+  }
+
+  void record(const flags::Target& target, const search::SearchResult& result, const db::Search& search) {
     if (experiment_.project().repository().is_worktree(commit_)) {
       return;
     }
     std::vector<Finding> found = search::value_findings(
         list_, result,
         {.commit = experiment_.project().commit_record(commit_), .found = std::time(nullptr), .by_hand = true});
-    const auto series_of = [&](const Finding& one) { return subject(target, one.over->value).measurement.series; };
-    experiment_.store().atomically([&] {
-      for (Finding earlier : db::read_findings(experiment_.stored())) {
-        if (earlier.over && earlier.commit.hash == commit_ && given_.contains(earlier.over->value) &&
-            earlier.series == series_of(earlier) && search::is_superseded(earlier, list_, result, found)) {
-          earlier.state = State::dismissed;
-          db::save_finding(experiment_.store(), earlier);
-        }
+    for (Finding& finding : found) {
+      finding.series = subject(target, finding.over->value).measurement.series;
+    }
+    const search::ValueOrder order(list_.values, db::read_value_lists(experiment_.stored(), list_.name));
+    for (const auto& [step, is_revisable] : known_steps(target)) {
+      if (is_revisable && step.state == State::confirmed && !search::is_found_again(order, step, found) &&
+          is_gone(target, step, search)) {
+        db::dismiss_value_step(experiment_.store(), step.id);
       }
-      for (Finding& finding : found) {
-        finding.series = series_of(finding);
+    }
+    experiment_.store().atomically([&] {
+      db::save_value_list(experiment_.store(), list_.name, list_.values);
+      const auto [dismissed, saved] = search::fit_steps(order, known_steps(target), found, request_.criteria.threshold,
+                                                        result.verdict == search::BisectVerdict::found);
+      for (const std::string& id : dismissed) {
+        db::dismiss_value_step(experiment_.store(), id);
+      }
+      for (const Finding& finding : saved) {
         db::save_finding(experiment_.store(), finding);
       }
     });

@@ -27,6 +27,9 @@ std::string how_found(const GoodCandidate& good) {
   if (good.source == GoodSource::tag) {
     return "the tag " + good.tag;
   }
+  if (good.source == GoodSource::halving) {
+    return "by halving the way to a commit that fails";
+  }
   return good.source == GoodSource::stored ? "from the stored results" : "by doubling steps";
 }
 

@@ -56,6 +56,19 @@ std::vector<GoodCandidate> good_candidates(const std::vector<Hash>& line, const 
   return all;
 }
 
+std::optional<GoodCandidate> before_failure(const std::vector<Hash>& line, std::vector<GoodCandidate> tried) {
+  tried.push_back({.back = 0, .outcome = GoodOutcome::alike});
+  std::ranges::sort(tried, {}, &GoodCandidate::back);
+  const auto gap = std::ranges::adjacent_find(tried, [](const GoodCandidate& near, const GoodCandidate& far) {
+    return near.outcome != GoodOutcome::failed && far.outcome == GoodOutcome::failed && far.back > near.back + 1;
+  });
+  if (gap == tried.end()) {
+    return std::nullopt;
+  }
+  const int back = (gap->back + std::next(gap)->back) / 2;
+  return GoodCandidate{.commit = line[back], .back = back, .source = GoodSource::halving};
+}
+
 std::vector<Hash> stored_candidates(const Timeline& timeline, const std::vector<Hash>& line, bool improvements) {
   std::vector<Hash> candidates;
   std::optional<std::size_t> newest;

@@ -17,7 +17,7 @@ std::string name_of(Why why) {
 }
 
 std::string name_of(GoodSource source) {
-  return std::array{"stored", "tag", "doubling"}.at(static_cast<std::size_t>(source));
+  return std::array{"stored", "tag", "doubling", "halving"}.at(static_cast<std::size_t>(source));
 }
 
 std::string name_of(GoodOutcome outcome) {

@@ -158,7 +158,7 @@ struct ValueList {
   Hash commit;  ///< Empty where there is no repository.
 };
 
-enum class GoodSource { stored, tag, doubling };
+enum class GoodSource { stored, tag, doubling, halving };
 /// What BAD shows against a commit that might serve as GOOD.
 enum class GoodOutcome { differs, alike, bad_fails, bad_is_wrong, other_work, failed, undecided };
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -68,27 +67,6 @@ std::vector<Finding> value_findings(const ValueList& list, const SearchResult& r
         finding.state == State::fixed ? "another value cancels it" : replaced(finding.note, "commit", "value");
   }
   return found;
-}
-
-bool is_superseded(const Finding& earlier, const ValueList& list, const SearchResult& result,
-                   const std::vector<Finding>& found) {
-  const auto place = [&](const std::string& value) { return std::ranges::find(list.values, value); };
-  const auto low = place(earlier.over->previous);
-  const auto high = place(earlier.over->value);
-  if (high == list.values.end() || low >= high) {
-    return false;
-  }
-  if (result.ends && low == list.values.begin() && std::next(high) == list.values.end() &&
-      std::ranges::all_of(earlier.metrics, [&](const MovedMetric& moved) {
-        const MetricResult* now = result.ends->find(moved.metric);
-        return now != nullptr && now->verdict == Change::same && now->threshold <= std::abs(moved.ratio - 1);
-      })) {
-    return true;
-  }
-  return result.verdict == BisectVerdict::found && std::ranges::any_of(found, [&](const Finding& finer) {
-           return place(finer.over->previous) >= low && place(finer.over->value) <= high &&
-                  finer.moves_like(earlier.metrics);
-         });
 }
 
 }  // namespace cubisect::search

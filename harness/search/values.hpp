@@ -37,9 +37,4 @@ class ValueAncestry : public Ancestry {
 [[nodiscard]] std::vector<Finding> value_findings(const ValueList& list, const SearchResult& result,
                                                   const Finding& like);
 
-/// Whether this search has placed an earlier finding more finely, or has set its two values side by side and found
-/// nothing.
-[[nodiscard]] bool is_superseded(const Finding& earlier, const ValueList& list, const SearchResult& result,
-                                 const std::vector<Finding>& found);
-
 }  // namespace cubisect::search

@@ -56,3 +56,10 @@ def test_for_a_bad_that_fails_any_commit_that_passes_will_do(repo, cubisect):
     result = cubisect.json("bisect", "HEAD")
     assert tried(result) == [(1, "doubling", "failed"), (2, "doubling", "bad_fails")]
     assert culprits(result) == [commits[3]] and result["culprits"][0]["failure"]
+
+
+def test_it_halves_the_way_to_a_commit_that_does_not_build(repo, cubisect):
+    commits = history(repo, 17, {0: {"cost": 100, "broken": "too old"}, 5: {"broken": None}, 7: {"cost": 120}})
+    result = cubisect.json("bisect", "HEAD")
+    assert tried(result)[-3:] == [(16, "doubling", "failed"), (12, "halving", "failed"), (10, "halving", "differs")]
+    assert culprits(result) == [commits[7]] and "by halving" in result["good_search"]["reason"]

@@ -47,6 +47,44 @@ def test_the_value_is_named_stored_and_reported_outside_the_branch_s_series(repo
     cubisect("changes", "--check")
 
 
+def stored(cubisect):
+    return [(one["previous_value"], one["value"], one["state"]) for one in cubisect.json("changes")["changes"]]
+
+
+@pytest.mark.parametrize(("names", "first"), [("12345", "1,3"), ("qwert", "q,w,e,r,t")])
+def test_one_step_stays_one_change(repo, cubisect, names, first):
+    a, b, c, d, e = names
+    kits(repo, {a: 100, b: 100, c: 200, d: 200, e: 200})
+    cubisect("bisect", "--over", f"kit={first}")
+    cubisect("changes", "accept", cubisect.json("changes")["changes"][0]["id"], "--note", "known")
+    for values in ((b, c), (a, e), (b, d)):
+        cubisect("bisect", "--over", "kit=" + ",".join(values))
+    repo.commit({f"kit {e}": 400})
+    cubisect("bisect", "--over", f"kit={a},{b},{c},{d}")
+    assert stored(cubisect) == [(b, c, "accepted")]
+
+    # A second step does not hide behind the first.
+    cubisect("bisect", "--over", f"kit={a},{e}")
+    assert sorted(stored(cubisect)) == sorted([(b, c, "accepted"), (a, e, "confirmed")])
+    cubisect("bisect", "--over", f"kit={d},{e}")
+    assert sorted(stored(cubisect)) == sorted([(b, c, "accepted"), (d, e, "confirmed")])
+
+
+def test_a_step_is_dropped_only_once_its_own_values_agree(repo, cubisect):
+    kits(repo, {1: 100, 2: 100, 3: 200, 4: 100})
+    cubisect("bisect", "--over", "kit=1,2,3")
+    cubisect("bisect", "--over", "kit=1,2,3,4")
+    assert stored(cubisect) == [("2", "3", "confirmed")]
+    repo.commit({"kit 3": 100, "kit 4": 200})
+    cubisect("bisect", "--over", "kit=1,2,3,4")
+    assert stored(cubisect) == [("3", "4", "confirmed")]
+    cubisect("bisect", "--over", "kit=3,4", "HEAD~1")
+    cubisect("changes", "--check", status=1)
+    repo.commit({"kit 4": 100})
+    cubisect("bisect", "--over", "kit=1,2,3,4")
+    cubisect("changes", "--check")
+
+
 def test_values_that_do_not_build_leave_a_range(repo, cubisect):
     kits(repo, {"12.1": 100, "12.4": 100, "13.0": 130, "13.1": 130})
     done = cubisect("bisect", *OVER, "--format", "json")
