@@ -136,7 +136,7 @@ void add_patch(const Project& project, const git::SplitDiff& diff, const std::st
 }
 
 /// A narrowing's answer, by the numbers of the diff's hunks.
-struct Blame {
+struct GuiltyHunks {
   narrow::Narrowed found{.level = narrow::Slowness{0, 0}};
   std::set<std::size_t> guilty;
   std::set<std::size_t> undone;
@@ -149,9 +149,9 @@ struct Blame {
 };
 
 /// Where it takes runs of groups, it goes on among the groups of the guilty runs.
-Blame blame_among(narrow::HunkGroups groups, const std::vector<std::string>& kernel_inputs, Experiment& experiment,
-                  const Slowdown& slowdown, HunkTrials& trials) {
-  Blame blame;
+GuiltyHunks blame_among(narrow::HunkGroups groups, const std::vector<std::string>& kernel_inputs,
+                        Experiment& experiment, const Slowdown& slowdown, HunkTrials& trials) {
+  GuiltyHunks blame;
   for (bool goes_on = true; goes_on;) {
     const Parts parts = in_parts(groups);
     trials.choose(parts);
@@ -181,7 +181,7 @@ void add_guilty_hunks(Experiment& experiment, const Slowdown& slowdown, const gi
                       const db::Search& search, int max_builds, Explanation& explanation) {
   HunkTrials trials(experiment, slowdown, diff, search, max_builds);
   const std::vector<std::string> inputs = trials.kernel_inputs();
-  Blame blame =
+  GuiltyHunks blame =
       blame_among(grouped_by_moves(slowdown.hunks, narrow::MoveSign::same_line), inputs, experiment, slowdown, trials);
   // A call that comes here and goes there is a weak sign, and counts only once work seems to be missing.
   if (auto groups = grouped_by_moves(slowdown.hunks, narrow::MoveSign::same_call);

@@ -29,6 +29,12 @@ template <typename Step>
   value = 1;
 }
 
+/// On both sides, so that the program outlasts the shell around it.
+[[gnu::noinline]] static void settle() {
+  usleep(50'000);
+  value = 1;
+}
+
 [[gnu::noinline]] static void help() {
   repeat_for_a_while([] { value = value / 3 + 1; });
 }
@@ -37,7 +43,7 @@ template <typename Step>
 
 int main(int, char** words) {
   const bool is_slow = words[1][0] == '1';
-  usleep(2000);
+  physics::settle();
   if (is_slow) {
     physics::weigh();
     physics::rest();

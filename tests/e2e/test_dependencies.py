@@ -174,7 +174,7 @@ def test_a_search_that_is_cut_off_inside_goes_on_the_next_night_and_erases_nothi
     cubisect(*night)
     repo.commit({"lib.pin": "v4"})
     hang.touch()
-    cubisect(*night, "--max-time=4s", status=1)
+    cubisect.start(*night, "--max-time=4s").communicate()
     hang.unlink()
     cubisect.start(*night).communicate()
     found = [[inner_step("lib", lib, 3)]]

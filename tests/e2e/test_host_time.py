@@ -35,7 +35,8 @@ def test_time_in_libraries_sleeps_and_threads_goes_to_the_programs_functions(exp
     assert rows["function", "physics::rest"]["detail"] == "in usleep"
     assert rows["function", "main"]["detail"] == "in std::thread::join"
     assert rows["other threads", "physics::help"]["detail"] is None
-    assert len(rows) == 4 and "beside the rest" in result["summaries"]["host"]
+    assert ("function", "physics::settle") not in rows and ("other threads", "main") not in rows
+    assert "beside the rest" in result["summaries"]["host"]
 
 
 def test_a_program_does_not_notice_the_sampler(tmp_path):
