@@ -133,11 +133,12 @@ PinnedVersion Dependencies::version_in(const Dependency& dependency, const std::
   const Clone& clone = clones_.at(dependency.name);
   const std::string folder = clone.folder.empty() ? "FOLDER" : shell_word(clone.folder.native());
   if (!clone.repository) {
+    const auto before_pin = std::string_view(text).substr(0, pins.front().data() - text.data());
     version.lacks_clone = true;
     version.fault =
         Error(fmt::format("there is no clone of dependency \"{}\"{}", dependency.name,
                           clone.folder.empty() ? "" : " in " + clone.folder.string()),
-              fmt::format("run `git clone {} {}`{}", address_before({text.data(), pins.front().data()}), folder,
+              fmt::format("run `git clone {} {}`{}", address_before(before_pin), folder,
                           clone.folder.empty() ? ", and name that as its \"repository\" in the recipe" : ""));
     return version;
   }
