@@ -81,6 +81,16 @@ class Reader {
     return paths;
   }
 
+  /// As `git add` would store it. With converted line ends, every line would else differ from HEAD's.
+  [[nodiscard]] std::string as_stored(const std::string& path, std::string_view content) const {
+    const auto filters = acquire(git_filter_list_free, git_filter_list_load, repository_, nullptr, path.c_str(),
+                                 GIT_FILTER_TO_ODB, GIT_FILTER_ALLOW_UNSAFE);
+    git_buf buffer = GIT_BUF_INIT;
+    const Handle<git_buf> owner(&buffer, git_buf_dispose);
+    check(git_filter_list_apply_to_buffer(&buffer, filters.get(), content.data(), content.size()));
+    return {buffer.ptr, buffer.size};
+  }
+
   TreeEntry read(const std::string& path) {
     const fs::path file = root_ / path;
     const git_index_entry* staged = git_index_get_bypath(index_.get(), path.c_str(), 0);
@@ -102,7 +112,7 @@ class Reader {
       content << input.rdbuf();
       const bool runs = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
       return {.mode = runs ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB,
-              .id = store_.remember(GIT_OBJECT_BLOB, content.view())};
+              .id = store_.remember(GIT_OBJECT_BLOB, as_stored(path, content.view()))};
     }
     // What a sparse checkout leaves out has not been deleted.
     if (is_submodule || (staged != nullptr && (staged->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE) != 0)) {

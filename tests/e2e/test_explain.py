@@ -121,6 +121,17 @@ def test_a_slowdown_in_many_small_parts_is_no_finished_answer(repo, cubisect):
     assert found["verdict"] == "partial" and "some may be innocent" in found["remarks"][0]
 
 
+@pytest.mark.parametrize("how", ["setting", "attribute"])
+def test_line_ends_that_git_converts_are_no_edits(repo, cubisect, how):
+    start(repo, files={".gitignore": "cubisect.json", ".gitattributes": "*.txt eol=crlf" * (how == "attribute")})
+    repo.git("config", "core.autocrlf", str(how == "setting"))
+    (repo.path / "src/a.txt").write_text(text(8, "old", {1: "note", 5: "cost 20"}), newline="\r\n")
+    found = cubisect.json("explain", "WORKTREE")
+    assert (found["all_hunks"], places(found["hunks"])) == (2, [("src/a.txt", 12)])
+    repo.git("apply", found["patch_file"])
+    assert (repo.path / "src/a.txt").read_bytes().decode() == text(8, "old", {1: "note"}).replace("\n", "\r\n")
+
+
 def test_a_patch_that_is_not_utf_8_is_only_in_its_file(repo, cubisect):
     start(repo, 1)
     (repo.path / "src/a.txt").write_bytes(b"cost 20 \xe9\n")
