@@ -11,6 +11,7 @@
 #include "harness/investigate/compare.hpp"
 #include "harness/investigate/guilty_hunks.hpp"
 #include "harness/investigate/inner_commits.hpp"
+#include "harness/investigate/inner_explanation.hpp"
 #include "harness/investigate/record.hpp"
 #include "harness/model/quantity.hpp"
 #include "harness/search/guide.hpp"

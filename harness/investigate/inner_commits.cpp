@@ -6,13 +6,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <set>
 
 #include "harness/base/text.hpp"
 #include "harness/git/trees.hpp"
-#include "harness/model/quantity.hpp"
+#include "harness/investigate/guilty_stretches.hpp"
 #include "harness/project/bumps.hpp"
 #include "harness/search/crossing.hpp"
 #include "harness/search/cut_short.hpp"
@@ -33,12 +31,6 @@ struct DescentContext {
   bool is_cut_short = false;
 };
 
-/// A stretch of a search's nodes that holds a change, and what was measured across it.
-struct GuiltyStretch {
-  std::vector<std::string> nodes;  ///< One, unless they cannot be told apart.
-  Culprit measured;
-};
-
 /// A search over sides that stand in a row, whose nodes are commits made for the purpose.
 struct RowSearch {
   std::map<std::string, std::size_t> places;  ///< By node.
@@ -50,57 +42,6 @@ std::string title_of(const Bump& bump) {
     return revision.size() == 40 ? short_hash(revision) : revision;
   };
   return fmt::format("{} from {} to {}", bump.name, shown(bump.old_revision), shown(bump.new_revision));
-}
-
-double log_ratio(const Culprit& culprit) { return culprit.change.ratio > 0 ? std::log(*culprit.change.ratio) : 0; }
-
-/// Empty unless all of the change is accounted for.
-std::vector<GuiltyStretch> stretches_in(const search::SearchResult& result, const Culprit& whole) {
-  const auto is_vague = [](const search::Range& range) {
-    return range.why == search::Why::unexplained || range.why == search::Why::unfinished || !range.ratio;
-  };
-  if (result.verdict == search::BisectVerdict::undecided || std::ranges::any_of(result.ranges, is_vague) ||
-      std::ranges::any_of(result.culprits, [](const Culprit& one) { return !one.failure.empty(); })) {
-    return {};
-  }
-  std::vector<GuiltyStretch> stretches;
-  for (const Culprit& found : result.culprits) {
-    Culprit part = whole;
-    std::tie(part.change, part.also, part.confirmation, part.comparison, part.reasons) =
-        std::tie(found.change, found.also, found.confirmation, found.comparison, found.reasons);
-    stretches.push_back({{found.commit}, std::move(part)});
-  }
-  for (const search::Range& range : result.ranges) {
-    if (std::ranges::count(stretches, range.commits, &GuiltyStretch::nodes) == 0) {
-      Culprit part = whole;
-      // Alone, it has what was measured across the whole.
-      if (result.ranges.size() + result.culprits.size() > 1) {
-        part.change = {.metric = range.metric, .unit = range.metric == whole.change.metric ? whole.change.unit : ""};
-        std::tie(part.change.ratio, part.change.interval, part.change.verdict) =
-            std::tie(range.ratio, range.interval, whole.change.verdict);
-        part.also.clear();
-        part.reasons.clear();
-      }
-      stretches.push_back({range.commits, std::move(part)});
-    }
-  }
-  // With gains among them, the parts come to more than the whole.
-  for (GuiltyStretch& stretch : stretches) {
-    if (!result.taken_back.empty() && log_ratio(whole) != 0) {
-      stretch.measured.remarks.push_back(
-          fmt::format("Other changes that came with it take some back, which leaves {}.", change(*whole.change.ratio)));
-    }
-  }
-  return stretches;
-}
-
-std::string why_a_range(const search::SearchResult& result, const std::vector<std::string>& nodes) {
-  for (const std::string& node : nodes) {
-    if (const auto failure = result.failures.find(node); failure != result.failures.end()) {
-      return fmt::format("Not all of those can be measured. With {}: {}.", short_hash(node), failure->second);
-    }
-  }
-  return "The change is spread over those, or lost in the scatter between their builds.";
 }
 
 /// Divides the change across two commits, of the project or of a dependency, among their bumps and their own edits.
@@ -147,6 +88,7 @@ class BumpSearch {
     for (auto& [nodes, measured] : guilty) {
       // The hunks of a commit are tried between it and its parent, also where only a part of it is meant.
       measured.confirmation = whole.confirmation;
+      measured.is_mixed = sides_.size() > 2;
       std::ranges::move(follow_step(row.places.at(nodes.front()), measured, guilty.size() == 1),
                         std::back_inserter(parts));
     }
@@ -389,6 +331,7 @@ class BumpSearch {
   Culprits name_inner(const Bump& bump, const InnerCommit& inner, Culprit part, const SideOf& side_at,
                       bool goes_on) const {
     part.inner.push_back(inner);
+    part.is_mixed = false;
     part.files = bump.clone->changed_files(inner.parent, inner.commit);
     if (!goes_on) {
       return {part};
@@ -441,62 +384,6 @@ Culprits guilty_parts(Experiment& experiment, const flags::Target& target, const
     }
   }
   return parts;
-}
-
-bool names_commit(const InnerPath& inner) { return !inner.empty() && inner.back().range.empty(); }
-
-std::optional<Culprit> largest_inner_part(const Culprits& parts) {
-  if (parts.empty()) {
-    return std::nullopt;
-  }
-  Culprit largest = std::ranges::max(parts, {}, [](const Culprit& part) { return std::abs(log_ratio(part)); });
-  if (!names_commit(largest.inner)) {
-    return std::nullopt;
-  }
-  if (parts.size() > 1) {
-    largest.remarks.push_back(
-        fmt::format("It is the largest of {} guilty parts of {}; `cubisect bisect --explain` has all.", parts.size(),
-                    short_hash(largest.commit)));
-  }
-  return largest;
-}
-
-git::SplitDiff hunks_between(const Project& project, const Side& base, const Side& head, const InnerPath& inner) {
-  if (!names_commit(inner)) {
-    return {project.repository(), base.commit, head.commit};
-  }
-  const auto& [name, commit, parent, subject, range, is_dropped] = inner.back();
-  const std::string folder = folder_of(project, head, inner);
-  return {project.repository(), is_dropped ? commit : parent, is_dropped ? parent : commit, folder,
-          edits_towards(project, head, folder)};
-}
-
-void speak_of_inner(const Project& project, const Side& head, const InnerPath& inner, Explanation& explanation) {
-  const InnerCommit& last = inner.back();
-  explanation.base = last.is_dropped ? last.commit : last.parent;
-  explanation.commit = last.is_dropped ? last.parent : last.commit;
-  explanation.label = fmt::format("{}{} {}", last.is_dropped ? "the loss of " : "", last.name, short_hash(last.commit));
-  explanation.subject = last.subject;
-  const std::string folder = folder_of(project, head, inner);
-  const auto shorten = [&](std::string& text) { text.erase(0, text.starts_with(folder) ? folder.size() : 0); };
-  for (auto* hunks : {&explanation.hunks, &explanation.dependents}) {
-    for (Hunk& hunk : *hunks) {
-      shorten(hunk.file);
-      shorten(hunk.old_file);
-    }
-  }
-  for (ReasonTable* table : {&explanation.code, &explanation.lines}) {
-    for (auto& row : table->rows) {
-      for (ReasonValue& cell : row) {
-        if (auto* text = std::get_if<std::string>(&cell)) {
-          shorten(*text);
-        }
-      }
-    }
-  }
-  std::erase_if(explanation.reasons, [](const Reason& reason) { return reason.kind == ReasonKind::submodule; });
-  explanation.remarks.push_back(
-      fmt::format("Its files and its patch are those of {} at {}.", last.name, short_hash(explanation.commit)));
 }
 
 }  // namespace cubisect::investigate

@@ -182,7 +182,9 @@ class Prose {
     const InnerCommit* inner = culprit.inner.empty() ? nullptr : &culprit.inner.back();
     Table table{{"", brief(inner != nullptr ? inner->parent : culprit.parent),
                  brief(inner != nullptr ? inner->commit : culprit.commit), ""}};
-    if (inner != nullptr && inner->is_dropped) {
+    if (culprit.is_mixed) {
+      table.headings = {"", "without that part", "with it", ""};
+    } else if (inner != nullptr && inner->is_dropped) {
       std::swap(table.headings[1], table.headings[2]);
     }
     table.rows.push_back({probes::decode_segment(probes::segments(step.metric).back()),

@@ -46,6 +46,7 @@ struct Culprit {
   double weight = 1;
   InnerPath inner;                   ///< A commit is listed once for each culprit in its dependencies.
   std::vector<std::string> remarks;  ///< Sentences.
+  bool is_mixed = false;             ///< `change` is of builds without and with one part of a commit.
 };
 
 struct Range {

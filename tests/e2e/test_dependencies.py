@@ -149,6 +149,15 @@ def test_a_bump_whose_own_edit_is_guilty(cubisect, pinned):
     assert "also moves lib from v0 to v8, but the cause is among its other edits" in culprit["remarks"][0]
 
 
+def test_a_mixed_builds_figure_does_not_stand_under_a_commits_hash(cubisect, pinned):
+    lib, good, _ = pinned({4: SLOWER}, after={"cost": 140})
+    lines = [line.split() for line in cubisect("bisect", good, "HEAD").stdout.splitlines()]
+    assert [lines[n - 1] for n, words in enumerate(lines) if words[:1] == ["cost"]] == [
+        ["without", "that", "part", "with", "it"],
+        [lib.commits[3][:8], lib.commits[4][:8]],
+    ]
+
+
 @pytest.mark.parametrize(("since", "named"), [(0, [7]), (4, [])])
 def test_what_slows_only_the_old_codes_calls_is_not_blamed(repo, cubisect, pinned, since, named):
     changes = {0: {"old": 100}, 2: {"old": 300}, 7: {"new": 150}}

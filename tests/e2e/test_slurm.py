@@ -66,6 +66,13 @@ def test_values_are_searched_with_no_repository(cluster, cubisect, tmp_path):
     assert result["builds"] == 3 and any(call.startswith("sbatch") for call in cluster.take_calls())
 
 
+def test_a_good_is_found_by_jobs(cluster, cubisect, repo):
+    commits = repo.line(4, {0: {"cost": 100}, 2: {"cost": 130}})
+    repo.recipe(recipe())
+    assert [one["commit"] for one in cubisect.json("bisect", "HEAD", *SLURM)["culprits"]] == [commits[2]]
+    assert any(call.startswith("sbatch") for call in cluster.take_calls())
+
+
 def test_a_sweep_and_a_bisect_give_the_local_answers(cluster, cubisect, repo, tmp_path):
     commits = repo.line(10, {0: {"cost": 100}, 3: {"broken": "no such header"}, 4: {"broken": None}, 7: {"cost": 120}})
     repo.recipe(recipe())
