@@ -123,7 +123,8 @@ def test_a_slowdown_in_many_small_parts_is_no_finished_answer(repo, cubisect):
 
 @pytest.mark.parametrize("how", ["setting", "attribute"])
 def test_line_ends_that_git_converts_are_no_edits(repo, cubisect, how):
-    start(repo, files={".gitignore": "cubisect.json", ".gitattributes": "*.txt eol=crlf" * (how == "attribute")})
+    start(repo, files={".gitattributes": "*.txt eol=crlf" * (how == "attribute")})
+    repo.write({".git/info/exclude": "cubisect.json"})
     repo.git("config", "core.autocrlf", str(how == "setting"))
     (repo.path / "src/a.txt").write_text(text(8, "old", {1: "note", 5: "cost 20"}), newline="\r\n")
     found = cubisect.json("explain", "WORKTREE")
