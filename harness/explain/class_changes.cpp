@@ -4,55 +4,10 @@
 #include <functional>
 #include <map>
 
+#include "harness/explain/line_match.hpp"
+
 namespace cubisect::explain {
 namespace {
-
-using LineCounts = std::map<SourceLine, ClassCounts>;
-
-/// The hunk that wrote a line of the head.
-const Hunk* hunk_that_added(const std::vector<Hunk>& hunks, const SourceLine& line) {
-  const auto found = std::ranges::find_if(hunks, [&](const Hunk& hunk) {
-    return hunk.file == line.file &&
-           (hunk.kind == HunkKind::added_file || (line.line >= hunk.start && line.line < hunk.start + hunk.lines));
-  });
-  return found == hunks.end() ? nullptr : &*found;
-}
-
-bool is_removed(const std::vector<Hunk>& hunks, const SourceLine& line) {
-  return std::ranges::any_of(hunks, [&](const Hunk& hunk) {
-    return hunk.old_file == line.file && (hunk.kind == HunkKind::removed_file ||
-                                          (line.line >= hunk.old_start && line.line < hunk.old_start + hunk.old_lines));
-  });
-}
-
-/// A line without the integer arithmetic and the moves, which differ with every choice of registers.
-ClassCounts essence_of(ClassCounts counts) {
-  std::erase_if(counts, [](const auto& entry) { return entry.first.name == other_instructions; });
-  return counts;
-}
-
-/// Puts the base's counts on the head's lines. A removed line goes to an added one with the same instructions, as when
-/// a function was moved; any other goes by the diff.
-LineCounts on_lines_of_head(const LineCounts& base, const LineCounts& head, const std::vector<Hunk>& hunks) {
-  std::multimap<ClassCounts, SourceLine> added;
-  for (const auto& [line, counts] : head) {
-    if (hunk_that_added(hunks, line) != nullptr && !essence_of(counts).empty()) {
-      added.emplace(essence_of(counts), line);
-    }
-  }
-  LineCounts moved;
-  for (const auto& [line, counts] : base) {
-    SourceLine later = line_after(hunks, line);
-    if (const auto [first, last] = added.equal_range(essence_of(counts)); first != last && is_removed(hunks, line)) {
-      const auto in_place = std::find_if(first, last, [&](const auto& twin) { return twin.second == later; });
-      later = added.extract(in_place != last ? in_place : first).mapped();
-    }
-    for (const auto& [kind, count] : counts) {
-      moved[later][kind] += count;
-    }
-  }
-  return moved;
-}
 
 /// Picks lines that changed the way that the whole did, until they account for it. The commit's own lines come first,
 /// since the compiler also shifts instructions between lines that nobody touched. No hunk gets more than its net
@@ -98,11 +53,14 @@ std::vector<ClassChange> class_changes(const ListedKernel& base, const ListedKer
     std::map<SourceLine, int> by_line;
   };
   std::map<InstructionClass, ClassTally> tallies;
+  const LineCounts before = count_by_line(base);
   const LineCounts after = count_by_line(head);
-  for (const auto& [line, counts] : on_lines_of_head(count_by_line(base), after, hunks)) {
+  const LineMatch match(before, after, hunks);
+  for (const auto& [line, counts] : before) {
+    const SourceLine later = match.after(line);
     for (const auto& [kind, count] : counts) {
       tallies[kind].before += count;
-      tallies[kind].by_line[line] -= count;
+      tallies[kind].by_line[later] -= count;
     }
   }
   for (const auto& [line, counts] : after) {

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "harness/base/error.hpp"
+#include "harness/explain/line_match.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::explain {
@@ -51,6 +52,35 @@ Charges charge_instances(const SampledCode& side) {
     }
   }
   return all;
+}
+
+LineCounts code_by_line(const Listing& listing) {
+  LineCounts all;
+  for (const ListedKernel& instance : listing.kernels) {
+    all.merge(count_by_line(instance));
+  }
+  return all;
+}
+
+/// A statement that is split or rewritten takes its work to new lines. So these have grown only by what they take of
+/// a resource beyond what the commit's other lines have lost of it.
+void set_losses_against_new_lines(Charges& growth, const LineMatch& match, const std::vector<Hunk>& hunks) {
+  std::map<Resource, double> lost;
+  std::map<Resource, double> gained;
+  for (const auto& [line, causes] : growth) {
+    const bool is_edited = (line.line == 0 && !line.file.empty()) || hunk_that_added(hunks, line) != nullptr;
+    for (const auto& [cause, share] : causes) {
+      lost[cause.resource] += is_edited ? std::max(-share, 0.0) : 0;
+      gained[cause.resource] += match.is_new(line) ? std::max(share, 0.0) : 0;
+    }
+  }
+  for (auto& [line, causes] : growth) {
+    for (auto& [cause, share] : causes) {
+      if (match.is_new(line)) {
+        share = share > 0 ? share * std::max(0.0, 1 - lost[cause.resource] / gained[cause.resource]) : 0;
+      }
+    }
+  }
 }
 
 struct LineShare {
@@ -114,6 +144,7 @@ ReasonTable slower_lines(const SampledCode& base, const SampledCode& head, doubl
   if (base_samples == 0 || head_samples == 0) {
     throw Error("the kernel ran too briefly to be sampled", "launch it more often");
   }
+  const LineMatch match(code_by_line(base.listing), code_by_line(head.listing), hunks);
   Charges growth;  // In shares of the slowdown.
   std::map<SourceLine, double> variances;
   const auto add = [&](const SourceLine& line, const CauseAmounts& causes, double share_per_sample) {
@@ -121,11 +152,12 @@ ReasonTable slower_lines(const SampledCode& base, const SampledCode& head, doubl
     variances[line] += sum_of(causes) * share_per_sample * share_per_sample;
   };
   for (const auto& [line, causes] : before) {
-    add(line_after(hunks, line), causes, -1 / base_samples / (ratio - 1));
+    add(match.after(line), causes, -1 / base_samples / (ratio - 1));
   }
   for (const auto& [line, causes] : after) {
     add(line, causes, ratio / head_samples / (ratio - 1));
   }
+  set_losses_against_new_lines(growth, match, hunks);
   std::vector<LineShare> lines;
   double without_lines = 0;
   double grown = 0;

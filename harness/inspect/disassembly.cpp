@@ -13,6 +13,19 @@
 namespace cubisect::inspect {
 namespace {
 
+/// nvcc writes each byte beyond ASCII as `\303`. ptxas takes the last such backslash of a file's name for a slash.
+std::string unescaped_path(std::string path) {
+  static const RE2 split_letter(R"((\\[23][0-7]{2})/(2[0-7]{2}[^/\\]*)$)", RE2::Latin1);
+  static const RE2 escape(R"((.*)\\([23][0-7]{2})(.*))", RE2::Latin1);
+  RE2::Replace(&path, split_letter, R"(\1\\\2)");
+  std::string before;
+  std::string after;
+  for (int byte = 0; RE2::FullMatch(path, escape, &before, RE2::Octal(&byte), &after);) {
+    path = fmt::format("{}{}{}", before, static_cast<char>(byte), after);
+  }
+  return path;
+}
+
 class DisassemblyReader {
  public:
   explicit DisassemblyReader(const OwnPath& own_path) : own_path_(own_path) {}
@@ -74,7 +87,7 @@ class DisassemblyReader {
     for (int number = 0; line_.file.empty() && RE2::FindAndConsume(&text, frame, &file, &number);) {
       const auto [known, is_new] = paths_.try_emplace(file);
       if (is_new) {
-        known->second = own_path_(file);
+        known->second = own_path_(unescaped_path(file));
       }
       if (!known->second.empty() && number > 0) {
         line_ = {.file = known->second, .line = number};

@@ -154,6 +154,25 @@ TEST(Stalls, LinesAreMatchedAcrossTheDiffAndScaledToTheMeasuredTimes) {
               ElementsAre(Pair(5, 80), Pair(2, 20)));
 }
 
+TEST(Stalls, ALineThatIsOnlyMovedCommentedOrWrappedHasNotGrown) {
+  const auto lines = [](const std::string& text, int count, const std::map<int, std::uint64_t>& counts) {
+    const std::vector<Hunk> rewritten{{.file = "k.cu",
+                                       .start = 1,
+                                       .lines = count,
+                                       .old_start = 1,
+                                       .old_lines = 2,
+                                       .removed = "x = a + b;\ny = c + d + e;\n",
+                                       .added = text}};
+    return lines_and_shares(
+        slower_lines(issuing({{1, 10'000}, {2, 90'000}}).code(), issuing(counts).code(), 1.1, rewritten));
+  };
+  EXPECT_THAT(lines("// x\n  x = a + b;\r\n  y = c + d + e;  // a b x\n", 3, {{2, 20'000}, {3, 90'000}}),
+              ElementsAre(Pair(2, 100)));
+  EXPECT_THAT(lines("y = c + d + e;\nx = a + b;\n", 2, {{1, 90'000}, {2, 20'000}}), ElementsAre(Pair(2, 100)));
+  EXPECT_THAT(lines("x = a + b;\ny = c +\nd + e;\n", 3, {{1, 20'000}, {2, 40'000}, {3, 50'000}}),
+              ElementsAre(Pair(1, 100)));
+}
+
 TEST(Stalls, SharesStayWithinTheSlowdownWhereOtherLinesWaitLess) {
   const auto base = issuing({{1, 100'000}});
   const auto head = issuing({{1, 80'000}, {2, 22'500}, {3, 7'500}});

@@ -23,6 +23,18 @@ Disassembly disassembled(const std::string& text) {
   });
 }
 
+TEST(Disassembly, HasTheNamesOfFilesThatAreNotAscii) {
+  const auto file_of = [](const std::string& printed) {
+    return disassembled(".section .text.k,\"ax\"\n//## File \"/slot/source/" + printed +
+                        "\", line 1\n/*0000*/ EXIT ;\n")
+        .functions.at(0)
+        .instructions.at(0)
+        .line.file;
+  };
+  EXPECT_EQ(file_of(R"(gr\303\266\303/237e.cu)"), "größe.cu");
+  EXPECT_EQ(file_of(R"(Gr\303\266\303\237e/237.cu)"), "Größe/237.cu");
+}
+
 /// Of fixtures/listings/mixed.cu.
 class RecordedListing : public testing::TestWithParam<std::string> {
  protected:
