@@ -147,8 +147,7 @@ std::string folder_of(const Project& project, const Side& side, const InnerPath&
     const flags::Dependency* pin = project.dependencies().find(inner.name);
     const bool is_pinned = pin != nullptr && pin->pin_file().starts_with(folder) &&
                            !project.repository().submodule_at(side.commit, folder + inner.name);
-    folder = is_pinned ? pin->folder() : folder + inner.name;
-    folder += '/';
+    folder = fmt::format("{}/", is_pinned ? pin->folder() : folder.append(inner.name));
   }
   return folder;
 }
