@@ -310,8 +310,8 @@ std::vector<Reason> run_reasons(const std::string& metric, const std::vector<Pro
       reasons.push_back(std::move(*reason));
     }
   }
-  if (moved && !reasons.empty() && reasons.front().kind <= ReasonKind::stage_warps) {
-    reasons.insert(reasons.begin(), {ReasonKind::stage, moved->stage, moved->stage});
+  if (moved && !reasons.empty() && reasons.front().kind <= ReasonKind::critical_time) {
+    reasons.insert(reasons.begin(), {ReasonKind::stage, moved->stage, moved->stage, "", moved->remark});
   }
   if (reasons.size() == 1 && reasons.front().kind == ReasonKind::same_machine_code) {
     reasons.front().remark = "so look at its inputs or its neighbours";

@@ -12,7 +12,8 @@ namespace cubisect::explain {
 /// A stage of a kernel, whose figures may explain a metric.
 struct KernelStage {
   std::string kernel;
-  std::string stage;  ///< Empty if none moved.
+  std::string stage;   ///< Empty if none accounts for the change.
+  std::string remark;  ///< Names others that moved with it.
 };
 
 /// The stage that the metric names, or else the one of its kernel that took on most of the change.

@@ -84,7 +84,7 @@ class RowDrawing {
     for (const Panel& panel : panels_) {
       bitmap.write(panel.left, top, panel.title.substr(0, panel.width() / Bitmap::letter_width), ink);
       label_blocks(bitmap, panel, top + text_line);
-      for (const StageSlice& slice : panel.picture.slices) {
+      for (const StageSlice& slice : probes::slices_in_rows(panel.picture, duration_, plot_height)) {
         draw_slice(bitmap, panel, slice, plot);
       }
     }
@@ -163,6 +163,7 @@ class RowDrawing {
     }
   }
 
+  /// The slice's times are in rows.
   void draw_slice(Bitmap& bitmap, const Panel& panel, const StageSlice& slice, int plot) const {
     const Colour colour = slice.stage == WarpMark::waiting       ? barrier_colour
                           : slice.stage == WarpMark::out_of_room ? unrecorded_colour
@@ -170,7 +171,7 @@ class RowDrawing {
     for (std::uint32_t lane = 0; lane < panel.picture.width_of(slice.warp); ++lane) {
       if ((slice.present >> lane & 1) != 0) {
         bitmap.fill(panel.left_of(slice.warp) + static_cast<int>(lane) * panel.thread_width,
-                    plot + height_of(slice.start), panel.thread_width, height_of(slice.end) - height_of(slice.start),
+                    plot + static_cast<int>(slice.start), panel.thread_width, static_cast<int>(slice.end - slice.start),
                     (slice.lanes >> lane & 1) != 0 ? colour : held_up_colour);
       }
     }

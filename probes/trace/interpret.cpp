@@ -13,6 +13,7 @@
 #include "probes/trace/launch_calls.hpp"
 #include "probes/trace/occupancy.hpp"
 #include "probes/trace/ranges.hpp"
+#include "probes/trace/shape_classes.hpp"
 #include "probes/trace/stage_tally.hpp"
 #include "probes/trace/timeline.hpp"
 
@@ -143,7 +144,10 @@ class Interpreter {
     const auto time_ns = all_.add(process, shape, launch, stretch);
     calls_.add(process, launch.correlation, time_ns.has_value());
     if (time_ns) {
-      stages_.add(file.stages, file.symbols[file.shapes[shape].symbol], all_.name(process, shape), launch.correlation);
+      const wire::Shape& size = file.shapes[shape];
+      stages_.add(
+          file.stages, file.symbols[size.symbol], all_.name(process, shape),
+          {launch.correlation, *time_ns, thread_count(size.grid, {1, 1, 1}), thread_count({1, 1, 1}, size.block)});
     }
     if (time_ns && ranges_) {
       Ranges::Scope& scope = ranges_->scope_of(process, launch.correlation);

@@ -46,13 +46,7 @@ std::vector<StageVisit> visits_of_block(std::span<const wire::WarpMark> marks, s
   return visits;
 }
 
-/// `open` are the visits that go on at this time, the oldest first.
-void add_slice(StageSlice slice, std::span<const StageVisit> open, std::vector<StageSlice>& slices) {
-  slice.stage = open.back().stage;
-  for (std::size_t n = open.size(); n-- > 0;) {
-    slice.lanes |= open[n].stage == slice.stage ? open[n].lanes & ~slice.present : 0;
-    slice.present |= open[n].lanes;
-  }
+void append_slice(const StageSlice& slice, std::vector<StageSlice>& slices) {
   StageSlice* last = slices.empty() ? nullptr : &slices.back();
   if (last != nullptr && std::tie(last->warp, last->end, last->stage, last->lanes, last->present) ==
                              std::tie(slice.warp, slice.start, slice.stage, slice.lanes, slice.present)) {
@@ -60,6 +54,16 @@ void add_slice(StageSlice slice, std::span<const StageVisit> open, std::vector<S
   } else {
     slices.push_back(slice);
   }
+}
+
+/// `open` are the visits that go on at this time, the oldest first.
+void add_slice(StageSlice slice, std::span<const StageVisit> open, std::vector<StageSlice>& slices) {
+  slice.stage = open.back().stage;
+  for (std::size_t n = open.size(); n-- > 0;) {
+    slice.lanes |= open[n].stage == slice.stage ? open[n].lanes & ~slice.present : 0;
+    slice.present |= open[n].lanes;
+  }
+  append_slice(slice, slices);
 }
 
 void slice_warp(std::span<StageVisit> visits, std::vector<StageSlice>& slices) {
@@ -102,15 +106,42 @@ void for_each_group(std::span<Item> items, const Key& key, const Take& take) {
   }
 }
 
-/// Keeps the slices that cover the middle of a row, stretched to whole rows.
+/// What one warp does in one row of a picture.
+struct RowPart {
+  std::int64_t time = 0;
+  const StageSlice* slice = nullptr;  ///< The longest. Null for time in no stage.
+};
+
+/// Times are multiplied by `rows`, so that each row lasts `duration`.
+std::vector<std::map<int, RowPart>> parts_by_row(std::span<const StageSlice> slices, std::uint64_t duration,
+                                                 std::uint64_t rows) {
+  constexpr int no_stage = -1;
+  std::vector<std::map<int, RowPart>> parts(rows, {{no_stage, {static_cast<std::int64_t>(duration)}}});
+  for (const StageSlice& slice : slices) {
+    const std::uint64_t start = slice.start * rows;
+    const std::uint64_t end = slice.end * rows;
+    for (std::uint64_t row = start / duration; row < rows && row * duration < end; ++row) {
+      const auto time =
+          static_cast<std::int64_t>(std::min(end, (row + 1) * duration) - std::max(start, row * duration));
+      RowPart& part = parts[row][slice.stage];
+      part.time += time;
+      parts[row][no_stage].time -= time;
+      if (part.slice == nullptr || slice.end - slice.start > part.slice->end - part.slice->start) {
+        part.slice = &slice;
+      }
+    }
+  }
+  return parts;
+}
+
 void thin_out(StagePicture& picture) {
   const std::uint64_t rows = slices_stored / (std::size_t{picture.blocks} * picture.block_warps());
-  const std::uint64_t row = picture.duration() / rows + 1;
+  const std::uint64_t duration = picture.duration();
+  picture.slices = slices_in_rows(picture, duration, rows);
   for (StageSlice& slice : picture.slices) {
-    slice.start = (slice.start + row / 2) / row * row;
-    slice.end = (slice.end + row / 2) / row * row;
+    slice.start = slice.start * duration / rows;
+    slice.end = slice.end * duration / rows;
   }
-  std::erase_if(picture.slices, [](const StageSlice& slice) { return slice.start == slice.end; });
 }
 
 bool is_sound(const StagePicture& picture) {
@@ -154,6 +185,28 @@ StagePicture first_blocks(StagePicture picture, std::uint32_t threads) {
   std::erase_if(picture.slices,
                 [&](const StageSlice& slice) { return slice.warp >= picture.blocks * picture.block_warps(); });
   return picture;
+}
+
+std::vector<StageSlice> slices_in_rows(const StagePicture& picture, std::uint64_t duration, std::uint64_t rows) {
+  std::vector<StageSlice> shown;
+  for_each_group(std::span(picture.slices), std::mem_fn(&StageSlice::warp), [&](std::span<const StageSlice> slices) {
+    std::map<int, std::int64_t> owed;
+    std::uint64_t row = 0;
+    for (auto& parts : parts_by_row(slices, duration, rows)) {
+      std::erase_if(parts, [](const auto& entry) { return entry.second.time <= 0; });
+      for (const auto& [stage, part] : parts) {
+        owed[stage] += part.time;
+      }
+      const auto& [stage, part] =
+          *std::ranges::max_element(parts, {}, [&](const auto& entry) { return owed[entry.first]; });
+      owed[stage] -= static_cast<std::int64_t>(duration);
+      if (const StageSlice* slice = part.slice) {
+        append_slice({slice->warp, row, row + 1, slice->stage, slice->lanes, slice->present}, shown);
+      }
+      ++row;
+    }
+  });
+  return shown;
 }
 
 std::string stored_form(const StagePicture& picture) {

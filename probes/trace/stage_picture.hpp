@@ -44,7 +44,12 @@ struct StagePicture {
 /// The first blocks, which hold about so many threads.
 [[nodiscard]] StagePicture first_blocks(StagePicture picture, std::uint32_t threads);
 
-/// As JSON, of a bounded size: it keeps only the first blocks, and of very many slices only some at even times.
+/// The slices with their times in rows, of which `rows` cover a `duration` above 0. A row that has several stages goes
+/// to the one that has so far got least of its due, so each keeps its share whatever the rhythm of a loop.
+[[nodiscard]] std::vector<StageSlice> slices_in_rows(const StagePicture& picture, std::uint64_t duration,
+                                                     std::uint64_t rows);
+
+/// As JSON, of a bounded size: it keeps only the first blocks, and puts very many slices in rows.
 [[nodiscard]] std::string stored_form(const StagePicture& picture);
 /// Nothing for a text that is damaged.
 [[nodiscard]] std::optional<StagePicture> read_stage_picture(std::string_view text);

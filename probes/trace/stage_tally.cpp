@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <span>
+#include <cmath>
 
 #include "probes/metric_path.hpp"
+#include "probes/trace/critical_path.hpp"
 #include "probes/trace/stage_picture.hpp"
 
 namespace cubisect::probes {
@@ -23,13 +24,14 @@ struct ThreadTime {
 /// Over the recorded launches of one kernel.
 class StageSums {
  public:
-  void add(const StagePicture& picture) {
+  void add(const StagePicture& picture, double blocks) {
+    const double weight = blocks / picture.blocks;
     const std::uint32_t warps = picture.blocks * picture.block_warps();
     std::vector<std::uint64_t> warp_ends(warps);
     std::vector<std::uint64_t> block_ends(picture.blocks);
     std::set<std::pair<std::uint32_t, std::uint16_t>> entered;
     for (const StageSlice& slice : picture.slices) {
-      const auto time = static_cast<double>(slice.end - slice.start);
+      const double time = weight * static_cast<double>(slice.end - slice.start);
       std::uint64_t& block_end = block_ends[slice.warp / picture.block_warps()];
       block_end = std::max(block_end, warp_ends[slice.warp] = slice.end);
       threads_.all += time * picture.width_of(slice.warp);
@@ -39,23 +41,31 @@ class StageSums {
       }
       OneStage& stage = stages_[picture.stages[slice.stage]];
       stage.time_ns += time;
-      stage.warps += entered.emplace(slice.warp, slice.stage).second ? 1 : 0;
+      stage.warps += entered.emplace(slice.warp, slice.stage).second ? weight : 0;
       stage.threads.all += time * picture.width_of(slice.warp);
       stage.threads.running += time * std::popcount(slice.lanes);
       threads_.running += time * std::popcount(slice.lanes);
     }
     // A warp that is done still holds its place until its block is.
     for (std::uint32_t warp = 0; warp < warps; ++warp) {
-      threads_.all +=
-          static_cast<double>(block_ends[warp / picture.block_warps()] - warp_ends[warp]) * picture.width_of(warp);
+      threads_.all += weight * static_cast<double>(block_ends[warp / picture.block_warps()] - warp_ends[warp]) *
+                      picture.width_of(warp);
     }
-    warps_ += warps;
+    const std::vector<std::uint64_t> critical = critical_times(picture);
+    for (std::size_t stage = 0; stage < critical.size(); ++stage) {
+      if (critical[stage] > 0) {
+        stages_[picture.stages[stage]].critical_ns += weight * static_cast<double>(critical[stage]);
+      }
+    }
+    warps_ += weight * warps;
+    blocks_ += blocks;
   }
 
   void write(const std::string& kernel, Metrics& metrics) const {
     for (const auto& [name, stage] : stages_) {
       const std::string path = stage_metric(kernel, name, "");
       metrics[path + "time"] = {stage.time_ns / stage.warps, unit::nanoseconds, Better::lower};
+      metrics[path + "critical_time"] = {stage.critical_ns / blocks_, unit::nanoseconds, Better::lower};
       metrics[path + "warps"] = {100 * stage.warps / warps_, unit::percent};
       metrics[path + "idle_threads"] = stage.threads.idle();
     }
@@ -68,6 +78,7 @@ class StageSums {
  private:
   struct OneStage {
     double time_ns = 0;
+    double critical_ns = 0;
     double warps = 0;
     ThreadTime threads;
   };
@@ -76,53 +87,84 @@ class StageSums {
   ThreadTime threads_;
   double waiting_ns_ = 0;
   double warps_ = 0;
+  double blocks_ = 0;
 };
 
-bool ran_out_of_room(const StageRecording* recording) {
-  return std::ranges::count(recording->marks, wire::WarpMark::out_of_room, &wire::WarpMark::stage) > 0;
+}  // namespace
+
+/// A first launch fetches the kernel's code, so the next stands for it, unless it had far more to do.
+std::vector<StageTally::Recorded> StageTally::OneSize::counted() const {
+  std::vector<Recorded> kept = recorded;
+  if (kept.size() > 1 && kept[0].time_ns < 2 * kept[1].time_ns) {
+    kept[1].blocks += kept[0].blocks;
+    kept.erase(kept.begin());
+  }
+  return kept;
 }
 
-void write_stages(const std::string& kernel, std::span<const StageRecording* const> recordings, Profile& profile) {
-  // The first launch fetches the kernel's code.
-  recordings = recordings.subspan(recordings.size() > 1 ? 1 : 0);
-  profile.stage_pictures[kernel] = stored_form(slice_recording(*recordings.front()));
-  // The launches that fitted are the short ones, and would not stand for all.
-  if (const auto full = std::ranges::find_if(recordings, ran_out_of_room); full != recordings.end()) {
+void StageTally::write_stages(const std::string& kernel, const LaunchSizes& sizes, Profile& profile) {
+  std::vector<Recorded> all;
+  double recorded_ns = 0;
+  double unrecorded_ns = 0;
+  double longest_ns = -1;
+  const StageRecording* drawn = nullptr;
+  for (const auto& [key, size] : sizes) {
+    const std::vector<Recorded> counted = size.counted();
+    (counted.empty() ? unrecorded_ns : recorded_ns) += size.time_ns;
+    all.insert(all.end(), counted.begin(), counted.end());
+    if (!counted.empty() && size.time_ns > longest_ns) {
+      longest_ns = size.time_ns;
+      drawn = counted.front().recording;
+    }
+  }
+  if (drawn == nullptr) {
+    return;
+  }
+  profile.stage_pictures[kernel] = stored_form(slice_recording(*drawn));
+  if (unrecorded_ns > recorded_ns) {
     profile.warnings.push_back(
-        fmt::format("the room for the marks of {} ran out, at {} for each thread, so its stages have no times; set "
-                    "{}=1, or take marks and barriers out of its inner loops",
-                    kernel, (*full)->launch.rows, wire::stage_blocks_variable));
+        fmt::format("most of the time of {} is in launches of a size that was not recorded, so its stages have no "
+                    "times; launch that size among its first 8, and outside CUDA graphs",
+                    kernel));
     return;
   }
   StageSums sums;
-  for (const StageRecording* recording : recordings) {
-    sums.add(slice_recording(*recording));
+  for (const auto& [recording, time_ns, blocks] : all) {
+    // The launches that fitted are the short ones, and would not stand for all.
+    if (std::ranges::count(recording->marks, wire::WarpMark::out_of_room, &wire::WarpMark::stage) > 0) {
+      profile.warnings.push_back(
+          fmt::format("the room for the marks of {} ran out, at {} for each thread, so its stages have no times; set "
+                      "{}=1, or take marks and barriers out of its inner loops",
+                      kernel, recording->launch.rows, wire::stage_blocks_variable));
+      return;
+    }
+    sums.add(slice_recording(*recording), blocks);
   }
   sums.write(kernel, profile.metrics);
 }
 
-}  // namespace
-
 void StageTally::add(const StageRecords& records, std::string_view symbol, const std::string& kernel,
-                     std::uint32_t correlation) {
+                     const MarkedLaunch& launch) {
   if (!records.marked_symbols.contains(symbol)) {
     return;
   }
-  std::vector<const StageRecording*>& recordings = kernels_[kernel];
-  if (const auto recorded = records.launches.find(correlation); recorded != records.launches.end()) {
-    recordings.push_back(&recorded->second);
+  const double blocks = std::max(launch.blocks, 1.0);
+  OneSize& size = kernels_[kernel][{std::ilogb(blocks), launch.threads}];
+  if (const auto recorded = records.launches.find(launch.correlation); recorded != records.launches.end()) {
+    size.recorded.push_back({&recorded->second, launch.time_ns, std::exchange(size.blocks_waiting, 0)});
   }
+  (size.recorded.empty() ? size.blocks_waiting : size.recorded.back().blocks) += blocks;
+  size.time_ns += launch.time_ns;
   if (!records.why_stopped.empty()) {
     stops_.insert(records.why_stopped);
   }
 }
 
 void StageTally::write(Profile& profile) const {
-  for (const auto& [kernel, recordings] : kernels_) {
+  for (const auto& [kernel, sizes] : kernels_) {
     profile.environment[stage_marks] = "on";
-    if (!recordings.empty()) {
-      write_stages(kernel, recordings, profile);
-    } else if (stops_.empty()) {
+    write_stages(kernel, sizes, profile);
+    if (!profile.stage_pictures.contains(kernel) && stops_.empty()) {
       profile.warnings.push_back(
           fmt::format("{} has stage marks, but no launch of it was recorded; launch it outside CUDA graphs, and more "
                       "often if events or a range leave some out",

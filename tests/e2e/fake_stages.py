@@ -2,7 +2,7 @@
 
 The file has words such as load=2048, the nanoseconds of a stage of the kernel `fit`, which has one block of two warps.
 Only a quarter of the first warp enters `refit`, and the other warp waits for it.
-With the word `plain`, nothing is marked.
+The time `unmarked` is in no stage. With the word `plain`, nothing is marked.
 """
 
 import struct
@@ -39,6 +39,7 @@ if __name__ == "__main__":
     trace = Trace()
     trace.add("fit", sum(stages.values()), grid=1, block=64)
     if "plain" not in words:
+        stages.pop("unmarked", None)
         marks = marks_of(stages)
         trace.record(MARKED_KERNEL, "x", text="fit")
         trace.record(STAGE_LAUNCH, "7I", trace.calls, 1, 1, 64, 100, len(stages), len(marks))

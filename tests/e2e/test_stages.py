@@ -75,6 +75,10 @@ def test_recorded_marks_give_the_planted_times_and_a_picture_of_divergence(repo,
     unit = 2113  # As planted.cu printed it in that run.
     for stage, units in {"load": 1, "search": 13 / 7, "refit": 3, "store": 1}.items():
         assert found[f"kernel/fit_tracks/stage/{stage}/time"] == pytest.approx(units * unit, rel=0.05)
+    critical = [
+        found[f"kernel/fit_tracks/stage/{stage}/critical_time"] for stage in ("load", "search", "refit", "store")
+    ]
+    assert critical == pytest.approx([unit, 3 * unit, 3 * unit, unit], rel=0.06)
     rows = pixels((repo.path / "a.png").read_bytes())
     assert [colour for colour, _ in plot_column(rows, 110)] == [BLUE, YELLOW, RED, BARRIER, GREEN]
     assert [colour for colour, _ in plot_column(rows, 160)] == [BLUE, YELLOW, HELD_UP, BARRIER, GREEN]
@@ -110,6 +114,22 @@ def test_a_bisect_names_the_stage_and_the_report_draws_both_sides(history, cubis
     rows = pixels(base64.b64decode(image, validate=True))
     assert plot_column(rows, 110) == [(BLUE, 80), (YELLOW, 160), (RED, 80), (0xFFFFFF, 80)]
     assert plot_column(rows, 670) == [(BLUE, 80), (YELLOW, 240), (RED, 80)]
+
+
+@pytest.mark.parametrize(
+    ("after", "named"),
+    [
+        ("load=4096 lookup=8192 refit=2048", ["load"]),
+        ("load=4096 search=4096 rank=4096 refit=2048", ["load"]),
+        ("check=2048 load=2048 search=8192 refit=2048", ["check"]),
+        ("load=3584 search=8192 refit=4096", ["refit"]),
+        ("load=2048 search=8288 refit=2048 unmarked=6144", []),
+        ("load=6144 search=4096 refit=2048 unmarked=2048", []),
+    ],
+)
+def test_a_stage_is_named_only_for_what_it_adds_to_a_block(history, cubisect, after, named):
+    [culprit] = cubisect.json("bisect", *history({0: "load=2048 search=8192 refit=2048", 1: after}, 2))["culprits"]
+    assert [one["after"] for one in culprit["reasons"] if one["kind"] == "stage"] == named
 
 
 def test_commits_with_marks_have_their_own_series_and_are_not_judged_against_plain_ones(history, cubisect):

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "probes/trace/critical_path.hpp"
 #include "probes/trace/stage_picture.hpp"
 #include "probes/trace/stage_tally.hpp"
 
@@ -70,6 +71,58 @@ TEST(Stages, AStoredPictureIsBoundedAndKeepsItsLength) {
   EXPECT_EQ(read_stage_picture(stored.substr(0, stored.size() / 2)), std::nullopt);
 }
 
+TEST(Stages, AStageOfALoopKeepsItsShareOfTheRowsWhateverTheRhythm) {
+  for (const std::uint32_t rounds : {255, 400, 4096, 8192}) {
+    std::vector<WarpMark> marks;
+    for (std::uint32_t n = 0; n < rounds; ++n) {
+      marks.insert(marks.end(), {visit(0, 4 * n, 4 * n + 1), visit(1, 4 * n + 1, 4 * n + 4)});
+    }
+    const StagePicture picture = read_stage_picture(stored_form(slice_recording(recording_of(marks)))).value();
+    std::uint64_t rows = 0;
+    for (const StageSlice& shown : slices_in_rows(picture, picture.duration(), 400)) {
+      rows += shown.stage == 0 ? shown.end - shown.start : 0;
+      EXPECT_LE(shown.end - shown.start, 6) << rounds;
+    }
+    EXPECT_NEAR(static_cast<double>(rows), 100, 1) << rounds;
+  }
+}
+
+TEST(Stages, TheCriticalPathGoesThroughTheWarpThatTheBlockWaitsFor) {
+  StageRecording recording =
+      recording_of({visit(0, 0, 4), visit(WarpMark::waiting, 4, 10), visit(2, 10, 13), visit(0, 0, 2, all_lanes, 1),
+                    visit(1, 2, 10, all_lanes, 1), visit(2, 10, 11, all_lanes, 1)});
+  recording.launch.threads = 64;
+  EXPECT_THAT(critical_times(slice_recording(recording)), ElementsAre(32 * 2, 32 * 8, 32 * 3));
+}
+
+/// The launches 1, 2 and 3 are recorded, and take 10, 10 and 20 steps.
+Profile profile_of_launches(const std::vector<MarkedLaunch>& launches) {
+  StageRecords records;
+  records.marked_symbols = {"fit"};
+  records.launches = {
+      {1, recording_of({visit(0, 0, 10)})}, {2, recording_of({visit(0, 0, 10)})}, {3, recording_of({visit(0, 0, 20)})}};
+  StageTally tally;
+  for (const MarkedLaunch& launch : launches) {
+    tally.add(records, "fit", "fit", launch);
+  }
+  Profile profile;
+  tally.write(profile);
+  return profile;
+}
+
+TEST(Stages, ARecordingStandsForItsBlocksAndForLaterLaunchesOfItsSize) {
+  const auto steps = [](const std::vector<MarkedLaunch>& launches) {
+    return profile_of_launches(launches).metrics.at("kernel/fit/stage/a/time").value / 32;
+  };
+  EXPECT_EQ(steps({{1, 9}, {2, 9}, {3, 9}, {4, 9}, {5, 9}}), 16);
+  EXPECT_EQ(steps({{1, 9}, {2, 9}, {3, 9, 8}}), 18);
+  EXPECT_EQ(steps({{3, 9, 1, 128}, {1, 9, 1, 32}}), 15);
+  EXPECT_EQ(steps({{3, 90}, {1, 9}}), 15);
+  const Profile unseen = profile_of_launches({{1, 9}, {2, 9}, {4, 90, 100}});
+  EXPECT_THAT(unseen.metrics, testing::IsEmpty());
+  EXPECT_THAT(unseen.warnings, ElementsAre(testing::HasSubstr("a size that was not recorded")));
+}
+
 TEST(Stages, TheFirstLaunchIsLeftOutAndOneWithoutRoomVoidsTheTimes) {
   StageRecords records;
   records.marked_symbols = {"fit"};
@@ -78,13 +131,13 @@ TEST(Stages, TheFirstLaunchIsLeftOutAndOneWithoutRoomVoidsTheTimes) {
                       {3, recording_of({visit(0, 0, 10), visit(WarpMark::out_of_room, 1, 2)})}};
   StageTally tally;
   Profile whole;
-  tally.add(records, "fit", "fit", 1);
-  tally.add(records, "fit", "fit", 2);
+  tally.add(records, "fit", "fit", {1, 1000});
+  tally.add(records, "fit", "fit", {2, 1000});
   tally.write(whole);
   EXPECT_EQ(whole.metrics.at("kernel/fit/stage/a/time").value, 320);
 
   Profile cut;
-  tally.add(records, "fit", "fit", 3);
+  tally.add(records, "fit", "fit", {3, 1000});
   tally.write(cut);
   EXPECT_THAT(cut.metrics, testing::IsEmpty());
   EXPECT_THAT(cut.warnings, ElementsAre(testing::HasSubstr("ran out, at 9 for each thread")));
