@@ -118,6 +118,12 @@ const search::SearchResult& SeriesCheck::search_between(const std::string& base,
 
 void SeriesCheck::locate(Finding slower) {
   slower.by_hand = false;
+  // A change that spans commits is searched again as it is. One commit may still have a branch or a bump inside.
+  if (slower.note.empty() && !slower.spans_commits()) {
+    Finding open = slower;
+    open.note = search::cut_short_note;
+    save({open});
+  }
   const search::SearchResult& result = search_between(slower.base, slower.commit.hash);
   const bool is_cut_inside = std::ranges::any_of(result.culprits,
                                                  [](const search::Culprit& one) {

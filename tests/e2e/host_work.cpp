@@ -12,7 +12,7 @@ volatile double value = 1;
 
 template <typename Step>
 [[gnu::always_inline]] inline void repeat_for_a_while(const Step& step) {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(25);
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(60);
   while (std::chrono::steady_clock::now() < end) {
     for (int n = 0; n < 1000; ++n) {
       step();
@@ -25,7 +25,7 @@ template <typename Step>
 }
 
 [[gnu::noinline]] static void rest() {
-  usleep(25'000);
+  usleep(60'000);
   value = 1;
 }
 

@@ -271,7 +271,9 @@ def test_the_same_command_goes_on_after_an_interruption(repo, cubisect, tmp_path
     script = f"""echo >> {trail}
         if [ $(wc -l < {trail}) = {interrupted_run} ]; then kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 60; fi
         exec "$@" """
-    repo.recipe(cost_recipe(benchmarks=[cost_benchmark(wrapper=["sh", "-c", script, "sh"], warmup=0)]))
+    # Else a busy machine's wall times would add runs.
+    benchmark = cost_benchmark(wrapper=["sh", "-c", script, "sh"], warmup=0, watch=["output/cost"])
+    repo.recipe(cost_recipe(benchmarks=[benchmark]))
 
     cubisect("bisect", commits[0], commits[-1], status=-9)
     resumed = cubisect.json("bisect", commits[0], commits[-1])

@@ -194,6 +194,22 @@ def test_a_search_that_is_cut_off_inside_goes_on_the_next_night_and_erases_nothi
     assert [inner_commits(change) for change in cubisect.json("changes")["changes"]] == found
 
 
+def test_a_night_that_is_killed_while_it_searches_one_commit_goes_on(repo, cubisect, tmp_path):
+    lib = library(tmp_path / "lib", 3, {1: SLOWER | {"inner": 1}, 2: {"inner": 0}})
+    repo.commit({"cost": 100, "lib.pin": "v0"})
+    # The step's parent is the guard, whose parent is cubisect.
+    kill = f"""mkdir '{tmp_path}/killed' && kill -9 $(cut -d' ' -f4 /proc/$PPID/stat) && sleep 60"""
+    check = f'if grep -q 1 "$1/inner"; then {kill} || true; fi; '
+    repo.recipe(sum_recipe("{lib}", check=check, dependencies=[pin("lib")]))
+    night = ("sweep", "--new", "--check", "--bisect")
+    cubisect(*night)
+    repo.commit({"lib.pin": "v2"})
+    cubisect(*night, status=-9)
+    cubisect(*night, status=1)
+    [change] = cubisect.json("changes")["changes"]
+    assert (inner_commits(change), change["note"]) == ([inner_step("lib", lib, 1)], "")
+
+
 def test_the_new_code_is_held_where_only_that_builds(cubisect, pinned):
     check = '[ -e adapted ] || [ ! -e "$1/renamed" ]; '
     lib, good, _ = pinned({2: {"renamed": 1}, 6: SLOWER}, after={"adapted": 1}, check=check)
