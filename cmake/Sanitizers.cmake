@@ -24,6 +24,7 @@ const char* __lsan_default_suppressions(void) { return "leak:libpcre2"; }
 const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 ]])
 add_library(sanitizer_defaults OBJECT "${PROJECT_BINARY_DIR}/sanitizer_defaults.c")
+target_compile_options(sanitizer_defaults PRIVATE -fno-sanitize=all)
 set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
 # A fuzzer reports to its own log.
 set(is_program "$<AND:${is_program},$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,cubisect_fuzz>>>")
