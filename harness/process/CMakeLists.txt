@@ -5,7 +5,7 @@ target_link_libraries(cubisect_guard PRIVATE cubisect_options)
 # It starts once for every run, and loading an unused libstdc++ would double what that costs.
 target_link_options(cubisect_guard PRIVATE LINKER:--as-needed)
 if(CUBISECT_SANITIZE)
-  # Starting AddressSanitizer for every run takes two fifths of the sanitized tests' time. UBSan stays.
+  # Starting AddressSanitizer for every run takes a quarter of the sanitized tests' time. UBSan stays.
   target_compile_options(cubisect_guard PRIVATE -fno-sanitize=address,fuzzer-no-link)
   target_link_options(cubisect_guard PRIVATE -fno-sanitize=address)
 endif()
