@@ -85,7 +85,8 @@ Charge FunctionNames::charge(const StackFile& file, const StackFile::Stack& stac
     return {};
   }
   return {.function = *best->name + (best->symbol.empty() ? " (no symbol)" : ""),
-          .callee = callee == nullptr ? "" : *callee->name};
+          .callee = callee == nullptr ? "" : *callee->name,
+          .is_own = best->rank >= Rank::own_file};
 }
 
 }  // namespace cubisect::probes

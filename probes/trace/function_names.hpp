@@ -15,6 +15,7 @@ namespace cubisect::probes {
 struct Charge {
   std::string function;  ///< The innermost of the user's own. Empty for the time that tracing takes.
   std::string callee;    ///< What that was calling, such as `malloc` or `libm`. Empty in its own code.
+  bool is_own = false;   ///< Whether the stack holds any code of the user's.
 };
 
 /// Names the frames of call stacks from the symbols of their files, each of which it reads once.

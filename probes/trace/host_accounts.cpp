@@ -214,22 +214,31 @@ std::map<ProcessKey, SampledProcess> by_process(std::span<const StackFile> files
   return processes;
 }
 
-/// Of a run without kernels: not the shell that waits for the program, nor the `tee` behind it.
-ProcessKey busiest_process(const std::map<ProcessKey, SampledProcess>& processes) {
+/// Of a run without kernels: not the shell that waits for the program, nor the `tee` behind it. That lives just as
+/// long, so chance must not choose between the two.
+ProcessKey busiest_process(const std::map<ProcessKey, SampledProcess>& processes, const ChargeStack& charge) {
+  constexpr double weight_of_foreign_life = 0.5;
+  constexpr double nearly = 0.8;
   std::map<std::uint32_t, double> children_ns;
   for (const auto& [key, process] : processes) {
     children_ns[process.files.front()->process.parent] += process.life.ns();
   }
-  const auto own_time = [&](const auto& entry) {
-    double running_ns = 0;
-    for (const StackFile* file : entry.second.files) {
+  std::map<ProcessKey, double> busy_ns;
+  double most_ns = 0;
+  for (const auto& [key, process] : processes) {
+    double& ns = busy_ns[key];
+    bool is_own = false;
+    for (const StackFile* file : process.files) {
       for (const StackFile::Stack& stack : file->stacks) {
-        running_ns += stack.sample.blocked == 0 ? static_cast<double>(stack.sample.weight) : 0;
+        ns += stack.sample.blocked == 0 ? static_cast<double>(stack.sample.weight) : 0;
+        is_own = is_own || charge(*file, stack).is_own;
       }
     }
-    return running_ns + std::max(0.0, entry.second.life.ns() - children_ns[entry.first.first]);
-  };
-  return std::ranges::max_element(processes, {}, own_time)->first;
+    ns += (is_own ? 1 : weight_of_foreign_life) * std::max(0.0, process.life.ns() - children_ns[key.first]);
+    most_ns = std::max(most_ns, ns);
+  }
+  // A shell starts a pipeline from its left end.
+  return std::ranges::find_if(busy_ns, [&](const auto& entry) { return entry.second >= nearly * most_ns; })->first;
 }
 
 }  // namespace
@@ -245,7 +254,7 @@ HostTime account_host_time(std::span<const TraceFile> traces, std::span<const St
   }
   HostTime time{.kernel_processes = static_cast<int>(leaders.size())};
   if (leaders.empty() && !processes.empty()) {
-    leaders.emplace(busiest_process(processes), nullptr);
+    leaders.emplace(busiest_process(processes, charge), nullptr);
   }
   HostCosts costs;
   for (bool is_first = true; const auto& [leader, trace] : leaders) {

@@ -174,6 +174,25 @@ TEST(HostAccountsWithoutKernels, FollowTheProgramAndNotItsShell) {
   EXPECT_THAT(time.costs, testing::Contains(testing::Field(&HostCost::name, "program")));
 }
 
+TEST(HostAccountsWithoutKernels, FollowASleepingProgramAndNotTheFilterBehindIt) {
+  const auto sleeper = [](std::uint32_t pid, const std::string& name, std::uint64_t life) {
+    return StackFile{.process = {.started = 1'000'000, .pid = pid, .parent = 1},
+                     .files = {{name}},
+                     .stacks = {{{1'000'000, 1'000'000 + life, life, pid, true}}}};
+  };
+  const auto followed = [](const std::vector<StackFile>& files) {
+    const HostTime time = account_host_time({}, files, {}, [](const auto& file, const auto&) {
+      return Charge{.function = file.files[0].path, .is_own = file.files[0].path.starts_with("own")};
+    });
+    return std::ranges::max(time.costs, {}, &HostCost::idle_ns).name;
+  };
+  EXPECT_EQ(followed({sleeper(2, "own", 8'000'000), sleeper(3, "tee", 12'000'000)}), "own");
+  EXPECT_EQ(followed({sleeper(2, "cat", 9'000'000), sleeper(3, "own", 8'000'000)}), "own");
+  EXPECT_EQ(followed({sleeper(2, "own", 8'000'000), sleeper(3, "own filter", 9'000'000)}), "own");
+  EXPECT_EQ(followed({sleeper(2, "python", 8'000'000), sleeper(3, "tee", 9'000'000)}), "python");
+  EXPECT_EQ(followed({sleeper(2, "own setup", 1'000'000), sleeper(3, "python", 8'000'000)}), "python");
+}
+
 std::string stack_file_of(const std::vector<std::pair<stacks::EntryKind, std::string>>& records) {
   std::string body;
   for (const auto& [kind, bytes] : records) {
