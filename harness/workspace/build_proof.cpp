@@ -9,13 +9,15 @@
 #include <vector>
 
 #include "flags/placeholders.hpp"
+#include "harness/base/digest.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/git/repository.hpp"
 #include "harness/process/file_log.hpp"
+#include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/file_state.hpp"
-#include "harness/workspace/named_files.hpp"
+#include "harness/workspace/likeness.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -95,8 +97,10 @@ void BuildProof::require_own_sources(const BuildRequest& request, const BuiltSlo
   }
 }
 
-void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses) {
-  for (const FileUse& use : BuildTrail::read(slot.folder()).uses) {
+void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses,
+                                  bool is_partial) {
+  const BuildTrail trail = BuildTrail::read(slot.folder());
+  for (const FileUse& use : trail.uses) {
     if (use.how == FileUse::How::written) {
       uses.push_back({use.how, use.path});
     }
@@ -107,6 +111,42 @@ void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& 
     if (!named.is_meant(stand_in.stray)) {
       require_same_as_before(stand_in, request.commit, slot.folder());
     }
+  }
+  if (!is_partial && !trail.partial) {
+    require_something_own(request, slot, uses, named);
+  }
+}
+
+void BuildProof::require_something_own(const BuildRequest& request, const BuiltSlot& slot,
+                                       const process::FileUses& uses, const NamedFiles& named) {
+  std::string taken = flags::measurement_key(request.plan);
+  std::string stripped;
+  for (const FileUse& use : uses) {
+    if (!use.takes_content() || lies_in(use.path, process::library_dir().native())) {
+      continue;
+    }
+    const bool is_program =
+        use.how == FileUse::How::loaded && library_name(use.path).empty() && !use.path.ends_with(".so");
+    if (lies_in(use.path, slot.folder().native()) ||
+        std::ranges::binary_search(uses, FileUse{FileUse::How::written, use.path})) {
+      return;
+    }
+    if (is_program && !process::is_system_file(use.path)) {
+      if (named.is_meant({.used = use.path})) {
+        return;
+      }
+      stripped = lineage_of(use.path).files.empty() ? use.path : stripped;
+    }
+    taken += '\n' + use.path;
+  }
+  if (stripped.empty()) {
+    return;
+  }
+  const std::string& first = took_nothing_.try_emplace(digest(taken), request.commit).first->second;
+  if (first != request.commit) {
+    throw Error(fmt::format("both {} and {} used {}, and no file of their own, so they ran the same code",
+                            short_hash(first), short_hash(request.commit), stripped),
+                std::string("have each commit build and run its own program, in {build}") + unless_meant);
   }
 }
 

@@ -1,5 +1,4 @@
 #include "harness/workspace/stand_ins.hpp"
-#include "flags/dependency.hpp"
 
 #include <re2/re2.h>
 
@@ -11,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "flags/dependency.hpp"
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/likeness.hpp"
@@ -57,8 +57,8 @@ class StandInSearch {
 
   std::vector<StandIn> run() && {
     for (const std::string& path : copies_) {
-      for (const fs::path& own : own_files(namesakes_, lookup_name(path))) {
-        if (is_passed_over(own, path)) {
+      for (const fs::path& own : namesakes_[lookup_name(path)]) {
+        if (is_own(own) ? is_passed_over(own, path) : is_hidden(own, path)) {
           found_.push_back({{.used = path, .own = own}, look_alike(path, own)});
         }
       }
@@ -102,13 +102,33 @@ class StandInSearch {
            !process::is_system_file(use.path);
   }
 
+  [[nodiscard]] bool is_own(const fs::path& path) const {
+    std::error_code unreadable;
+    return fs::is_regular_file(path, unreadable) && !is_carried(path, folder_);
+  }
+
   [[nodiscard]] std::vector<fs::path> own_files(FilesByName& files, const std::string& name) const {
     std::vector<fs::path> own = files[name];
-    std::erase_if(own, [&](const fs::path& path) {
-      std::error_code unreadable;
-      return !fs::is_regular_file(path, unreadable) || is_carried(path, folder_);
-    });
+    std::erase_if(own, [&](const fs::path& path) { return !is_own(path); });
     return own;
+  }
+
+  /// A project may prefer the installed copy to one that it carries. But if a compiler searched the folders of both,
+  /// then the installed one only came first.
+  [[nodiscard]] bool is_hidden(const fs::path& carried, const std::string& used) const {
+    std::error_code unreadable;
+    if (!lies_in(carried.native(), slot_.places.source) || used.ends_with(".py") || !library_name(used).empty() ||
+        !fs::is_regular_file(carried, unreadable) || has(FileUse::How::read, carried)) {
+      return false;
+    }
+    for (fs::path ours = carried, theirs = used; ours.filename() == theirs.filename();) {
+      ours = ours.parent_path();
+      theirs = theirs.parent_path();
+      if (has(FileUse::How::found, ours) && has(FileUse::How::found, theirs)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   [[nodiscard]] bool is_passed_over(const fs::path& own, const std::string& used) {

@@ -152,6 +152,35 @@ def test_an_installed_header_that_no_commit_has_is_refused(repo, cubisect, insta
     assert compared(cubisect, *commits, env=env) == (100, 200)
 
 
+CARRIES_HEADER = """cmake_minimum_required(VERSION 3.18)
+project(p C)
+add_subdirectory(external)
+add_executable(main main.c)
+if(NOT INSTALLED_DEP)
+  target_include_directories(main SYSTEM PRIVATE external/dep-2)
+endif()
+"""
+
+
+@pytest.mark.parametrize("folder", ["include", "include/dep3"])
+def test_an_installed_header_that_hides_a_carried_one_is_refused(repo, cubisect, installed, folder):
+    files = {
+        "main.c": FROM_HEADER.replace("dep.h", "dep/dep.h"),
+        "CMakeLists.txt": CARRIES_HEADER,
+        "external/CMakeLists.txt": "",
+        "external/dep-2/dep/dep.h": "#define COST @\n",
+    }
+    commits = commits_of(repo, files)
+    repo.write({installed / folder / "dep/dep.h": "#define COST 7\n"})
+    env = {"CPATH": installed / folder}
+    build = 'cmake -S . -B "$0" -DINSTALLED_DEP=%s && cmake --build "$0"'
+    repo.recipe(shell_recipe(build % "OFF", benchmarks=PROGRAM))
+    assert f"used {installed}/{folder}/dep/dep.h" in cubisect("compare", *commits, status=2, env=env).stderr
+    assert compared(cubisect, *commits) == (100, 200)
+    repo.recipe(shell_recipe(build % "ON", benchmarks=PROGRAM))
+    assert compared(cubisect, *commits, status=0, env=env) == (7, 7)
+
+
 def test_relatives_of_installed_headers_stop_nothing(repo, cubisect, installed):
     configured = "#define HAVE_STDIO_H 1\n#define HAVE_MATH_H 1\n#define PACKAGE_VERSION %s\n"
     includes = "".join(f"#include <{name}.h>\n" for name in ("getopt", "config", "theirs/sum", "sum"))
@@ -194,6 +223,21 @@ def test_a_binary_made_earlier_of_the_projects_sources_is_refused(repo, cubisect
     assert compared(cubisect, *commits[1:], status=0, env=env) == (200, 200)
     assert f"used {repo.path}/out/{used}" in cubisect("compare", *commits[:2], status=2, env=env).stderr
     assert not failures(cubisect)
+
+
+@pytest.mark.parametrize("command", [["old"], ["sh", "-c", "old | cat"]])
+def test_so_is_a_stripped_program_that_takes_nothing_from_the_commit(repo, cubisect, installed, command):
+    commits = commits_of(repo, SPLIT)
+    subprocess.run(["cc", "-s", "main.c", "cost.c", "-o", installed / "old"], cwd=repo.path, check=True)
+    env = {"PATH": f"{installed}:{cubisect.env['PATH']}"}
+    build = 'cc main.c cost.c -o "$0/main"'
+    repo.recipe(shell_recipe(build, benchmarks=[cost_benchmark(command=command)]))
+    assert f"used {installed}/old" in cubisect("compare", *commits, status=2, env=env).stderr
+    assert not failures(cubisect)
+    repo.recipe(shell_recipe(build, benchmarks=[cost_benchmark(command=command)], inputs={"meant": str(installed)}))
+    assert compared(cubisect, *commits, status=0, env=env) == (200, 200)
+    repo.recipe(shell_recipe(build, benchmarks=shell_run('old >/dev/null; "$0/main"')))
+    assert compared(cubisect, *commits, env=env) == (100, 200)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
