@@ -4,20 +4,17 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "flags/placeholders.hpp"
-#include "harness/base/digest.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/git/repository.hpp"
 #include "harness/process/file_log.hpp"
-#include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/file_state.hpp"
-#include "harness/workspace/likeness.hpp"
+#include "harness/workspace/named_files.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -29,11 +26,6 @@ using process::lies_in;
 constexpr const char* unless_meant = "; if that very file is meant, list it in `inputs`";
 
 bool is_outside(const FileUse& use) { return use.path.starts_with('/') && use.how != FileUse::How::written; }
-
-bool is_regular(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
-}
 
 /// Joins each folder that a compiler searches to its option, so that it no longer reads as named.
 std::vector<flags::Step> without_search_folders(std::vector<flags::Step> steps) {
@@ -60,11 +52,11 @@ void require_no_checkout(const BuildRequest& request, const BuiltSlot& slot, con
   const NamedFiles inputs({}, request.plan.inputs, slot.places, checkout);
   const auto head = repository.try_resolve("HEAD");
   for (const FileUse& use : trail.uses) {
-    if (!is_outside(use) || !lies_in(use.path, checkout.native()) || !is_regular(use.path)) {
+    if (!is_outside(use) || !lies_in(use.path, checkout.native()) || !is_file(use.path)) {
       continue;
     }
     const Stray stray{.used = use.path, .own = counterpart(use.path, slot.folder(), checkout)};
-    const bool differs = is_regular(stray.own) && !have_same_content(stray.used, stray.own);
+    const bool differs = is_file(stray.own) && !have_same_content(stray.used, stray.own);
     const auto is_tracked = [&] {
       return head && repository.file_exists(*head, stray.used.lexically_relative(checkout));
     };
@@ -97,10 +89,8 @@ void BuildProof::require_own_sources(const BuildRequest& request, const BuiltSlo
   }
 }
 
-void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses,
-                                  bool is_partial) {
-  const BuildTrail trail = BuildTrail::read(slot.folder());
-  for (const FileUse& use : trail.uses) {
+void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses) {
+  for (const FileUse& use : BuildTrail::read(slot.folder()).uses) {
     if (use.how == FileUse::How::written) {
       uses.push_back({use.how, use.path});
     }
@@ -111,42 +101,6 @@ void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& 
     if (!named.is_meant(stand_in.stray)) {
       require_same_as_before(stand_in, request.commit, slot.folder());
     }
-  }
-  if (!is_partial && !trail.partial) {
-    require_something_own(request, slot, uses, named);
-  }
-}
-
-void BuildProof::require_something_own(const BuildRequest& request, const BuiltSlot& slot,
-                                       const process::FileUses& uses, const NamedFiles& named) {
-  std::string taken = flags::measurement_key(request.plan);
-  std::string stripped;
-  for (const FileUse& use : uses) {
-    if (!use.takes_content() || lies_in(use.path, process::library_dir().native())) {
-      continue;
-    }
-    const bool is_program =
-        use.how == FileUse::How::loaded && library_name(use.path).empty() && !use.path.ends_with(".so");
-    if (lies_in(use.path, slot.folder().native()) ||
-        std::ranges::binary_search(uses, FileUse{FileUse::How::written, use.path})) {
-      return;
-    }
-    if (is_program && !process::is_system_file(use.path)) {
-      if (named.is_meant({.used = use.path})) {
-        return;
-      }
-      stripped = lineage_of(use.path).files.empty() ? use.path : stripped;
-    }
-    taken += '\n' + use.path;
-  }
-  if (stripped.empty()) {
-    return;
-  }
-  const std::string& first = took_nothing_.try_emplace(digest(taken), request.commit).first->second;
-  if (first != request.commit) {
-    throw Error(fmt::format("both {} and {} used {}, and no file of their own, so they ran the same code",
-                            short_hash(first), short_hash(request.commit), stripped),
-                std::string("have each commit build and run its own program, in {build}") + unless_meant);
   }
 }
 

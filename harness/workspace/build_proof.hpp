@@ -7,7 +7,6 @@
 
 #include "harness/process/file_log.hpp"
 #include "harness/workspace/build.hpp"
-#include "harness/workspace/named_files.hpp"
 #include "harness/workspace/stand_ins.hpp"
 
 namespace cubisect::workspace {
@@ -19,7 +18,7 @@ class BuildProof {
   /// header or library, once two commits are seen to differ in their own: until then it cannot mislead.
   void require_own_sources(const BuildRequest& request, const BuiltSlot& slot);
   /// The latter for what a run loaded, or compiled as it went. It takes the run's resolved uses.
-  void require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses, bool is_partial);
+  void require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses);
 
  private:
   /// The slot's own file, in the first commit that was seen to pass it over.
@@ -32,13 +31,6 @@ class BuildProof {
 
   void require_same_as_before(const StandIn& stand_in, const std::string& commit, const std::filesystem::path& slot);
 
-  /// A stripped program does not tell what it was made of. But a run that takes nothing from its commit cannot measure
-  /// it.
-  void require_something_own(const BuildRequest& request, const BuiltSlot& slot, const process::FileUses& uses,
-                             const NamedFiles& named);
-
-  /// The first commit whose run took nothing from it, by the plan and all that the run took in.
-  std::map<std::string, std::string> took_nothing_;
   /// By the file that was used, and the place of the own one in a slot.
   std::map<std::pair<std::string, std::string>, PassedOver> passed_over_;
 };

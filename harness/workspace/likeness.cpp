@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -125,9 +126,31 @@ Lineage lineage_of(const std::filesystem::path& binary) {
   return lineage;
 }
 
+std::set<std::string> texts_in_program(const std::filesystem::path& program) {
+  static const RE2 text(R"(([\t\n -~]{4,})\x00)", RE2::Latin1);
+  const probes::MappedFile file(program);
+  std::set<std::string> texts;
+  std::set<std::string> kernels;
+  try {
+    if (file.bytes().starts_with(ELFMAG)) {
+      const probes::ElfFile elf(file.bytes());
+      const std::string_view constants = elf.content(elf.sections().at(elf.index_of(".rodata")));
+      re2::StringPiece rest(constants.data(), constants.size());
+      for (std::string one; RE2::FindAndConsume(&rest, text, &one);) {
+        add_symbol(one.starts_with("_Z") ? kernels : texts, one);
+      }
+    }
+  } catch (const std::out_of_range&) {
+    return {};
+  }
+  return kernels.empty() ? texts : kernels;
+}
+
 bool look_alike(const std::filesystem::path& one, const std::filesystem::path& other) {
-  const std::set<std::string> ones = telling_names(one);
-  const std::set<std::string> others = telling_names(other);
+  return mostly_agree(telling_names(one), telling_names(other));
+}
+
+bool mostly_agree(const std::set<std::string>& ones, const std::set<std::string>& others) {
   const auto shared = static_cast<std::size_t>(
       std::ranges::count_if(ones, [&](const std::string& name) { return others.contains(name); }));
   // One may have grown, but a few common words in a large file say nothing.

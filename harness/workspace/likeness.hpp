@@ -11,6 +11,12 @@ namespace cubisect::workspace {
 /// Libraries are compared by the symbols that they define, and any other file by the names in its code.
 [[nodiscard]] bool look_alike(const std::filesystem::path& one, const std::filesystem::path& other);
 
+[[nodiscard]] bool mostly_agree(const std::set<std::string>& ones, const std::set<std::string>& others);
+
+/// Its string constants, which outlast stripping. Of a CUDA program only the kernels' names, as most of the rest are
+/// the runtime's. Empty for a script.
+[[nodiscard]] std::set<std::string> texts_in_program(const std::filesystem::path& program);
+
 /// The identifiers, outside comments and directives.
 [[nodiscard]] std::set<std::string> names_in_code(std::string_view text);
 

@@ -153,10 +153,10 @@ bool RunProof::accepts(const BuildRequest& request, const BuiltSlot& slot, Build
     }
   }
   require_own_outputs(request, slot);
-  partial_ = workspace::is_partial(uses, folder, !request.plan.benchmark.step.wrapper.empty());
-  across_commits.require_own_code(request, slot, uses, partial_);
+  across_commits.require_own_code(request, slot, uses);
 
   settled_ = true;
+  partial_ = workspace::is_partial(uses, folder, !request.plan.benchmark.step.wrapper.empty());
   environment_ = python_versions(uses, folder, slot.environment);
   // With the build's own, which may have been reported to another database.
   BuildTrail trail = BuildTrail::read(folder);

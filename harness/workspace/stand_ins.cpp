@@ -37,9 +37,12 @@ class StandInSearch {
     std::set<std::string> names;
     for (const FileUse& use : uses) {
       const bool is_copy = may_be_copy(use);
-      std::error_code unreadable;
-      if ((!is_copy && !may_be_binary(use)) || lies_in(use.path, ours) || !fs::is_regular_file(use.path, unreadable) ||
-          fs::is_regular_file(counterpart(use.path, folder_, slot.repository->root()), unreadable)) {
+      if (std::error_code unreadable; use.how == FileUse::How::found && lies_in(use.path, slot.places.source) &&
+                                      fs::is_directory(use.path, unreadable)) {
+        found_folders_.emplace_back(use.path);
+      }
+      if ((!is_copy && !may_be_binary(use)) || lies_in(use.path, ours) || !is_file(use.path) ||
+          is_file(counterpart(use.path, folder_, slot.repository->root()))) {
         continue;
       }
       names.insert(lookup_name(use.path));
@@ -58,7 +61,7 @@ class StandInSearch {
   std::vector<StandIn> run() && {
     for (const std::string& path : copies_) {
       for (const fs::path& own : namesakes_[lookup_name(path)]) {
-        if (is_own(own) ? is_passed_over(own, path) : is_hidden(own, path)) {
+        if (is_file(own) && (!is_carried(own, folder_) || is_searched(own, path)) && is_passed_over(own, path)) {
           found_.push_back({{.used = path, .own = own}, look_alike(path, own)});
         }
       }
@@ -70,6 +73,9 @@ class StandInSearch {
           found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
         }
       }
+    }
+    if (!in_build_) {
+      look_at_programs();
     }
     return std::move(found_);
   }
@@ -102,33 +108,55 @@ class StandInSearch {
            !process::is_system_file(use.path);
   }
 
-  [[nodiscard]] bool is_own(const fs::path& path) const {
-    std::error_code unreadable;
-    return fs::is_regular_file(path, unreadable) && !is_carried(path, folder_);
-  }
-
   [[nodiscard]] std::vector<fs::path> own_files(FilesByName& files, const std::string& name) const {
     std::vector<fs::path> own = files[name];
-    std::erase_if(own, [&](const fs::path& path) { return !is_own(path); });
+    std::erase_if(own, [&](const fs::path& path) { return !is_file(path) || is_carried(path, folder_); });
     return own;
   }
 
-  /// A project may prefer the installed copy to one that it carries. But if a compiler searched the folders of both,
-  /// then the installed one only came first.
-  [[nodiscard]] bool is_hidden(const fs::path& carried, const std::string& used) const {
-    std::error_code unreadable;
-    if (!lies_in(carried.native(), slot_.places.source) || used.ends_with(".py") || !library_name(used).empty() ||
-        !fs::is_regular_file(carried, unreadable) || has(FileUse::How::read, carried)) {
+  /// A project may prefer an installed header to the one that it carries. But if a compiler searched the folders of
+  /// both, then the installed one only came first.
+  [[nodiscard]] bool is_searched(const fs::path& carried, const fs::path& used) const {
+    // The standard library's folder comes last, so it hides nothing.
+    if (used.extension() == ".py" || !library_name(used).empty() ||
+        used.native().find("/include/c++/") != std::string::npos) {
       return false;
     }
-    for (fs::path ours = carried, theirs = used; ours.filename() == theirs.filename();) {
-      ours = ours.parent_path();
-      theirs = theirs.parent_path();
-      if (has(FileUse::How::found, ours) && has(FileUse::How::found, theirs)) {
+    fs::path name = used.filename();
+    const auto leads_there = [&](const fs::path& folder) {
+      std::error_code absent;
+      return fs::equivalent(folder / name, carried, absent);
+    };
+    for (fs::path folder = used.parent_path(); folder.has_relative_path() && *name.begin() != "include";
+         folder = folder.parent_path()) {
+      if (has(FileUse::How::found, folder) && std::ranges::any_of(found_folders_, leads_there)) {
         return true;
       }
+      name = folder.filename() / name;
     }
     return false;
+  }
+
+  /// Where a run starts none of the slot's programs, texts tell whether it started a copy of one, even a stripped one.
+  void look_at_programs() {
+    std::vector<fs::path> programs;
+    for (const FileUse& use : uses_) {
+      if (use.how != FileUse::How::loaded || !is_program(use.path)) {
+        continue;
+      }
+      if (lies_in(use.path, folder_.native())) {
+        return;
+      }
+      programs.emplace_back(use.path);
+    }
+    for (const fs::path& own : programs_in_slot(folder_)) {
+      const std::set<std::string> texts = texts_in_program(own);
+      for (const fs::path& path : programs) {
+        if (!texts.empty() && mostly_agree(texts, texts_in_program(path))) {
+          found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
+        }
+      }
+    }
   }
 
   [[nodiscard]] bool is_passed_over(const fs::path& own, const std::string& used) {
@@ -141,8 +169,9 @@ class StandInSearch {
     const auto is_twin = [&](const fs::path& path) { return path.native().ends_with(name); };
     const auto was_read = [&](const fs::path& path) { return has(FileUse::How::read, path); };
     // A library such as libcu++ has its own versions of the system's headers, and means both to be used.
-    if (own.native().starts_with(slot_.places.source + '/' + std::string(flags::dependency_folder)) && !is_twin(own) &&
-        own.parent_path().filename() != fs::path(used).parent_path().filename()) {
+    const bool is_others = (is_carried(own, folder_) && was_read(own)) ||
+                           own.native().starts_with(slot_.places.source + '/' + std::string(flags::dependency_folder));
+    if (is_others && !is_twin(own) && own.parent_path().filename() != fs::path(used).parent_path().filename()) {
       return false;
     }
     const bool is_committed = lies_in(own.native(), slot_.places.source);
@@ -221,6 +250,7 @@ class StandInSearch {
   bool in_build_;
   const BuiltSlot& slot_;
   fs::path folder_;
+  std::vector<fs::path> found_folders_;  ///< Of the source. A compiler looks at each folder that it is to search.
   std::set<std::string> copies_;
   std::map<std::string, Lineage> binaries_;
   FilesByName namesakes_;

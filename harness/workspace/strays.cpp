@@ -27,11 +27,6 @@ using process::lies_in;
 
 constexpr std::uintmax_t largest_compared = 256U << 20U;
 
-bool is_file(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
-}
-
 /// A library is asked for as libfoo.so.1, and found as libfoo.so.1.2.3. Empty for any other file.
 std::string soname_of(const std::string& name) {
   static const RE2 library(R"((lib.*\.so(?:\.\d+)?)(?:\.\d+)*)");
@@ -214,7 +209,45 @@ class StraySearch {
   std::vector<Stray> strays_;
 };
 
+template <typename Visit>
+void for_each_in_slot(const fs::path& slot, const Visit& visit) {
+  for (const char* part : {"build", "source"}) {
+    std::error_code unreadable;
+    for (fs::recursive_directory_iterator entry(slot / part, fs::directory_options::skip_permission_denied, unreadable);
+         entry != fs::end(entry); entry.increment(unreadable)) {
+      const fs::path& path = entry->path();
+      if (path.filename() == "stubs" || path.filename() == "sysroot" ||
+          (entry->is_directory(unreadable) && (is_file(path / "pyvenv.cfg") || is_file(path / "conda-meta/history")))) {
+        entry.disable_recursion_pending();
+      } else {
+        visit(path);
+      }
+    }
+  }
+}
+
 }  // namespace
+
+bool is_file(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_regular_file(path, unreadable);
+}
+
+bool is_program(const fs::path& path) {
+  return path.extension() != ".so" && path.filename().native().find(".so.") == std::string::npos &&
+         ::access(path.c_str(), X_OK) == 0 && is_file(path);
+}
+
+std::vector<fs::path> programs_in_slot(const fs::path& slot) {
+  std::vector<fs::path> programs;
+  for_each_in_slot(slot, [&](const fs::path& path) {
+    // A link may lead to the very program that is in doubt.
+    if (std::error_code gone; is_program(path) && !fs::is_symlink(path, gone)) {
+      programs.push_back(path);
+    }
+  });
+  return programs;
+}
 
 std::vector<Stray> find_strays(const process::FileUses& uses, const fs::path& slot, const git::Repository& repository) {
   return StraySearch(uses, slot, repository).run();
@@ -242,7 +275,8 @@ bool is_from_repository(const fs::path& path, const git::Repository& repository)
 }
 
 bool is_carried(const fs::path& own, const fs::path& slot) {
-  static const RE2 carried(R"((?i)/(third[_-]?party|3rd[_-]?party|extern(al)?|_?vendor(ed)?|_?deps|tests?)/)");
+  static const RE2 carried(
+      R"((?i)/(third[_-]?party|3rd[_-]?party|extern(al)?|_?vendor(ed)?|_?deps|subprojects|bundled|tests?)/)");
   return RE2::PartialMatch(own.native().substr(slot.native().size()), carried);
 }
 
@@ -261,19 +295,11 @@ std::string lookup_name(const fs::path& path) {
 
 FilesByName find_in_slot(const fs::path& slot, const std::set<std::string>& names) {
   FilesByName found;
-  for (const char* part : {"build", "source"}) {
-    std::error_code unreadable;
-    for (fs::recursive_directory_iterator entry(slot / part, fs::directory_options::skip_permission_denied, unreadable);
-         entry != fs::end(entry); entry.increment(unreadable)) {
-      const fs::path& path = entry->path();
-      if (path.filename() == "stubs" || path.filename() == "sysroot" ||
-          (entry->is_directory(unreadable) && (is_file(path / "pyvenv.cfg") || is_file(path / "conda-meta/history")))) {
-        entry.disable_recursion_pending();
-      } else if (const std::string name = lookup_name(path); names.contains(name)) {
-        found[name].push_back(path);
-      }
+  for_each_in_slot(slot, [&](const fs::path& path) {
+    if (const std::string name = lookup_name(path); names.contains(name)) {
+      found[name].push_back(path);
     }
-  }
+  });
   for (auto& [name, paths] : found) {
     std::ranges::sort(paths, {}, [](const fs::path& path) { return std::pair(path.native().size(), path); });
   }

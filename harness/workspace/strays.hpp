@@ -28,6 +28,11 @@ struct Stray {
 [[nodiscard]] std::vector<Stray> find_strays(const process::FileUses& uses, const std::filesystem::path& slot,
                                              const git::Repository& repository);
 
+/// False also where that cannot be learnt.
+[[nodiscard]] bool is_file(const std::filesystem::path& path);
+/// An executable file that is no shared library.
+[[nodiscard]] bool is_program(const std::filesystem::path& path);
+
 [[nodiscard]] bool have_same_content(const std::filesystem::path& one, const std::filesystem::path& other);
 
 /// The same place in this slot, for a path in another slot or in the checkout. Otherwise empty.
@@ -50,6 +55,8 @@ using FilesByName = std::map<std::string, std::vector<std::filesystem::path>>;
 /// The slot's files with these lookup names, the shortest paths first. It passes over what is another machine's, or a
 /// whole installation of other people's software.
 [[nodiscard]] FilesByName find_in_slot(const std::filesystem::path& slot, const std::set<std::string>& names);
+
+[[nodiscard]] std::vector<std::filesystem::path> programs_in_slot(const std::filesystem::path& slot);
 
 /// The slot's files of that name.
 [[nodiscard]] std::vector<std::filesystem::path> namesakes(const std::filesystem::path& slot, const std::string& name);

@@ -181,6 +181,24 @@ def test_an_installed_header_that_hides_a_carried_one_is_refused(repo, cubisect,
     assert compared(cubisect, *commits, status=0, env=env) == (7, 7)
 
 
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        ("external/dep.h", "cc -isystem ."),
+        ("linked/dep.h", "ln -s ../external src/linked && cc -isystem src"),
+        ("dep.h", "cat external/dep.h && cc -isystem external"),
+    ],
+    ids=["from the root", "through a link", "also read, as a compiler cache does"],
+)
+def test_so_is_one_that_is_reached_in_another_way(repo, cubisect, installed, name, build):
+    commits = commits_of(repo, {"src/main.c": FROM_HEADER.replace("dep.h", name), "external/dep.h": "#define COST @\n"})
+    repo.write({installed / "include" / name: "#define COST 7\n"})
+    repo.recipe(shell_recipe(f'{build} src/main.c -o "$0/main"', benchmarks=PROGRAM))
+    refusal = cubisect("compare", *commits, status=2, env={"CPATH": installed / "include"}).stderr
+    assert f"used {installed}/include/{name}" in refusal
+    assert compared(cubisect, *commits) == (100, 200)
+
+
 def test_relatives_of_installed_headers_stop_nothing(repo, cubisect, installed):
     configured = "#define HAVE_STDIO_H 1\n#define HAVE_MATH_H 1\n#define PACKAGE_VERSION %s\n"
     includes = "".join(f"#include <{name}.h>\n" for name in ("getopt", "config", "theirs/sum", "sum"))
@@ -225,19 +243,37 @@ def test_a_binary_made_earlier_of_the_projects_sources_is_refused(repo, cubisect
     assert not failures(cubisect)
 
 
-@pytest.mark.parametrize("command", [["old"], ["sh", "-c", "old | cat"]])
-def test_so_is_a_stripped_program_that_takes_nothing_from_the_commit(repo, cubisect, installed, command):
-    commits = commits_of(repo, SPLIT)
+@pytest.mark.parametrize("script", ["old", "old >log; cat log", "sh run.sh", "old dep.h"])
+def test_so_is_a_stripped_copy_of_the_slots_program(repo, cubisect, installed, script):
+    commits = commits_of(repo, SPLIT | {"run.sh": "exec old"})
     subprocess.run(["cc", "-s", "main.c", "cost.c", "-o", installed / "old"], cwd=repo.path, check=True)
     env = {"PATH": f"{installed}:{cubisect.env['PATH']}"}
     build = 'cc main.c cost.c -o "$0/main"'
-    repo.recipe(shell_recipe(build, benchmarks=[cost_benchmark(command=command)]))
+    benchmarks = shell_run(f'cd "{{source}}"; {script}')
+    repo.recipe(shell_recipe(build, benchmarks=benchmarks))
     assert f"used {installed}/old" in cubisect("compare", *commits, status=2, env=env).stderr
     assert not failures(cubisect)
-    repo.recipe(shell_recipe(build, benchmarks=[cost_benchmark(command=command)], inputs={"meant": str(installed)}))
+    repo.recipe(shell_recipe(build, benchmarks=benchmarks, inputs={"meant": str(installed)}))
     assert compared(cubisect, *commits, status=0, env=env) == (200, 200)
-    repo.recipe(shell_recipe(build, benchmarks=shell_run('old >/dev/null; "$0/main"')))
-    assert compared(cubisect, *commits, env=env) == (100, 200)
+
+
+def test_another_projects_stripped_program_stops_nothing(repo, cubisect, installed):
+    code = b'#include <stdio.h>\nint main(void) { puts("reference cost 7"); }'
+    subprocess.run(["cc", "-s", "-xc", "-", "-o", installed / "reference"], input=code, check=True)
+    repo.recipe(shell_recipe('cc main.c cost.c -o "$0/main"', benchmarks=shell_run('"$OUT/reference"')))
+    assert compared(cubisect, *commits_of(repo, SPLIT), status=0, env={"OUT": installed}) == (7, 7)
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_stripped_cuda_programs_are_told_apart_by_their_kernels(repo, cubisect, installed):
+    code = "__global__ void scale(float* x) { *x *= 2; }\nint cost() { return @; }\n" + MAIN
+    commits = commits_of(repo, {"scale.cu": code})
+    repo.recipe(shell_recipe('nvcc scale.cu -o "$0/main"', benchmarks=shell_run('"$OUT/old"')))
+    for kernel, status in (("other", 0), ("scale", 2)):
+        repo.write({installed / "old.cu": code.replace("scale", kernel).replace("@", "7")})
+        subprocess.run(["nvcc", "-Xlinker", "-s", "old.cu", "-o", "old"], cwd=installed, check=True)
+        result = cubisect("compare", *commits, status=status, env={"OUT": installed})
+    assert f"used {installed}/old" in result.stderr
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
