@@ -149,10 +149,19 @@ class StandInSearch {
       }
       programs.emplace_back(use.path);
     }
+    std::map<fs::path, std::set<std::string>> own_texts;
     for (const fs::path& own : programs_in_slot(folder_)) {
-      const std::set<std::string> texts = texts_in_program(own);
-      for (const fs::path& path : programs) {
-        if (!texts.empty() && mostly_agree(texts, texts_in_program(path))) {
+      if (std::set<std::string> texts = texts_in_program(own); !texts.empty()) {
+        own_texts.emplace(own, std::move(texts));
+      }
+    }
+    if (own_texts.empty()) {
+      return;
+    }
+    for (const fs::path& path : programs) {
+      const std::set<std::string> used_texts = texts_in_program(path);
+      for (const auto& [own, texts] : own_texts) {
+        if (mostly_agree(texts, used_texts)) {
           found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
         }
       }
