@@ -1,8 +1,27 @@
 """Fixtures for tests through the real binary, on real git repositories and a real database."""
 
+from itertools import groupby
+
 import pytest
 from fake_gpu import kernels_command
 from support import Cubisect, Repository, cost_recipe
+
+# Their tests are quick, and feed cubisect the bad input that sanitizers are for.
+NEVER_THINNED = {"test_bad_input", "test_input", "test_printed", "test_readers"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-in", type=int, default=1, metavar="N", help="run only every Nth test of a file")
+
+
+def pytest_collection_modifyitems(config, items):
+    kept = [
+        item
+        for name, tests in groupby(items, lambda item: item.path.stem)
+        for item in list(tests)[:: 1 if name in NEVER_THINNED else config.getoption("one_in")]
+    ]
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
 
 
 @pytest.fixture
