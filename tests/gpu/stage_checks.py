@@ -171,4 +171,6 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", help="the name of a check; may repeat")
     parser.add_argument("--runs", type=int, default=3, help="for each side of a cost")
     arguments = parser.parse_args()
+    if arguments.output:
+        arguments.output.mkdir(parents=True, exist_ok=True)
     sys.exit(main())
