@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "harness/stats/estimate.hpp"
 
@@ -30,12 +31,29 @@ bool seems_far_slower(const MetricResult& result, const Noise& prior) {
   return hints_at_change(result, prior) && result.summary.centre >= std::log1p(large_change);
 }
 
+/// What a few untraced pairs and the timed ones say together, if that settles whether more are needed.
+std::optional<bool> is_enough_with(const MetricResult& result, const Summary& timed) {
+  const Summary own = given(result.summary, timed.noise);
+  const Estimate both = combined(own.estimate(), Summary{timed.centre, own.noise, timed.pairs}.estimate());
+  const double error = std::sqrt(both.variance);
+  if (both.value >= std::max(std::log1p(result.threshold), 2 * error)) {
+    return false;
+  }
+  // Proof of `same` would take many pairs, so they go only to a lean: a slight one for a rise, a plain one for a fall.
+  const bool leans = seems_far_slower(result, timed.noise) || both.value > error || both.value < -2.5 * error;
+  return is_loose(result, timed.noise) && !leans ? std::optional(true) : std::nullopt;
+}
+
 }  // namespace
 
-bool has_had_enough(const MetricResult& result, const Noise& prior) {
+bool has_had_enough(const MetricResult& result, const Summary& timed) {
   const std::size_t pairs = result.changes.size();
+  const Noise& prior = timed.noise;
   if (result.verdict != Change::undecided || pairs == 0) {
     return true;
+  }
+  if (const auto is_enough = timed.pairs > 0 ? is_enough_with(result, timed) : std::nullopt) {
+    return *is_enough;
   }
   if (!hints_at_change(result, prior)) {
     return pairs >= most_pairs_for_same || !is_loose(result, prior);

@@ -7,11 +7,11 @@
 
 namespace cubisect::stats {
 
-/// Whether such a metric is worth no more runs.
-[[nodiscard]] bool has_had_enough(const MetricResult& result, const Noise& prior = {});
+/// Whether such a metric is worth no more runs. `timed` is for a few untraced pairs that only have to bear that out.
+[[nodiscard]] bool has_had_enough(const MetricResult& result, const Summary& timed);
 
 /// Ends its judgement: it is `same` if nothing speaks against that, and otherwise stays watched only if it seems to
 /// have risen far.
-void conclude_if_unclear(MetricResult& result, const Noise& prior = {});
+void conclude_if_unclear(MetricResult& result, const Noise& prior);
 
 }  // namespace cubisect::stats

@@ -55,6 +55,18 @@ TEST(Elapsed, ItsNoiseRaisesNoAlarmAndCostsFewRuns) {
   }
 }
 
+// Runs of 20,000 tiny launches scatter by this much on some hosts.
+TEST(Elapsed, WildNoiseGetsMoreRunsOnlyWhereItLeansToARise) {
+  ElapsedOutcomes level = compare_spans(0.14, 0, 20'000);
+  EXPECT_GE(level.counts[Change::same], 98);
+  EXPECT_LE(level.median_runs, 14);
+  EXPECT_GE(compare_spans(0.14, 0.3, 20'000).counts[Change::slower], 93);
+}
+
+TEST(Elapsed, TwoLevelUntracedPairsDoNotOutvoteARiseInTheTimedOnes) {
+  EXPECT_GE(compare_spans(0.05, 0.1, 20'000).counts[Change::slower], 85);
+}
+
 TEST(Elapsed, AClearRiseIsSlower) {
   for (const double launches : {50, 20'000}) {
     EXPECT_GE(compare_spans(0.01, 0.05, launches).counts[Change::slower], 98) << launches;
