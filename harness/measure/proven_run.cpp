@@ -48,10 +48,13 @@ std::vector<process::Descriptor> Runner::hold_card(const Ready& ready) {
   uuids.insert(gpu::as_chosen_by(step.env, machine_).gpu_uuid);
   std::vector<process::Descriptor> held;
   held.reserve(uuids.size());
+  const auto on_wait = [&](const std::string& text) {
+    progress_.note(text);
+    progress_.activity("waiting for the card");
+  };
   // In one order for all, so that no two wait for each other.
   for (const std::string& uuid : uuids) {
-    held.push_back(gpu::hold_card(uuid == machine_.gpu_uuid ? machine_ : gpu::describe_machine(uuid),
-                                  [&](const std::string& text) { progress_.note(text); }));
+    held.push_back(gpu::hold_card(uuid == machine_.gpu_uuid ? machine_ : gpu::describe_machine(uuid), on_wait));
   }
   return held;
 }

@@ -130,8 +130,8 @@ Summary PairedTest::timed_summary_for(const Comparison& comparison, const Metric
 }
 
 bool PairedTest::needs_more(const Comparison& comparison, const MetricResult& result) const {
-  return result.watched &&
-         !(result.only_if_clear ? has_had_enough(result, timed_summary_for(comparison, result)) : concluded(result, request_));
+  return result.watched && !(result.only_if_clear ? has_had_enough(result, timed_summary_for(comparison, result))
+                                                  : concluded(result, request_));
 }
 
 /// Timed runs come first. Then, where the probe may have distorted the elapsed time, untraced runs decide that.

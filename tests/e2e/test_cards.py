@@ -1,5 +1,7 @@
 """Several cards side by side, and one card among several cubisects."""
 
+import os
+import select
 import signal
 
 import pytest
@@ -104,3 +106,21 @@ def test_a_second_cubisect_waits_for_the_card_and_says_who_holds_it(cubisect, re
             (tmp_path / "go").touch()
             assert (first.wait(), second.wait()) == (0, 0)
     assert f"waiting for the Test GPU 0, which is held by process {first.pid} " in told
+
+
+def test_the_status_line_shows_that_wait_and_not_the_build_before_it(cubisect, repo, tmp_path):
+    repo.commit({"cost": 100})
+    repo.recipe(
+        cost_recipe(benchmarks=[benchmark(f"cd '{tmp_path}'; touch held; until [ -e go ]; do sleep 0.02; done")])
+    )
+    environment = nvml_environment(tmp_path) | {"CUBISECT_LOCK_DIR": tmp_path, "TERM": "xterm", "NO_COLOR": None}
+    (tmp_path / "other").mkdir()
+    controller, terminal = os.openpty()
+    shown = b""
+    with cubisect.start("sweep", "HEAD", env=environment):
+        wait_until((tmp_path / "held").exists)
+        with Cubisect(tmp_path / "other", repo.path).start("sweep", "HEAD", env=environment, stderr=terminal):
+            while b": waiting for the card" not in shown and select.select([controller], [], [], 30)[0]:
+                shown += os.read(controller, 4096)
+            (tmp_path / "go").touch()
+    assert b": waiting for the card" in shown
