@@ -146,7 +146,10 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
         "benchmark print its rate, and add that to the recipe's `metrics`.");
   }
   if (comparison.is_distorted) {
-    lines.emplace_back("The elapsed time could not be taken without the probe, which slows short launches and graphs.");
+    const bool is_out_of_runs = comparison.runs / 2 >= comparison.request.criteria.max_runs / 2;
+    lines.push_back(
+        fmt::format("The elapsed time could not be taken without the probe, which slows short launches and graphs.{}",
+                    is_out_of_runs ? " No runs were left for that: raise --max-runs." : ""));
   }
   return lines;
 }

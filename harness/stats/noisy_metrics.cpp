@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <vector>
 
 #include "harness/stats/estimate.hpp"
 
@@ -31,29 +31,46 @@ bool seems_far_slower(const MetricResult& result, const Noise& prior) {
   return hints_at_change(result, prior) && result.summary.centre >= std::log1p(large_change);
 }
 
-/// What a few untraced pairs and the timed ones say together, if that settles whether more are needed.
-std::optional<bool> is_enough_with(const MetricResult& result, const Summary& timed) {
-  const Summary own = given(result.summary, timed.noise);
-  const Estimate both = combined(own.estimate(), Summary{timed.centre, own.noise, timed.pairs}.estimate());
-  const double error = std::sqrt(both.variance);
-  if (both.value >= std::max(std::log1p(result.threshold), 2 * error)) {
-    return false;
+/// Whether they lean plainly towards a rise, if need be without the one pair that a wild run may have spoilt.
+bool show_rise(std::vector<double> changes, double threshold) {
+  const auto stands_out = [&](double errors) {
+    const Estimate estimate = summarise(changes).estimate();
+    return estimate.value >= std::max(std::log1p(threshold), errors * std::sqrt(estimate.variance));
+  };
+  if (stands_out(2)) {
+    return true;
   }
-  // Proof of `same` would take many pairs, so they go only to a lean: a slight one for a rise, a plain one for a fall.
-  const bool leans = seems_far_slower(result, timed.noise) || both.value > error || both.value < -2.5 * error;
-  return is_loose(result, timed.noise) && !leans ? std::optional(true) : std::nullopt;
+  const double usual = median(changes);
+  changes.erase(std::ranges::max_element(changes, {}, [&](double change) { return std::abs(change - usual); }));
+  return stands_out(3);
+}
+
+/// Proof of `same` would take many pairs, so they go only to a lean: a slight one for a rise, a plain one for a fall.
+bool is_mere_noise(const MetricResult& result, const MetricResult& timed, const Noise& prior) {
+  const Summary own = given(result.summary, prior);
+  const Estimate both =
+      combined(own.estimate(), Summary{timed.summary.centre, own.noise, timed.summary.pairs}.estimate());
+  const double error = std::sqrt(both.variance);
+  return is_loose(result, prior) && !seems_far_slower(result, prior) && both.value <= error &&
+         both.value >= -2.5 * error;
 }
 
 }  // namespace
 
-bool has_had_enough(const MetricResult& result, const Summary& timed) {
+bool has_had_enough(const MetricResult& result, const MetricResult& timed, const Noise& prior) {
   const std::size_t pairs = result.changes.size();
-  const Noise& prior = timed.noise;
   if (result.verdict != Change::undecided || pairs == 0) {
     return true;
   }
-  if (const auto is_enough = timed.pairs > 0 ? is_enough_with(result, timed) : std::nullopt) {
-    return *is_enough;
+  if (timed.changes.size() > 1 && pairs < fewest_for_ranks) {
+    std::vector<double> both = timed.changes;
+    both.insert(both.end(), result.changes.begin(), result.changes.end());
+    if (seems_far_slower(timed, {}) || show_rise(both, result.threshold)) {
+      return false;
+    }
+    if (prior.freedom > 0 && is_mere_noise(result, timed, prior)) {
+      return true;
+    }
   }
   if (!hints_at_change(result, prior)) {
     return pairs >= most_pairs_for_same || !is_loose(result, prior);

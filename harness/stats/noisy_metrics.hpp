@@ -7,8 +7,9 @@
 
 namespace cubisect::stats {
 
-/// Whether such a metric is worth no more runs. `timed` is for a few untraced pairs that only have to bear that out.
-[[nodiscard]] bool has_had_enough(const MetricResult& result, const Summary& timed);
+/// Whether such a metric is worth no more runs. Of an untraced one, `timed` is the same time under the probe, and
+/// `prior` the noise that its first few pairs borrow from that. Otherwise both are empty.
+[[nodiscard]] bool has_had_enough(const MetricResult& result, const MetricResult& timed, const Noise& prior);
 
 /// Ends its judgement: it is `same` if nothing speaks against that, and otherwise stays watched only if it seems to
 /// have risen far.

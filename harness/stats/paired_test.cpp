@@ -116,22 +116,28 @@ std::size_t PairedTest::pairs_for_verdict() const {
   return std::max(fewest_pairs, std::min(wanted, request_.criteria.max_runs / 2));
 }
 
-/// A few untraced pairs lean on what the timed ones say of the same elapsed time.
-Summary PairedTest::timed_summary_for(const Comparison& comparison, const MetricResult& result) const {
+MetricResult PairedTest::timed_twin(const Comparison& comparison, const MetricResult& result) const {
   const MetricResult* traced =
       comparison.find(result.metric.starts_with("untraced/span") ? "gpu/span" : "process/wall");
-  if (traced == nullptr || !is_untraced(result.metric) || result.changes.size() >= pairs_for_verdict()) {
+  if (traced == nullptr || !is_untraced(result.metric)) {
     return {};
   }
   MetricResult judged = *traced;
   judged.changes.clear();
+  judged.threshold = result.threshold;
   judge(judged, samples_.at(traced->metric).pairs, {pairs_for_verdict()});
-  return judged.summary;
+  return judged;
+}
+
+/// A few untraced pairs borrow the noise of the timed ones.
+Noise PairedTest::prior_for(const Comparison& comparison, const MetricResult& result) const {
+  return result.changes.size() < pairs_for_verdict() ? timed_twin(comparison, result).summary.noise : Noise{};
 }
 
 bool PairedTest::needs_more(const Comparison& comparison, const MetricResult& result) const {
-  return result.watched && !(result.only_if_clear ? has_had_enough(result, timed_summary_for(comparison, result))
-                                                  : concluded(result, request_));
+  return result.watched &&
+         !(result.only_if_clear ? has_had_enough(result, timed_twin(comparison, result), prior_for(comparison, result))
+                                : concluded(result, request_));
 }
 
 /// Timed runs come first. Then, where the probe may have distorted the elapsed time, untraced runs decide that.
@@ -201,7 +207,7 @@ Comparison PairedTest::result() const {
   Comparison comparison = judged(true);
   for (MetricResult& result : comparison.metrics) {
     if (result.only_if_clear && result.watched) {
-      conclude_if_unclear(result, timed_summary_for(comparison, result).noise);
+      conclude_if_unclear(result, prior_for(comparison, result));
     }
   }
   drop_level_wall(comparison);

@@ -44,7 +44,8 @@ class PairedTest {
   void add_pair(const probes::Metrics& base, const probes::Metrics& head);
   [[nodiscard]] std::size_t pairs_for_verdict() const;
   [[nodiscard]] Comparison judged(bool unwatched_too) const;
-  [[nodiscard]] Summary timed_summary_for(const Comparison& comparison, const MetricResult& result) const;
+  [[nodiscard]] MetricResult timed_twin(const Comparison& comparison, const MetricResult& result) const;
+  [[nodiscard]] Noise prior_for(const Comparison& comparison, const MetricResult& result) const;
   [[nodiscard]] bool needs_more(const Comparison& comparison, const MetricResult& result) const;
   [[nodiscard]] std::optional<Pass> pass_after_pair();
   void fill_steady_figures(probes::Metrics& base, probes::Metrics& head);

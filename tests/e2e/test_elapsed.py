@@ -88,11 +88,17 @@ def test_short_launches_that_agree_take_two_pairs_more(cubisect, kernel_history)
     assert cubisect.sql("SELECT count(*) FROM runs") == [(10,)]
 
 
+def test_timed_runs_that_leave_none_for_that_are_said(cubisect, kernel_history):
+    commits = kernel_history({0: PLAIN})
+    assert "raise --max-runs" in " ".join(cubisect("compare", *commits[:2], "--max-runs", "10").stdout.split())
+
+
 def test_a_wrapper_that_drops_the_stopwatch_is_said(cubisect, kernel_history):
     wrapper = ["sh", "-c", '[ -n "$CUBISECT_STOPWATCH_DIR" ] || exec "$@"', "sh"]
     commits = kernel_history({0: PLAIN, 1: PLAIN + "0"}, wrapper=wrapper)
     done = cubisect("compare", *commits[:2], status=1)
     assert "gpu/span" in done.stdout and "could not be taken without the probe" in done.stdout
+    assert "--max-runs" not in done.stdout
     assert "never loaded the stopwatch" in done.stderr and "LD_AUDIT" in done.stderr
 
 
