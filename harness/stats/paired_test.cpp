@@ -129,9 +129,11 @@ MetricResult PairedTest::timed_twin(const Comparison& comparison, const MetricRe
   return judged;
 }
 
-/// A few untraced pairs borrow the noise of the timed ones.
+/// A few untraced pairs borrow the noise of the timed ones, unless three or more show thrice its scatter.
 Noise PairedTest::prior_for(const Comparison& comparison, const MetricResult& result) const {
-  return result.changes.size() < pairs_for_verdict() ? timed_twin(comparison, result).summary.noise : Noise{};
+  const std::size_t pairs = result.changes.size();
+  const Noise timed = pairs < pairs_for_verdict() ? timed_twin(comparison, result).summary.noise : Noise{};
+  return pairs > 2 && result.summary.noise.variance > 9 * timed.variance ? Noise{} : timed;
 }
 
 bool PairedTest::needs_more(const Comparison& comparison, const MetricResult& result) const {

@@ -99,6 +99,15 @@ TEST(Elapsed, TwoLevelUntracedPairsDoNotOutvoteARiseInTheTimedOnes) {
   EXPECT_GE(compare_spans(0.05, 0.1, 20'000).counts[Change::slower], 85);
 }
 
+TEST(Elapsed, UntracedPairsThatScatterBorrowNoQuietFromTheTimedOnes) {
+  ElapsedOutcomes outcomes = compare_runs(500, 20'000, [](std::mt19937& random, Turn turn, Pass pass, int) {
+    const bool is_timed = pass == Pass::timed;
+    const double noise = std::normal_distribution(0.0, is_timed ? 0.02 : 0.15)(random);
+    return ElapsedRun{5e7, 1e8 * std::exp(noise) * (!is_timed && turn == Turn::head ? 1.25 : 1), 5e8};
+  });
+  EXPECT_GE(outcomes.counts[Change::slower], 378);
+}
+
 TEST(Elapsed, AClearRiseIsSlower) {
   for (const double launches : {50, 20'000}) {
     EXPECT_GE(compare_spans(0.01, 0.05, launches).counts[Change::slower], 98) << launches;
