@@ -130,16 +130,18 @@ MetricResult PairedTest::timed_twin(const Comparison& comparison, const MetricRe
 }
 
 /// A few untraced pairs borrow the noise of the timed ones, unless three or more show thrice its scatter.
-Noise PairedTest::prior_for(const Comparison& comparison, const MetricResult& result) const {
+Noise PairedTest::prior_for(const MetricResult& result, const MetricResult& timed) const {
   const std::size_t pairs = result.changes.size();
-  const Noise timed = pairs < pairs_for_verdict() ? timed_twin(comparison, result).summary.noise : Noise{};
-  return pairs > 2 && result.summary.noise.variance > 9 * timed.variance ? Noise{} : timed;
+  const bool scatters_more = pairs > 2 && result.summary.noise.variance > 9 * timed.summary.noise.variance;
+  return pairs >= pairs_for_verdict() || scatters_more ? Noise{} : timed.summary.noise;
 }
 
 bool PairedTest::needs_more(const Comparison& comparison, const MetricResult& result) const {
-  return result.watched &&
-         !(result.only_if_clear ? has_had_enough(result, timed_twin(comparison, result), prior_for(comparison, result))
-                                : concluded(result, request_));
+  if (!result.watched || !result.only_if_clear) {
+    return result.watched && !concluded(result, request_);
+  }
+  const MetricResult timed = timed_twin(comparison, result);
+  return !has_had_enough(result, timed, prior_for(result, timed));
 }
 
 /// Timed runs come first. Then, where the probe may have distorted the elapsed time, untraced runs decide that.
@@ -209,7 +211,7 @@ Comparison PairedTest::result() const {
   Comparison comparison = judged(true);
   for (MetricResult& result : comparison.metrics) {
     if (result.only_if_clear && result.watched) {
-      conclude_if_unclear(result, prior_for(comparison, result));
+      conclude_if_unclear(result, prior_for(result, timed_twin(comparison, result)));
     }
   }
   drop_level_wall(comparison);

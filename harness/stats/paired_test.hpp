@@ -45,7 +45,7 @@ class PairedTest {
   [[nodiscard]] std::size_t pairs_for_verdict() const;
   [[nodiscard]] Comparison judged(bool unwatched_too) const;
   [[nodiscard]] MetricResult timed_twin(const Comparison& comparison, const MetricResult& result) const;
-  [[nodiscard]] Noise prior_for(const Comparison& comparison, const MetricResult& result) const;
+  [[nodiscard]] Noise prior_for(const MetricResult& result, const MetricResult& timed) const;
   [[nodiscard]] bool needs_more(const Comparison& comparison, const MetricResult& result) const;
   [[nodiscard]] std::optional<Pass> pass_after_pair();
   void fill_steady_figures(probes::Metrics& base, probes::Metrics& head);
