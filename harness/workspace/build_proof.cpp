@@ -91,7 +91,9 @@ void BuildProof::require_own_sources(const BuildRequest& request, const BuiltSlo
 
 void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses) {
   for (const FileUse& use : BuildTrail::read(slot.folder()).uses) {
-    if (use.how == FileUse::How::written) {
+    // The archives that were linked are part of what ran.
+    if (use.how == FileUse::How::written ||
+        (use.how == FileUse::How::read && use.path.ends_with(".a") && is_outside(use))) {
       uses.push_back({use.how, use.path});
     }
   }

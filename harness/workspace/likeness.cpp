@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/process/files.hpp"
 #include "probes/trace/elf_file.hpp"
@@ -62,6 +63,21 @@ void add_lineage(Lineage& lineage, std::string_view elf) {
   });
 }
 
+/// Those of an archive. Any other file is its own only member.
+std::vector<std::string_view> members_of(std::string_view bytes) {
+  if (!bytes.starts_with(ARMAG)) {
+    return {bytes};
+  }
+  std::vector<std::string_view> members;
+  for (std::size_t at = SARMAG; at + sizeof(ar_hdr) < bytes.size();) {
+    const std::string digits(bytes.substr(at + offsetof(ar_hdr, ar_size), sizeof(ar_hdr::ar_size)));
+    const std::size_t length = std::min<std::size_t>(std::strtoul(digits.c_str(), nullptr, 10), bytes.size());
+    members.push_back(bytes.substr(at + sizeof(ar_hdr), length));
+    at += sizeof(ar_hdr) + length + (length % 2);
+  }
+  return members;
+}
+
 /// An archive's first member, `/`, has a big-endian count, an offset for each symbol, and then their names.
 std::set<std::string> indexed_symbols(std::string_view archive) {
   constexpr std::size_t index_start = 68;
@@ -107,15 +123,9 @@ std::set<std::string> names_in_code(std::string_view text) {
 
 Lineage lineage_of(const std::filesystem::path& binary) {
   const probes::MappedFile file(binary);
-  const std::string_view bytes = file.bytes();
-  const std::size_t size = bytes.size();
   Lineage lineage;
-  add_lineage(lineage, bytes);
-  for (std::size_t at = SARMAG; bytes.starts_with(ARMAG) && at + sizeof(ar_hdr) < size;) {
-    const std::string digits(bytes.substr(at + offsetof(ar_hdr, ar_size), sizeof(ar_hdr::ar_size)));
-    const std::size_t length = std::min<std::size_t>(std::strtoul(digits.c_str(), nullptr, 10), size);
-    add_lineage(lineage, bytes.substr(at + sizeof(ar_hdr), length));
-    at += sizeof(ar_hdr) + length + (length % 2);
+  for (const std::string_view member : members_of(file.bytes())) {
+    add_lineage(lineage, member);
   }
   // The start-up code, and CUDA's static runtime.
   static const RE2 toolchain(
@@ -124,6 +134,20 @@ Lineage lineage_of(const std::filesystem::path& binary) {
   std::erase_if(lineage.functions, is_toolchains);
   std::erase_if(lineage.files, is_toolchains);
   return lineage;
+}
+
+std::set<std::string> functions_in_library(const std::filesystem::path& library) {
+  std::set<std::string> names;
+  const auto add = [&](const Elf64_Sym& symbol, std::string_view name, const auto&) {
+    if (symbol.st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) && ELF64_ST_VISIBILITY(symbol.st_other) != STV_HIDDEN) {
+      add_symbol(names, name);
+    }
+  };
+  const probes::MappedFile file(library);
+  for (const std::string_view member : members_of(file.bytes())) {
+    probes::for_each_symbol(member, file.bytes().starts_with(ARMAG) ? SHT_SYMTAB : SHT_DYNSYM, add);
+  }
+  return names;
 }
 
 std::set<std::string> texts_in_program(const std::filesystem::path& program) {
@@ -150,9 +174,13 @@ bool look_alike(const std::filesystem::path& one, const std::filesystem::path& o
   return mostly_agree(telling_names(one), telling_names(other));
 }
 
-bool mostly_agree(const std::set<std::string>& ones, const std::set<std::string>& others) {
-  const auto shared = static_cast<std::size_t>(
+std::size_t count_shared(const std::set<std::string>& ones, const std::set<std::string>& others) {
+  return static_cast<std::size_t>(
       std::ranges::count_if(ones, [&](const std::string& name) { return others.contains(name); }));
+}
+
+bool mostly_agree(const std::set<std::string>& ones, const std::set<std::string>& others) {
+  const std::size_t shared = count_shared(ones, others);
   // One may have grown, but a few common words in a large file say nothing.
   return 2 * shared > std::min(ones.size(), others.size()) && 10 * shared >= std::max(ones.size(), others.size());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -11,11 +12,15 @@ namespace cubisect::workspace {
 /// Libraries are compared by the symbols that they define, and any other file by the names in its code.
 [[nodiscard]] bool look_alike(const std::filesystem::path& one, const std::filesystem::path& other);
 
+[[nodiscard]] std::size_t count_shared(const std::set<std::string>& ones, const std::set<std::string>& others);
 [[nodiscard]] bool mostly_agree(const std::set<std::string>& ones, const std::set<std::string>& others);
 
 /// Its string constants, which outlast stripping. Of a CUDA program only the kernels' names, as most of the rest are
 /// the runtime's. Empty for a script.
 [[nodiscard]] std::set<std::string> texts_in_program(const std::filesystem::path& program);
+
+/// Those that it exports, which outlast stripping. Not templates and inline functions, which any library may hold.
+[[nodiscard]] std::set<std::string> functions_in_library(const std::filesystem::path& library);
 
 /// The identifiers, outside comments and directives.
 [[nodiscard]] std::set<std::string> names_in_code(std::string_view text);

@@ -14,6 +14,7 @@
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/likeness.hpp"
+#include "harness/workspace/stripped_copies.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -75,7 +76,9 @@ class StandInSearch {
       }
     }
     if (!in_build_) {
-      look_at_programs();
+      for (const Stray& copy : find_stripped_copies(uses_, folder_)) {
+        found_.push_back({.stray = copy, .is_rewritten = has(FileUse::How::written, copy.used)});
+      }
     }
     return std::move(found_);
   }
@@ -135,37 +138,6 @@ class StandInSearch {
       name = folder.filename() / name;
     }
     return false;
-  }
-
-  /// Where a run starts none of the slot's programs, texts tell whether it started a copy of one, even a stripped one.
-  void look_at_programs() {
-    std::vector<fs::path> programs;
-    for (const FileUse& use : uses_) {
-      if (use.how != FileUse::How::loaded || !is_program(use.path)) {
-        continue;
-      }
-      if (lies_in(use.path, folder_.native())) {
-        return;
-      }
-      programs.emplace_back(use.path);
-    }
-    std::map<fs::path, std::set<std::string>> own_texts;
-    for (const fs::path& own : programs_in_slot(folder_)) {
-      if (std::set<std::string> texts = texts_in_program(own); !texts.empty()) {
-        own_texts.emplace(own, std::move(texts));
-      }
-    }
-    if (own_texts.empty()) {
-      return;
-    }
-    for (const fs::path& path : programs) {
-      const std::set<std::string> used_texts = texts_in_program(path);
-      for (const auto& [own, texts] : own_texts) {
-        if (mostly_agree(texts, used_texts)) {
-          found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
-        }
-      }
-    }
   }
 
   [[nodiscard]] bool is_passed_over(const fs::path& own, const std::string& used) {

@@ -238,15 +238,16 @@ bool is_program(const fs::path& path) {
          ::access(path.c_str(), X_OK) == 0 && is_file(path);
 }
 
-std::vector<fs::path> programs_in_slot(const fs::path& slot) {
-  std::vector<fs::path> programs;
+Binaries binaries_in_slot(const fs::path& slot) {
+  Binaries binaries;
   for_each_in_slot(slot, [&](const fs::path& path) {
-    // A link may lead to the very program that is in doubt.
-    if (std::error_code gone; is_program(path) && !fs::is_symlink(path, gone)) {
-      programs.push_back(path);
+    const bool is_library = !library_name(path).empty();
+    // A link may lead to the very file that is in doubt.
+    if (std::error_code gone; (is_library || is_program(path)) && !fs::is_symlink(path, gone)) {
+      (is_library ? binaries.libraries : binaries.programs).push_back(path);
     }
   });
-  return programs;
+  return binaries;
 }
 
 std::vector<Stray> find_strays(const process::FileUses& uses, const fs::path& slot, const git::Repository& repository) {

@@ -56,7 +56,12 @@ using FilesByName = std::map<std::string, std::vector<std::filesystem::path>>;
 /// whole installation of other people's software.
 [[nodiscard]] FilesByName find_in_slot(const std::filesystem::path& slot, const std::set<std::string>& names);
 
-[[nodiscard]] std::vector<std::filesystem::path> programs_in_slot(const std::filesystem::path& slot);
+struct Binaries {
+  std::vector<std::filesystem::path> programs;
+  std::vector<std::filesystem::path> libraries;
+};
+
+[[nodiscard]] Binaries binaries_in_slot(const std::filesystem::path& slot);
 
 /// The slot's files of that name.
 [[nodiscard]] std::vector<std::filesystem::path> namesakes(const std::filesystem::path& slot, const std::string& name);

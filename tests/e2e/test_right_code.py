@@ -257,6 +257,44 @@ def test_so_is_a_stripped_copy_of_the_slots_program(repo, cubisect, installed, s
     assert compared(cubisect, *commits, status=0, env=env) == (200, 200)
 
 
+def renamed_library(kind):
+    """Builds cost.c as `libcost_d`, the name of a debug build."""
+    if kind == "so":
+        return 'cc -shared -fPIC cost.c -o "$0/libcost_d.so" && '
+    return 'cc -c cost.c -o "$0/cost.o" && ar rcsD "$0/libcost_d.a" "$0/cost.o" && '
+
+
+@pytest.mark.parametrize(("own", "used"), [("so", "libcost.so"), ("a", "libcost.so"), ("a", "libcost.a")])
+def test_so_is_a_stripped_copy_of_its_library_under_another_name(repo, cubisect, library, installed, own, used):
+    install_library(installed / used)
+    subprocess.run(["strip", "--strip-unneeded", installed / used], check=True)
+    env = {"LIBRARY_PATH": installed, "LD_LIBRARY_PATH": installed}
+    build = renamed_library(own) + f'cc main.c -l:{used} -o "$0/main"'
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
+    assert f"used {installed}/{used}" in cubisect("compare", *library, status=2, env=env).stderr
+    assert not failures(cubisect)
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM, inputs={"meant": str(installed)}))
+    assert compared(cubisect, *library, status=0, env=env) == (7, 7)
+
+
+@pytest.mark.parametrize("own", ["so", "a"])
+def test_a_reference_library_may_run_beside_the_slots(repo, cubisect, library, installed, own):
+    subprocess.run(["strip", installed / "libcost.so"], check=True)
+    link = 'cc main.c -L"$0" -Wl,-rpath,"$0" -lcost_d -o "$0/main" && cc main.c -lcost -o "$0/reference"'
+    repo.recipe(shell_recipe(renamed_library(own) + link, benchmarks=shell_run('"$0/reference" >&-; "$0/main"')))
+    assert compared(cubisect, *library, env={"LIBRARY_PATH": installed, "LD_LIBRARY_PATH": installed}) == (100, 200)
+
+
+def test_an_unused_library_that_holds_the_cpp_runtime_is_no_copy_of_that(repo, cubisect):
+    plugin = '#include <iostream>\n#include <fstream>\nvoid plugin() { std::ofstream("log") << @; std::cout << @; }'
+    commits = commits_of(
+        repo, {"plugin.cpp": plugin, "main.cpp": '#include <iostream>\nint main() { std::cout << "cost 7"; }'}
+    )
+    build = 'c++ -shared -fPIC -static-libstdc++ plugin.cpp -o "$0/libplugin.so" && c++ main.cpp -o "$0/main"'
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
+    assert compared(cubisect, *commits, status=0) == (7, 7)
+
+
 def test_another_projects_stripped_program_stops_nothing(repo, cubisect, installed):
     code = b'#include <stdio.h>\nint main(void) { puts("reference cost 7"); }'
     subprocess.run(["cc", "-s", "-xc", "-", "-o", installed / "reference"], input=code, check=True)
