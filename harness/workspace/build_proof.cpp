@@ -91,9 +91,10 @@ void BuildProof::require_own_sources(const BuildRequest& request, const BuiltSlo
 
 void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses) {
   for (const FileUse& use : BuildTrail::read(slot.folder()).uses) {
-    // The archives that were linked are part of what ran.
-    if (use.how == FileUse::How::written ||
-        (use.how == FileUse::How::read && use.path.ends_with(".a") && is_outside(use))) {
+    // What the build linked or copied is part of what ran.
+    const bool took_binary =
+        use.how == FileUse::How::read && is_outside(use) && (is_library(use.path) || is_program(use.path));
+    if (use.how == FileUse::How::written || took_binary) {
       uses.push_back({use.how, use.path});
     }
   }

@@ -139,14 +139,22 @@ Lineage lineage_of(const std::filesystem::path& binary) {
 std::set<std::string> functions_in_library(const std::filesystem::path& library) {
   std::set<std::string> names;
   const auto add = [&](const Elf64_Sym& symbol, std::string_view name, const auto&) {
-    if (symbol.st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) && ELF64_ST_VISIBILITY(symbol.st_other) != STV_HIDDEN) {
+    if (symbol.st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC)) {
       add_symbol(names, name);
     }
   };
   const probes::MappedFile file(library);
+  const bool is_archive = library.extension() == ".a";
   for (const std::string_view member : members_of(file.bytes())) {
-    probes::for_each_symbol(member, file.bytes().starts_with(ARMAG) ? SHT_SYMTAB : SHT_DYNSYM, add);
+    probes::for_each_symbol(member, is_archive ? SHT_SYMTAB : SHT_DYNSYM, add);
   }
+  // With link-time optimisation, and in a thin archive, only the index has them.
+  if (is_archive && names.empty()) {
+    names = telling_names(library);
+  }
+  // The C++ runtime may be linked in, and any two Python extensions of one name have the same entry.
+  static const RE2 common(R"(^(PyInit_|_Z([A-Zt]*?(S[abdiost]|__)|[nd][awl])))");
+  std::erase_if(names, [](const std::string& name) { return RE2::PartialMatch(name, common); });
   return names;
 }
 

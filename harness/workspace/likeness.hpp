@@ -19,7 +19,7 @@ namespace cubisect::workspace {
 /// the runtime's. Empty for a script.
 [[nodiscard]] std::set<std::string> texts_in_program(const std::filesystem::path& program);
 
-/// Those that it exports, which outlast stripping. Not templates and inline functions, which any library may hold.
+/// Its global ones, which outlast stripping. Not templates and inline functions, which any library may hold.
 [[nodiscard]] std::set<std::string> functions_in_library(const std::filesystem::path& library);
 
 /// The identifiers, outside comments and directives.

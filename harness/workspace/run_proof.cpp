@@ -27,8 +27,10 @@ using process::FileUse;
 using process::lies_in;
 
 Error refusal(const Stray& stray, const BuildRequest& request) {
+  // Python's extensions have a tag, as in `fit.abi3.so`.
+  const bool is_plugin = is_library(stray.used) && !stray.used.stem().has_extension();
   const char* remedy =
-      stray.kind == Stray::StrayKind::library
+      stray.kind == Stray::StrayKind::library || is_plugin
           ? "it is found by an RPATH, its full path or its version: have the build link its own, or move that copy away"
       : stray.kind == Stray::StrayKind::module
           ? "start Python without -I, -E and -S, and run scripts from {source}; or name that file in the recipe"

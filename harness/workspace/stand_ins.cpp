@@ -13,8 +13,8 @@
 #include "flags/dependency.hpp"
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
+#include "harness/workspace/binary_copies.hpp"
 #include "harness/workspace/likeness.hpp"
-#include "harness/workspace/stripped_copies.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -51,10 +51,18 @@ class StandInSearch {
         copies_.insert(use.path);
       }
       if (may_be_binary(use)) {
-        Lineage& lineage = binaries_[use.path] = lineage_of(use.path);
-        std::erase_if(lineage.files, [](const std::string& name) { return !is_source_code(name); });
-        names.insert(lineage.files.begin(), lineage.files.end());
+        binaries_[use.path] = lineage_of(use.path);
       }
+    }
+    if (!in_build_) {
+      origins_ = find_origins(uses, folder_);
+    }
+    for (const auto& [copy, origin] : origins_) {
+      binaries_[origin] = lineage_of(origin);
+    }
+    for (auto& [path, lineage] : binaries_) {
+      std::erase_if(lineage.files, [](const std::string& name) { return !is_source_code(name); });
+      names.insert(lineage.files.begin(), lineage.files.end());
     }
     namesakes_ = find_in_slot(folder_, names);
   }
@@ -69,14 +77,14 @@ class StandInSearch {
     }
     for (const auto& [path, lineage] : binaries_) {
       // The run is given the slot's library or program of that name, whichever a build loaded to list its tests.
-      if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty()) {
+      if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty() || was_copied(path)) {
         for (const fs::path& own : with_headers(sources_of(path, lineage))) {
           found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
         }
       }
     }
     if (!in_build_) {
-      for (const Stray& copy : find_stripped_copies(uses_, folder_)) {
+      for (const Stray& copy : find_binary_copies(uses_, origins_, folder_)) {
         found_.push_back({.stray = copy, .is_rewritten = has(FileUse::How::written, copy.used)});
       }
     }
@@ -86,6 +94,10 @@ class StandInSearch {
  private:
   [[nodiscard]] bool has(FileUse::How how, const std::string& path) const {
     return std::ranges::binary_search(uses_, FileUse{how, path});
+  }
+
+  [[nodiscard]] bool was_copied(const std::string& path) const {
+    return std::ranges::any_of(origins_, [&](const auto& copy) { return copy.second == path; });
   }
 
   [[nodiscard]] bool may_be_copy(const FileUse& use) const {
@@ -234,6 +246,7 @@ class StandInSearch {
   std::vector<fs::path> found_folders_;  ///< Of the source. A compiler looks at each folder that it is to search.
   std::set<std::string> copies_;
   std::map<std::string, Lineage> binaries_;
+  Origins origins_;
   FilesByName namesakes_;
   std::vector<StandIn> found_;
 };

@@ -31,8 +31,8 @@ constexpr std::uintmax_t largest_compared = 256U << 20U;
 std::string soname_of(const std::string& name) {
   static const RE2 library(R"((lib.*\.so(?:\.\d+)?)(?:\.\d+)*)");
   std::string soname;
-  const bool is_library = name.starts_with("lib") && RE2::FullMatch(name, library, &soname);
-  return is_library && name.find(".cpython-") == std::string::npos ? soname : "";
+  const bool matches = name.starts_with("lib") && RE2::FullMatch(name, library, &soname);
+  return matches && name.find(".cpython-") == std::string::npos ? soname : "";
 }
 
 /// The source of what Python imported, also where it read only the compiled copy. Empty for any other file.
@@ -171,10 +171,10 @@ class StraySearch {
   }
 
   [[nodiscard]] std::optional<Stray> look_at_file(const fs::path& path, bool is_code) {
-    const bool is_library = is_code && !soname_of(path.filename()).empty();
-    const auto kind = is_library ? Stray::StrayKind::library
-                      : is_code  ? Stray::StrayKind::program
-                                 : Stray::StrayKind::file;
+    const bool is_shared = is_code && !soname_of(path.filename()).empty();
+    const auto kind = is_shared ? Stray::StrayKind::library
+                      : is_code ? Stray::StrayKind::program
+                                : Stray::StrayKind::file;
     if (const fs::path own = counterpart(path, slot_, checkout_); is_file(own)) {
       return have_same_content(path, own) ? std::nullopt : std::optional(Stray{kind, path, own});
     }
@@ -187,9 +187,9 @@ class StraySearch {
     }
     const bool of_system = process::is_system_file(path.native());
     const auto own = std::ranges::find_if(candidates, [&](const fs::path& candidate) {
-      return is_library ? !of_system || was_built(candidate)
-                        : is_code && was_built(candidate) && ::access(candidate.c_str(), X_OK) == 0 &&
-                              !(of_system && ran_own_program_);
+      return is_shared ? !of_system || was_built(candidate)
+                       : is_code && was_built(candidate) && ::access(candidate.c_str(), X_OK) == 0 &&
+                             !(of_system && ran_own_program_);
     });
     if (own != candidates.end()) {
       return Stray{kind, path, *own};
@@ -233,18 +233,21 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, unreadable);
 }
 
+bool is_library(const fs::path& path) {
+  return path.extension() == ".so" || path.extension() == ".a" ||
+         path.filename().native().find(".so.") != std::string::npos;
+}
+
 bool is_program(const fs::path& path) {
-  return path.extension() != ".so" && path.filename().native().find(".so.") == std::string::npos &&
-         ::access(path.c_str(), X_OK) == 0 && is_file(path);
+  return !is_library(path) && ::access(path.c_str(), X_OK) == 0 && is_file(path);
 }
 
 Binaries binaries_in_slot(const fs::path& slot) {
   Binaries binaries;
   for_each_in_slot(slot, [&](const fs::path& path) {
-    const bool is_library = !library_name(path).empty();
     // A link may lead to the very file that is in doubt.
-    if (std::error_code gone; (is_library || is_program(path)) && !fs::is_symlink(path, gone)) {
-      (is_library ? binaries.libraries : binaries.programs).push_back(path);
+    if (std::error_code gone; (is_library(path) || is_program(path)) && !fs::is_symlink(path, gone)) {
+      (is_library(path) ? binaries.libraries : binaries.programs).push_back(path);
     }
   });
   return binaries;
@@ -285,8 +288,8 @@ std::string library_name(const fs::path& path) {
   static const RE2 library(R"((lib.*?)(?:-\d[\d.]*)?\.(?:a|so(?:\.\d+)*))");
   const std::string name = path.filename();
   std::string stem;
-  const bool is_library = name.starts_with("lib") && RE2::FullMatch(name, library, &stem);
-  return is_library && name.find(".cpython-") == std::string::npos ? stem + ".so" : "";
+  const bool matches = name.starts_with("lib") && RE2::FullMatch(name, library, &stem);
+  return matches && name.find(".cpython-") == std::string::npos ? stem + ".so" : "";
 }
 
 std::string lookup_name(const fs::path& path) {

@@ -30,6 +30,8 @@ struct Stray {
 
 /// False also where that cannot be learnt.
 [[nodiscard]] bool is_file(const std::filesystem::path& path);
+/// By its name: a shared library, a plugin or an archive.
+[[nodiscard]] bool is_library(const std::filesystem::path& path);
 /// An executable file that is no shared library.
 [[nodiscard]] bool is_program(const std::filesystem::path& path);
 

@@ -257,19 +257,31 @@ def test_so_is_a_stripped_copy_of_the_slots_program(repo, cubisect, installed, s
     assert compared(cubisect, *commits, status=0, env=env) == (200, 200)
 
 
-def renamed_library(kind):
-    """Builds cost.c as `libcost_d`, the name of a debug build."""
-    if kind == "so":
-        return 'cc -shared -fPIC cost.c -o "$0/libcost_d.so" && '
-    return 'cc -c cost.c -o "$0/cost.o" && ar rcsD "$0/libcost_d.a" "$0/cost.o" && '
+SHARED = 'cc -shared -fPIC cost.c -o "$0/%s"'
+STATIC = 'cc %s -c cost.c -o "$0/cost.o" && gcc-ar rcsD "$0/libcost_d.a" "$0/cost.o"'
 
 
-@pytest.mark.parametrize(("own", "used"), [("so", "libcost.so"), ("a", "libcost.so"), ("a", "libcost.a")])
+def install_stripped(path):
+    install_library(path)
+    subprocess.run(["strip", "--strip-unneeded", path], check=True)
+    return {"LIBRARY_PATH": path.parent, "LD_LIBRARY_PATH": path.parent, "OUT": path.parent}
+
+
+@pytest.mark.parametrize(
+    ("own", "used"),
+    [
+        (SHARED % "libcost_d.so", "libcost.so"),
+        (SHARED % "libcost_d.so", "libcost.a"),
+        (SHARED % "cost_d.so", "cost.so"),
+        (STATIC % "", "libcost.a"),
+        (STATIC % "-flto", "libcost.so"),
+        (STATIC % "-fvisibility=hidden", "libcost.so"),
+    ],
+    ids=["shared", "an installed archive", "a plugin", "archives", "link-time optimisation", "hidden"],
+)
 def test_so_is_a_stripped_copy_of_its_library_under_another_name(repo, cubisect, library, installed, own, used):
-    install_library(installed / used)
-    subprocess.run(["strip", "--strip-unneeded", installed / used], check=True)
-    env = {"LIBRARY_PATH": installed, "LD_LIBRARY_PATH": installed}
-    build = renamed_library(own) + f'cc main.c -l:{used} -o "$0/main"'
+    env = install_stripped(installed / used)
+    build = f'{own} && cc main.c -l:{used} -o "$0/main"'
     repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
     assert f"used {installed}/{used}" in cubisect("compare", *library, status=2, env=env).stderr
     assert not failures(cubisect)
@@ -277,22 +289,43 @@ def test_so_is_a_stripped_copy_of_its_library_under_another_name(repo, cubisect,
     assert compared(cubisect, *library, status=0, env=env) == (7, 7)
 
 
-@pytest.mark.parametrize("own", ["so", "a"])
-def test_a_reference_library_may_run_beside_the_slots(repo, cubisect, library, installed, own):
-    subprocess.run(["strip", installed / "libcost.so"], check=True)
-    link = 'cc main.c -L"$0" -Wl,-rpath,"$0" -lcost_d -o "$0/main" && cc main.c -lcost -o "$0/reference"'
-    repo.recipe(shell_recipe(renamed_library(own) + link, benchmarks=shell_run('"$0/reference" >&-; "$0/main"')))
-    assert compared(cubisect, *library, env={"LIBRARY_PATH": installed, "LD_LIBRARY_PATH": installed}) == (100, 200)
+def test_also_where_a_self_test_uses_the_slots(repo, cubisect, library, installed):
+    env = install_stripped(installed / "libcost.so")
+    link = ' && cc main.c "$0/libcost_d.so" -o "$0/check" && cc main.c -lcost -o "$0/main"'
+    repo.recipe(shell_recipe(SHARED % "libcost_d.so" + link, benchmarks=shell_run('"$0/check" >&-; "$0/main"')))
+    assert f"used {installed}/libcost.so" in cubisect("compare", *library, status=2, env=env).stderr
 
 
-def test_an_unused_library_that_holds_the_cpp_runtime_is_no_copy_of_that(repo, cubisect):
-    plugin = '#include <iostream>\n#include <fstream>\nvoid plugin() { std::ofstream("log") << @; std::cout << @; }'
-    commits = commits_of(
-        repo, {"plugin.cpp": plugin, "main.cpp": '#include <iostream>\nint main() { std::cout << "cost 7"; }'}
+@pytest.mark.parametrize("own", [SHARED % "libcost.so", "true"], ids=["stripped", "with none of its own"])
+def test_so_is_an_installed_library_that_the_build_copies_into_the_slot(repo, cubisect, library, installed, own):
+    if own == "true":
+        subprocess.run(["cc", "-shared", "-fPIC", "cost.c", "-o", installed / "libcost.so"], cwd=repo.path, check=True)
+    else:
+        install_stripped(installed / "libcost.so")
+    stage = ' && mkdir -p "$0/lib" && cp "$OUT"/*.so "$0/lib" && cc main.c "$0/lib/libcost.so" -o "$0/main"'
+    repo.recipe(shell_recipe(own + stage, benchmarks=shell_run('LD_LIBRARY_PATH="$0/lib" "$0/main"')))
+    assert f"used {installed}/libcost.so" in cubisect("compare", *library, status=2, env={"OUT": installed}).stderr
+
+
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [("libcost.so", "librival.so"), ("libcost_mock.so", "libcost.so")],
+    ids=["a rival", "a mock's original"],
+)
+def test_another_library_may_have_the_functions_of_an_unused_one(repo, cubisect, library, installed, own, other):
+    env = install_stripped(installed / other)
+    link = f' && cc -s main.c cost.c -o "$0/main" && cc main.c -l:{other} -o "$0/reference"'
+    repo.recipe(shell_recipe(SHARED % own + link, benchmarks=shell_run('"$0/reference" >&-; "$0/main"')))
+    assert compared(cubisect, *library, env=env) == (100, 200)
+
+
+def test_a_tool_may_load_the_installed_version_of_an_archive_that_ran(repo, cubisect, library, installed):
+    env = install_stripped(installed / "libcost.so")
+    subprocess.run(
+        ["cc", "main.c", installed / "libcost.so", "-o", installed / "tool", "-s"], cwd=repo.path, check=True
     )
-    build = 'c++ -shared -fPIC -static-libstdc++ plugin.cpp -o "$0/libplugin.so" && c++ main.cpp -o "$0/main"'
-    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
-    assert compared(cubisect, *commits, status=0) == (7, 7)
+    repo.recipe(shell_recipe(ARCHIVE + '"$0/libcost.a"', benchmarks=shell_run('"$OUT/tool" >&-; "$0/main"')))
+    assert compared(cubisect, *library, env=env) == (100, 200)
 
 
 def test_another_projects_stripped_program_stops_nothing(repo, cubisect, installed):
