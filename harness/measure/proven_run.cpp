@@ -81,10 +81,14 @@ RunResult Runner::proven_run(const Ready& ready, RunSetting setting, Pass pass) 
     }
     return proven_run(ready, std::get<RunSetting>(std::move(again)), pass);
   }
+  if (const auto& stray = proof.redirected(); stray && !std::exchange(told_of_redirection_, true)) {
+    progress_.note(fmt::format("note: each commit runs its own {} in place of {}",
+                               stray->own.lexically_relative(ready.slot.folder()).string(), stray->used.string()));
+  }
   if (proof.is_partial() && !benchmark.only_reads() && !std::exchange(told_of_partial_proof_, true)) {
     progress_.note(
-        "note: cannot see all the files that the benchmark uses, as it runs a static program or a container; that "
-        "each side runs its own commit's code is not proven");
+        "note: cannot see all the files that the benchmark uses, as it runs a static program or a container, or resets "
+        "LD_PRELOAD; that each side runs its own commit's code is not proven");
   }
   if (run != nullptr) {
     run->profile.environment.insert(proof.environment().begin(), proof.environment().end());

@@ -64,6 +64,7 @@ class Runner {
   std::map<std::string, std::map<std::string, workspace::RunProof>> proofs_;  ///< Likewise by slot and Plan.
   std::map<std::string, std::set<std::string>> cards_used_;                   ///< UUIDs, by Plan.
   workspace::BuildProof build_proof_;
+  bool told_of_redirection_ = false;
   bool told_of_partial_proof_ = false;
   std::string last_build_;
   bool card_stays_busy_ = false;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -19,8 +21,9 @@ namespace fs = std::filesystem;
 using process::FileUse;
 using process::lies_in;
 
-/// As `libfit_d.so` and `libfit.a` are. Equal functions alone are also those of a rival, or of any two plugins.
-bool are_named_alike(const fs::path& own, const fs::path& used) {
+/// What one's name adds to the other's, such as `d` for `libfit_d.so` and `libfit.a`, if it does. Equal functions alone
+/// are also those of a rival, or of any two plugins.
+std::optional<std::string> postfix_between(const fs::path& own, const fs::path& used) {
   const auto stem_of = [](const fs::path& library) {
     static const RE2 rest(R"(^lib|\..*|[-_\d])");
     std::string stem = library.filename();
@@ -28,10 +31,12 @@ bool are_named_alike(const fs::path& own, const fs::path& used) {
     return stem;
   };
   static const RE2 pretence("(?i)mock|stub|fake|dummy");
-  const std::string one = stem_of(own);
-  const std::string other = stem_of(used);
-  return one == other || (std::min(one.size(), other.size()) > 2 && !RE2::PartialMatch(one, pretence) &&
-                          (one.starts_with(other) || other.starts_with(one)));
+  const auto [shorter, longer] = std::minmax({stem_of(own), stem_of(used)});
+  if (!longer.starts_with(shorter) || (shorter.size() < 3 && shorter != longer)) {
+    return std::nullopt;
+  }
+  const std::string postfix = longer.substr(shorter.size());
+  return RE2::PartialMatch(postfix, pretence) ? std::nullopt : std::optional(postfix);
 }
 
 class CopySearch {
@@ -44,7 +49,12 @@ class CopySearch {
       if ((use.how != FileUse::How::loaded && !is_linked) || lies_in(use.path, ours)) {
         continue;
       }
-      const fs::path path = origins.contains(use.path) ? origins.at(use.path) : fs::path(use.path);
+      const fs::path origin = lies_in(use.path, slot_.native()) ? origins.of(use.path) : fs::path();
+      const fs::path path = origin.empty() ? fs::path(use.path) : origin;
+      if (!origin.empty()) {
+        std::erase(own_.libraries, use.path);
+        std::erase(own_.programs, use.path);
+      }
       if (lies_in(path.native(), slot_.native())) {
         loaded_own_.insert(path);
       } else if (is_library(path)) {
@@ -89,12 +99,13 @@ class CopySearch {
   void look_at_library(const fs::path& used) {
     std::vector<Stray> copies;
     for (const fs::path& own : own_.libraries) {
-      if (!are_named_alike(own, used) || is_carried(own, slot_) ||
-          !mostly_agree(functions_in_library(own), functions_in_library(used))) {
+      const std::optional<std::string> postfix = postfix_between(own, used);
+      if (!postfix || is_carried(own, slot_) || !mostly_agree(functions_in_library(own), functions_in_library(used))) {
         continue;
       }
-      // Beside the slot's own, such a library serves some tool.
-      if ((process::is_system_file(used.native()) || lookup_name(own) == lookup_name(used)) && was_used(own)) {
+      // Beside the slot's own, the other is a sibling or serves some tool, unless it is just another kind of build.
+      static const RE2 kind_of_build("(?i)d|g|dbg|debug|release|static|shared");
+      if ((process::is_system_file(used.native()) || !RE2::FullMatch(*postfix, kind_of_build)) && was_used(own)) {
         return;
       }
       copies.push_back({.used = used, .own = own});
@@ -120,28 +131,6 @@ class CopySearch {
 };
 
 }  // namespace
-
-Origins find_origins(const process::FileUses& uses, const fs::path& slot) {
-  FilesByName outside;
-  for (const FileUse& use : uses) {
-    if (use.how == FileUse::How::read && !lies_in(use.path, slot.native()) &&
-        !std::ranges::binary_search(uses, FileUse{FileUse::How::written, use.path})) {
-      outside[lookup_name(use.path)].emplace_back(use.path);
-    }
-  }
-  Origins origins;
-  for (const FileUse& use : uses) {
-    if (use.how != FileUse::How::loaded || !lies_in(use.path, slot.native())) {
-      continue;
-    }
-    for (const fs::path& namesake : outside[lookup_name(use.path)]) {
-      if (have_same_content(use.path, namesake)) {
-        origins.emplace(use.path, namesake);
-      }
-    }
-  }
-  return origins;
-}
 
 std::vector<Stray> find_binary_copies(const process::FileUses& uses, const Origins& origins, const fs::path& slot) {
   return CopySearch(uses, origins, slot).run();

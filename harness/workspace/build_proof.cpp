@@ -91,10 +91,9 @@ void BuildProof::require_own_sources(const BuildRequest& request, const BuiltSlo
 
 void BuildProof::require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses) {
   for (const FileUse& use : BuildTrail::read(slot.folder()).uses) {
-    // What the build linked or copied is part of what ran.
-    const bool took_binary =
-        use.how == FileUse::How::read && is_outside(use) && (is_library(use.path) || is_program(use.path));
-    if (use.how == FileUse::How::written || took_binary) {
+    // The archives that were linked are part of what ran.
+    const bool is_linked = use.how == FileUse::How::read && is_outside(use) && use.path.ends_with(".a");
+    if (use.how == FileUse::How::written || is_linked) {
       uses.push_back({use.how, use.path});
     }
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -103,7 +104,32 @@ std::set<std::string> telling_names(const std::filesystem::path& file) {
                                                                               : names_in_code(bytes);
 }
 
+/// The sections of instructions and data, by name.
+std::map<std::string_view, std::string_view> code_of(std::string_view bytes) {
+  std::map<std::string_view, std::string_view> code;
+  try {
+    if (bytes.starts_with(ELFMAG)) {
+      const probes::ElfFile elf(bytes, SHT_NULL);
+      for (const Elf64_Shdr& section : elf.sections()) {
+        if (section.sh_type == SHT_PROGBITS && (section.sh_flags & SHF_ALLOC) != 0) {
+          code[elf.name_of(section)] = elf.content(section);
+        }
+      }
+    }
+  } catch (const std::out_of_range&) {
+    return {};
+  }
+  return code;
+}
+
 }  // namespace
+
+bool have_same_code(const std::filesystem::path& one, const std::filesystem::path& other) {
+  const probes::MappedFile first(one);
+  const probes::MappedFile second(other);
+  const auto code = code_of(first.bytes());
+  return !code.empty() && code == code_of(second.bytes());
+}
 
 std::set<std::string> names_in_code(std::string_view text) {
   // Comments, directives, keywords and what `configure` defines are passed over: files that have nothing else in common

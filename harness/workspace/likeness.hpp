@@ -15,6 +15,9 @@ namespace cubisect::workspace {
 [[nodiscard]] std::size_t count_shared(const std::set<std::string>& ones, const std::set<std::string>& others);
 [[nodiscard]] bool mostly_agree(const std::set<std::string>& ones, const std::set<std::string>& others);
 
+/// Of two programs or shared libraries, which stripping or another RPATH leaves equal. False for any other file.
+[[nodiscard]] bool have_same_code(const std::filesystem::path& one, const std::filesystem::path& other);
+
 /// Its string constants, which outlast stripping. Of a CUDA program only the kernels' names, as most of the rest are
 /// the runtime's. Empty for a script.
 [[nodiscard]] std::set<std::string> texts_in_program(const std::filesystem::path& program);

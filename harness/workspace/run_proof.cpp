@@ -146,7 +146,14 @@ bool RunProof::accepts(const BuildRequest& request, const BuiltSlot& slot, Build
     const NamedFiles named({request.plan.benchmark.step}, request.plan.inputs, slot.places, slot.repository->root());
     std::erase_if(strays, [&](const Stray& stray) { return named.is_meant(stray); });
   }
-  if (std::ranges::count_if(strays, [&](const Stray& stray) { return redirect(stray, folder); }) > 0) {
+  bool is_bent = false;
+  for (const Stray& stray : strays) {
+    if (redirect(stray, folder)) {
+      is_bent = true;
+      redirected_ = redirected_.value_or(stray);
+    }
+  }
+  if (is_bent) {
     return false;
   }
   for (const Stray& stray : strays) {

@@ -27,6 +27,8 @@ class RunProof {
   /// Throws an Error if a file that the run uses has been overwritten by another slot's build.
   void require_own_outputs(const BuildRequest& request, const BuiltSlot& slot) const;
 
+  /// The first file that was made to yield to the slot's.
+  [[nodiscard]] const std::optional<Stray>& redirected() const { return redirected_; }
   [[nodiscard]] bool is_partial() const { return partial_; }
   /// What the run showed of its surroundings.
   [[nodiscard]] const Environment& environment() const { return environment_; }
@@ -35,6 +37,7 @@ class RunProof {
   /// Returns whether that is news.
   bool redirect(const Stray& stray, const std::filesystem::path& slot);
 
+  std::optional<Stray> redirected_;
   bool settled_ = false;
   bool partial_ = false;
   std::optional<process::FileLog> log_;

@@ -55,10 +55,7 @@ class StandInSearch {
       }
     }
     if (!in_build_) {
-      origins_ = find_origins(uses, folder_);
-    }
-    for (const auto& [copy, origin] : origins_) {
-      binaries_[origin] = lineage_of(origin);
+      follow_origins();
     }
     for (auto& [path, lineage] : binaries_) {
       std::erase_if(lineage.files, [](const std::string& name) { return !is_source_code(name); });
@@ -77,7 +74,8 @@ class StandInSearch {
     }
     for (const auto& [path, lineage] : binaries_) {
       // The run is given the slot's library or program of that name, whichever a build loaded to list its tests.
-      if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty() || was_copied(path)) {
+      if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty() ||
+          copied_in_.contains(path)) {
         for (const fs::path& own : with_headers(sources_of(path, lineage))) {
           found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
         }
@@ -96,8 +94,18 @@ class StandInSearch {
     return std::ranges::binary_search(uses_, FileUse{how, path});
   }
 
-  [[nodiscard]] bool was_copied(const std::string& path) const {
-    return std::ranges::any_of(origins_, [&](const auto& copy) { return copy.second == path; });
+  /// Equal code is not enough here: the slot may have compiled the very version that is installed.
+  void follow_origins() {
+    origins_ = Origins(BuildTrail::read(folder_));
+    for (const FileUse& use : uses_) {
+      if (use.how != FileUse::How::loaded || !lies_in(use.path, folder_.native())) {
+        continue;
+      }
+      if (const fs::path origin = origins_.of(use.path); !origin.empty() && have_same_content(use.path, origin)) {
+        binaries_[origin] = lineage_of(origin);
+        copied_in_.insert(origin);
+      }
+    }
   }
 
   [[nodiscard]] bool may_be_copy(const FileUse& use) const {
@@ -247,6 +255,7 @@ class StandInSearch {
   std::set<std::string> copies_;
   std::map<std::string, Lineage> binaries_;
   Origins origins_;
+  std::set<std::string> copied_in_;
   FilesByName namesakes_;
   std::vector<StandIn> found_;
 };

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <system_error>
 #include <tuple>
 #include <utility>
@@ -17,6 +19,8 @@
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/likeness.hpp"
+#include "harness/workspace/origins.hpp"
+#include "harness/workspace/stand_ins.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -54,10 +58,23 @@ fs::path outermost(fs::path module) {
   return module;
 }
 
+/// The part of the used library's functions that the slot's has too. A mock has few, and a mere namesake none.
+double coverage(const fs::path& own, const fs::path& used) {
+  const std::set<std::string> needed = functions_in_library(used);
+  return needed.empty() ? 1
+                        : static_cast<double>(count_shared(needed, functions_in_library(own))) /
+                              static_cast<double>(needed.size());
+}
+
+constexpr double least_coverage = 0.1;
+
 class StraySearch {
  public:
   StraySearch(const process::FileUses& uses, fs::path slot, const git::Repository& repository)
-      : slot_(std::move(slot)), repository_(repository), checkout_(repository.root()) {
+      : slot_(std::move(slot)),
+        repository_(repository),
+        checkout_(repository.root()),
+        origins_(BuildTrail::read(slot_)) {
     const std::string ours = process::library_dir();
     std::set<std::string> names;
     for (const FileUse& use : uses) {
@@ -160,6 +177,16 @@ class StraySearch {
            fs::last_write_time(own, gone) >= fs::last_write_time(slot_ / "manifest", gone);
   }
 
+  /// Whether the build only put another project's binary there.
+  [[nodiscard]] bool is_staged(const fs::path& own) const {
+    if (origins_.of(own).empty()) {
+      return false;
+    }
+    std::set<std::string> sources = lineage_of(own).files;
+    std::erase_if(sources, [](const std::string& name) { return !is_source_code(name); });
+    return 2 * find_in_slot(slot_, sources).size() <= sources.size();
+  }
+
   /// Of two files with one lookup name. A library of another version must be the project's own work.
   [[nodiscard]] bool may_stand_for(const fs::path& own, const fs::path& used) const {
     if (own.extension() == ".a" || used.extension() == ".a") {
@@ -180,19 +207,23 @@ class StraySearch {
     }
     // Where the slot's own was used too, the other served some tool, such as the shell.
     std::vector<fs::path> candidates = namesakes_[lookup_name(path)];
-    std::erase_if(candidates, [&](const fs::path& own) { return !is_file(own) || !may_stand_for(own, path); });
+    const bool of_system = process::is_system_file(path.native());
+    std::erase_if(candidates, [&](const fs::path& own) {
+      return !is_file(own) || !may_stand_for(own, path) || is_staged(own) ||
+             (is_shared && coverage(own, path) <= (of_system ? least_coverage : 0));
+    });
     const auto is_same = [&](const fs::path& own) { return have_same_content(path, own); };
     if (candidates.empty() || own_names_.contains(lookup_name(path)) || std::ranges::any_of(candidates, is_same)) {
       return std::nullopt;
     }
-    const bool of_system = process::is_system_file(path.native());
     const auto own = std::ranges::find_if(candidates, [&](const fs::path& candidate) {
       return is_shared ? !of_system || was_built(candidate)
                        : is_code && was_built(candidate) && ::access(candidate.c_str(), X_OK) == 0 &&
                              !(of_system && ran_own_program_);
     });
     if (own != candidates.end()) {
-      return Stray{kind, path, *own};
+      // What may be a mock is never put in the other's place.
+      return Stray{is_shared && coverage(*own, path) <= least_coverage ? Stray::StrayKind::file : kind, path, *own};
     }
     return !of_system && is_from_repository(path, repository_) ? std::optional(Stray{kind, path, candidates.front()})
                                                                : std::nullopt;
@@ -201,6 +232,7 @@ class StraySearch {
   fs::path slot_;
   const git::Repository& repository_;
   std::string checkout_;
+  Origins origins_;
   std::map<fs::path, std::set<fs::path>> packages_;  ///< With those of their modules that were imported.
   std::map<fs::path, bool> others_;                  ///< With whether each was run or loaded.
   std::set<std::string> own_names_;
@@ -216,7 +248,8 @@ void for_each_in_slot(const fs::path& slot, const Visit& visit) {
     for (fs::recursive_directory_iterator entry(slot / part, fs::directory_options::skip_permission_denied, unreadable);
          entry != fs::end(entry); entry.increment(unreadable)) {
       const fs::path& path = entry->path();
-      if (path.filename() == "stubs" || path.filename() == "sysroot" ||
+      constexpr std::array<std::string_view, 6> not_meant_to_run{"stubs", "stub", "mocks", "mock", "fakes", "sysroot"};
+      if (std::ranges::count(not_meant_to_run, path.filename().native()) > 0 ||
           (entry->is_directory(unreadable) && (is_file(path / "pyvenv.cfg") || is_file(path / "conda-meta/history")))) {
         entry.disable_recursion_pending();
       } else {

@@ -54,8 +54,8 @@ struct Stray {
 
 using FilesByName = std::map<std::string, std::vector<std::filesystem::path>>;
 
-/// The slot's files with these lookup names, the shortest paths first. It passes over what is another machine's, or a
-/// whole installation of other people's software.
+/// The slot's files with these lookup names, the shortest paths first. It passes over mocks, what is another machine's,
+/// or a whole installation of other people's software.
 [[nodiscard]] FilesByName find_in_slot(const std::filesystem::path& slot, const std::set<std::string>& names);
 
 struct Binaries {

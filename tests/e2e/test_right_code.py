@@ -43,6 +43,41 @@ def library_recipe(linker_options):
 def test_an_installed_library_yields_to_the_slots(repo, cubisect, library, installed):
     repo.recipe(library_recipe('--enable-new-dtags,-rpath,"$0"'))
     assert compared(cubisect, *library, env={"LD_LIBRARY_PATH": installed}) == (100, 200)
+    said = cubisect("compare", *library, status=1, env={"LD_LIBRARY_PATH": installed, "OTHER": "1"}).stderr
+    assert said.count(f"its own build/libcost.so in place of {installed}/libcost.so") == 1
+
+
+SCALED = {"main.c": MAIN.replace("cost());", "cost() * @);"), "other.c": "int cost(void) { return 0; }"}
+
+
+@pytest.mark.parametrize(
+    "make_namesake",
+    [
+        'mkdir "$0/mock" && cc -shared other.c -o "$0/mock/libcost.so"',
+        'cc -shared -Dcost=unrelated other.c -o "$0/libcost.so"',
+        ': >"$0/libcost.so"',
+        'cp "$OUT/fallback/libcost.so" "$0"',
+        'install -s "$OUT/fallback/libcost.so" "$0"',
+    ],
+    ids=["a mock", "other functions", "empty", "staged", "staged and stripped"],
+)
+def test_it_does_not_yield_to_a_mere_namesake(repo, cubisect, installed, make_namesake):
+    (installed / "fallback").mkdir()
+    install_library(installed / "libcost.so")
+    install_library(installed / "fallback/libcost.so", "int cost(void) { return 0; }")
+    repo.recipe(shell_recipe(f'{make_namesake} && cc main.c -L"$OUT" -lcost -o "$0/main"', benchmarks=PROGRAM))
+    env = {"OUT": installed, "LD_LIBRARY_PATH": installed}
+    assert compared(cubisect, *commits_of(repo, SCALED), env=env) == (700, 1400)
+
+
+def test_a_namesake_with_few_of_its_functions_is_refused_as_it_may_be_a_mock(repo, cubisect, installed):
+    install_library(
+        installed / "libcost.so", "".join(f"int cost{end}(void) {{ return 7; }}" for end in ["", *"abcdefghijk"])
+    )
+    build = 'cc -shared other.c -o "$0/libcost.so" && cc main.c -L"$OUT" -lcost -o "$0/main"'
+    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
+    env = {"OUT": installed, "LD_LIBRARY_PATH": installed}
+    assert f"used {installed}/libcost.so" in cubisect("compare", *commits_of(repo, SCALED), status=2, env=env).stderr
 
 
 def test_one_that_cannot_be_made_to_yield_is_refused(repo, cubisect, library, installed):
@@ -296,13 +331,15 @@ def test_also_where_a_self_test_uses_the_slots(repo, cubisect, library, installe
     assert f"used {installed}/libcost.so" in cubisect("compare", *library, status=2, env=env).stderr
 
 
-@pytest.mark.parametrize("own", [SHARED % "libcost.so", "true"], ids=["stripped", "with none of its own"])
-def test_so_is_an_installed_library_that_the_build_copies_into_the_slot(repo, cubisect, library, installed, own):
+@pytest.mark.parametrize(
+    ("own", "copy"),
+    [(SHARED % "libcost.so", "cp"), (SHARED % "libcost.so", "install -s"), ("true", "cp")],
+    ids=["as it is", "stripped on the way", "with none of its own"],
+)
+def test_so_is_an_installed_library_that_the_build_copies_into_the_slot(repo, cubisect, library, installed, own, copy):
     if own == "true":
         subprocess.run(["cc", "-shared", "-fPIC", "cost.c", "-o", installed / "libcost.so"], cwd=repo.path, check=True)
-    else:
-        install_stripped(installed / "libcost.so")
-    stage = ' && mkdir -p "$0/lib" && cp "$OUT"/*.so "$0/lib" && cc main.c "$0/lib/libcost.so" -o "$0/main"'
+    stage = f' && mkdir -p "$0/lib" && {copy} "$OUT"/*.so "$0/lib" && cc main.c "$0/lib/libcost.so" -o "$0/main"'
     repo.recipe(shell_recipe(own + stage, benchmarks=shell_run('LD_LIBRARY_PATH="$0/lib" "$0/main"')))
     assert f"used {installed}/libcost.so" in cubisect("compare", *library, status=2, env={"OUT": installed}).stderr
 
@@ -316,6 +353,13 @@ def test_another_library_may_have_the_functions_of_an_unused_one(repo, cubisect,
     env = install_stripped(installed / other)
     link = f' && cc -s main.c cost.c -o "$0/main" && cc main.c -l:{other} -o "$0/reference"'
     repo.recipe(shell_recipe(SHARED % own + link, benchmarks=shell_run('"$0/reference" >&-; "$0/main"')))
+    assert compared(cubisect, *library, env=env) == (100, 200)
+
+
+def test_a_sibling_with_the_same_functions_may_run_beside_the_slots(repo, cubisect, library, installed):
+    env = install_stripped(installed / "libcost_cuda.so")
+    link = ' && cc main.c "$0/libcost.so" -Wl,--no-as-needed -lcost_cuda -o "$0/main"'
+    repo.recipe(shell_recipe(SHARED % "libcost.so" + link, benchmarks=PROGRAM))
     assert compared(cubisect, *library, env=env) == (100, 200)
 
 

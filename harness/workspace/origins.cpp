@@ -1,0 +1,36 @@
+#include "harness/workspace/origins.hpp"
+
+#include <set>
+
+#include "harness/workspace/likeness.hpp"
+#include "harness/workspace/strays.hpp"
+
+namespace cubisect::workspace {
+
+Origins::Origins(const BuildTrail& trail) {
+  using How = process::FileUse::How;
+  std::set<std::string> written;
+  for (const process::FileUse& use : trail.uses) {
+    if (use.how == How::written) {
+      written.insert(use.path);
+    }
+  }
+  for (const process::FileUse& use : trail.uses) {
+    if (use.how == How::read && use.path.starts_with('/') && !written.contains(use.path)) {
+      read_[lookup_name(use.path)].emplace_back(use.path);
+    }
+  }
+}
+
+std::filesystem::path Origins::of(const std::filesystem::path& binary) const {
+  if (const auto namesakes = read_.find(lookup_name(binary)); namesakes != read_.end()) {
+    for (const std::filesystem::path& namesake : namesakes->second) {
+      if (have_same_code(binary, namesake)) {
+        return namesake;
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace cubisect::workspace
