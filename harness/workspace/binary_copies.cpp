@@ -41,7 +41,7 @@ std::optional<std::string> postfix_between(const fs::path& own, const fs::path& 
 
 class CopySearch {
  public:
-  CopySearch(const process::FileUses& uses, const Origins& origins, fs::path slot)
+  CopySearch(const process::FileUses& uses, const StagedBinaries& staged, fs::path slot)
       : slot_(std::move(slot)), own_(binaries_in_slot(slot_)) {
     const std::string ours = process::library_dir();
     for (const FileUse& use : uses) {
@@ -49,7 +49,7 @@ class CopySearch {
       if ((use.how != FileUse::How::loaded && !is_linked) || lies_in(use.path, ours)) {
         continue;
       }
-      const fs::path origin = lies_in(use.path, slot_.native()) ? origins.of(use.path) : fs::path();
+      const fs::path origin = lies_in(use.path, slot_.native()) ? staged.origin_of(use.path) : fs::path();
       const fs::path path = origin.empty() ? fs::path(use.path) : origin;
       if (!origin.empty()) {
         std::erase(own_.libraries, use.path);
@@ -132,8 +132,9 @@ class CopySearch {
 
 }  // namespace
 
-std::vector<Stray> find_binary_copies(const process::FileUses& uses, const Origins& origins, const fs::path& slot) {
-  return CopySearch(uses, origins, slot).run();
+std::vector<Stray> find_binary_copies(const process::FileUses& uses, const StagedBinaries& staged,
+                                      const fs::path& slot) {
+  return CopySearch(uses, staged, slot).run();
 }
 
 }  // namespace cubisect::workspace

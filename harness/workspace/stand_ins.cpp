@@ -82,7 +82,7 @@ class StandInSearch {
       }
     }
     if (!in_build_) {
-      for (const Stray& copy : find_binary_copies(uses_, origins_, folder_)) {
+      for (const Stray& copy : find_binary_copies(uses_, staged_, folder_)) {
         found_.push_back({.stray = copy, .is_rewritten = has(FileUse::How::written, copy.used)});
       }
     }
@@ -96,12 +96,12 @@ class StandInSearch {
 
   /// Equal code is not enough here: the slot may have compiled the very version that is installed.
   void follow_origins() {
-    origins_ = Origins(BuildTrail::read(folder_));
+    staged_ = StagedBinaries(BuildTrail::read(folder_));
     for (const FileUse& use : uses_) {
       if (use.how != FileUse::How::loaded || !lies_in(use.path, folder_.native())) {
         continue;
       }
-      if (const fs::path origin = origins_.of(use.path); !origin.empty() && have_same_content(use.path, origin)) {
+      if (const fs::path origin = staged_.origin_of(use.path); !origin.empty() && have_same_content(use.path, origin)) {
         binaries_[origin] = lineage_of(origin);
         copied_in_.insert(origin);
       }
@@ -254,7 +254,7 @@ class StandInSearch {
   std::vector<fs::path> found_folders_;  ///< Of the source. A compiler looks at each folder that it is to search.
   std::set<std::string> copies_;
   std::map<std::string, Lineage> binaries_;
-  Origins origins_;
+  StagedBinaries staged_;
   std::set<std::string> copied_in_;
   FilesByName namesakes_;
   std::vector<StandIn> found_;

@@ -19,7 +19,7 @@
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/likeness.hpp"
-#include "harness/workspace/origins.hpp"
+#include "harness/workspace/staged_binaries.hpp"
 #include "harness/workspace/stand_ins.hpp"
 
 namespace cubisect::workspace {
@@ -74,7 +74,7 @@ class StraySearch {
       : slot_(std::move(slot)),
         repository_(repository),
         checkout_(repository.root()),
-        origins_(BuildTrail::read(slot_)) {
+        staged_(BuildTrail::read(slot_)) {
     const std::string ours = process::library_dir();
     std::set<std::string> names;
     for (const FileUse& use : uses) {
@@ -179,7 +179,7 @@ class StraySearch {
 
   /// Whether the build only put another project's binary there.
   [[nodiscard]] bool is_staged(const fs::path& own) const {
-    if (origins_.of(own).empty()) {
+    if (staged_.origin_of(own).empty()) {
       return false;
     }
     std::set<std::string> sources = lineage_of(own).files;
@@ -232,7 +232,7 @@ class StraySearch {
   fs::path slot_;
   const git::Repository& repository_;
   std::string checkout_;
-  Origins origins_;
+  StagedBinaries staged_;
   std::map<fs::path, std::set<fs::path>> packages_;  ///< With those of their modules that were imported.
   std::map<fs::path, bool> others_;                  ///< With whether each was run or loaded.
   std::set<std::string> own_names_;

@@ -1,4 +1,4 @@
-#include "harness/workspace/origins.hpp"
+#include "harness/workspace/staged_binaries.hpp"
 
 #include <set>
 
@@ -7,7 +7,7 @@
 
 namespace cubisect::workspace {
 
-Origins::Origins(const BuildTrail& trail) {
+StagedBinaries::StagedBinaries(const BuildTrail& trail) {
   using How = process::FileUse::How;
   std::set<std::string> written;
   for (const process::FileUse& use : trail.uses) {
@@ -22,7 +22,7 @@ Origins::Origins(const BuildTrail& trail) {
   }
 }
 
-std::filesystem::path Origins::of(const std::filesystem::path& binary) const {
+std::filesystem::path StagedBinaries::origin_of(const std::filesystem::path& binary) const {
   if (const auto namesakes = read_.find(lookup_name(binary)); namesakes != read_.end()) {
     for (const std::filesystem::path& namesake : namesakes->second) {
       if (have_same_code(binary, namesake)) {

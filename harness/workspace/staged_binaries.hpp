@@ -10,13 +10,13 @@
 namespace cubisect::workspace {
 
 /// Tells the binaries that a build only copied into its slot, perhaps to strip them or to change their RPATH.
-class Origins {
+class StagedBinaries {
  public:
-  Origins() = default;
-  explicit Origins(const BuildTrail& trail);
+  StagedBinaries() = default;
+  explicit StagedBinaries(const BuildTrail& trail);
 
   /// The outside file that the build read, and whose name and code this one has. Empty if there is none.
-  [[nodiscard]] std::filesystem::path of(const std::filesystem::path& binary) const;
+  [[nodiscard]] std::filesystem::path origin_of(const std::filesystem::path& binary) const;
 
  private:
   std::map<std::string, std::vector<std::filesystem::path>> read_;  ///< By lookup name.
