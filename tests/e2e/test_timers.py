@@ -234,8 +234,8 @@ def test_bisect_pins_host_slowdowns_on_their_timers(cubisect, repo):
         6,
         {
             0: {"generator.f90": fortran, "weigh.cpp": cpp},
-            2: {"weigh.cpp": cpp.replace("wait_ms(4)", "wait_ms(34)")},
-            4: {"generator.f90": fortran.replace("wait_ms(5)", "wait_ms(65)")},
+            2: {"weigh.cpp": cpp.replace("wait_ms(24)", "wait_ms(124)")},
+            4: {"generator.f90": fortran.replace("wait_ms(25)", "wait_ms(225)")},
         },
     )
     arguments = [commits[0], commits[-1], "--threshold", "50"]

@@ -18,7 +18,7 @@ program generator
   call cubisect_timer_start("generate")
   do batch = 1, 2
     call cubisect_timer_start("sample")
-    call wait_ms(5)
+    call wait_ms(25)
     call cubisect_timer_stop("sample", items=32)
     call weigh(32)
   end do

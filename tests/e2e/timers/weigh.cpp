@@ -1,4 +1,5 @@
 // The C++ half of generator.f90. Sleeping stands in for work, since a busy machine disturbs it less.
+// Such a machine still wakes a sleeper some 5 ms late, so each timer lasts several times that.
 
 #include <unistd.h>
 
@@ -12,7 +13,7 @@ extern "C" void weigh(int events) {
   {
     static const cubisect::Timer amplitudes(std::string("amplitudes"));
     const cubisect::ScopedTimer inner(amplitudes, events);
-    wait_ms(4);
+    wait_ms(24);
   }
   wait_ms(2);
 }
