@@ -156,6 +156,10 @@ HunkTrial HunkTrials::trial_of(const Comparison& comparison) const {
   Estimate change = stats::given(result->summary, comparison.request.noise).estimate();
   if (slowdown_.change.slow.decide) {
     change.value = std::accumulate(changes.begin(), changes.end(), 0.0) / static_cast<double>(changes.size());
+  } else if (*slowdown_.change.base > 0 && *slowdown_.change.head > 0 && *result->base > 0) {
+    // The machine's speed may have changed since the slowdown was sized. The culprit's own runs say by how much.
+    const double drift = *result->base / *slowdown_.change.head;
+    change = {change.value / drift, change.variance / (drift * drift)};
   }
   return {HunkTrial::TrialEnd::measured, {1 + change.value, change.variance}};
 }

@@ -1,6 +1,7 @@
 """`explain`, on programs whose cost is the sum of the numbers in their files."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -82,6 +83,25 @@ def test_one_hunk_is_named_with_a_patch_that_git_takes(repo, cubisect):
     other = cubisect.db.with_name("other.db")
     cubisect("import", "cubisect", cubisect.db, "--db", other)
     assert cubisect.json("changes", "--db", other)["changes"][0]["explanation"] == change["explanation"]
+
+
+@pytest.mark.parametrize("drift", [0.7, 1.4])
+@pytest.mark.parametrize(("better", "figure"), [("lower", "$2 * by"), ("higher", "1e6 / $2 / by")])
+def test_a_machine_whose_speed_changes_after_the_first_comparison(repo, cubisect, tmp_path, drift, better, figure):
+    builds = shlex.quote(str(tmp_path / "builds"))
+    run = f"""by=$(awk 'END {{ print (NR > 2 ? {drift} : 1) }}' {builds})
+              {RUN} | awk -v by="$by" '/^total/ {{ print $1, {figure} }}' """
+    drifting = recipe(
+        command=["sh", "-c", run, "{build}/lines"],
+        metrics=[{"name": "cost", "regex": r"total (\S+)", "better": better}],
+    )
+    drifting["build"].append({"name": "count", "command": ["sh", "-c", f"echo >> {builds}"]})
+    start(repo)
+    repo.recipe(drifting)
+    repo.commit({"src/a.txt": text(8, "new", {5: "cost 200"})})
+    result = cubisect.json("explain", "HEAD")
+    assert (result["verdict"], places(result["hunks"])) == ("found", [("src/a.txt", 12)])
+    assert result["recovers"] == pytest.approx(1, abs=0.01)
 
 
 def test_a_pair_and_a_hunk_that_needs_one_of_them(repo, cubisect):
