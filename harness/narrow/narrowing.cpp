@@ -28,7 +28,7 @@ class Narrowing {
       Subset rest{all_, {1, 0}};
       do {
         rest = take_out_one(rest);
-      } while (rises(question_.floor, rest.level));
+      } while (is_still_slow(rest));
       // Noise has misled every step, or builds differ by more than the hunks do.
       suspects_ = guilty_.none() ? all_ : HunkSet();
       result_.is_finished = rises(undo(guilty_ | suspects_).level, {1, 0}) && guilty_.any();
@@ -47,9 +47,14 @@ class Narrowing {
     return rise >= question_.least_rise && rise >= errors * std::sqrt(low.variance + high.variance);
   }
 
+  /// The machine may have changed since the floor was measured, so the base gets new runs before more hunks are blamed.
+  bool is_still_slow(const Subset& rest) {
+    return rises(subsets_.floor(), rest.level) && rises(subsets_.grown({}, [](const Subset&) {}).level, rest.level);
+  }
+
   /// The one with the fewest hunks that runs have shown.
   [[nodiscard]] Ascent shortest_ascent(const Subset& rest) const {
-    Ascent shortest{{{}, question_.floor}, rest};
+    Ascent shortest{{{}, subsets_.floor()}, rest};
     for (const Subset& low : subsets_.measured()) {
       for (const Subset& high : subsets_.measured()) {
         if (const Ascent ascent{low, high}; lies_in(low.kept, high.kept) && lies_in(high.kept, rest.kept) &&
@@ -85,11 +90,11 @@ class Narrowing {
   /// Tries the suspects alone, and adds any that they need in order to be slow. Says whether they are then slow.
   bool add_partners(const Ascent& found) {
     constexpr int most_partners = 3;
-    const Slowness slow{question_.floor.value + found.rise(), found.high.level.variance};
+    const Slowness slow{subsets_.floor().value + found.rise(), found.high.level.variance};
     Subset high = found.high;
     for (int partners = 0; partners < most_partners; ++partners) {
-      const Subset alone = subsets_.shrunk(high, suspects_, question_.floor, slow);
-      if (2 * alone.level.value > question_.floor.value + slow.value) {
+      const Subset alone = subsets_.shrunk(high, suspects_, subsets_.floor(), slow);
+      if (2 * alone.level.value > subsets_.floor().value + slow.value) {
         return (alone.kept & found.low.kept) != found.low.kept || found.low.kept.none();
       }
       const HunkSet known = suspects_;

@@ -39,6 +39,11 @@ Subsets::Subsets(const Question& question, Trials& trials)
   }
 }
 
+Slowness Subsets::floor() const {
+  const Slowness& last = std::ranges::find(measured_, HunkSet(), &Subset::kept)->level;
+  return last.value > question_.floor.value ? last : question_.floor;
+}
+
 std::string Subsets::code_of(const HunkSet& kept) const {
   return is_compiled(kept) ? codes_.at(kept & question_.compiled) : "";
 }
@@ -106,7 +111,7 @@ std::optional<Slowness> Subsets::take(const HunkSet& kept, const HunkTrial& tria
     return std::nullopt;
   }
   needs_.passed(kept, all_, true);
-  std::erase_if(measured_, [&](const Subset& known) { return known.kept == kept && kept.any(); });
+  std::erase_if(measured_, [&](const Subset& known) { return known.kept == kept; });
   return measured_.emplace_back(Subset{kept, trial.level}).level;
 }
 

@@ -33,6 +33,8 @@ class Subsets {
   [[nodiscard]] bool have_equal_code(const HunkSet& one, const HunkSet& other) const;
   /// Those that were really run, the ends included.
   [[nodiscard]] const std::vector<Subset>& measured() const { return measured_; }
+  /// With none of the hunks, which later runs can only raise: lucky ones would make innocent hunks look slow.
+  [[nodiscard]] Slowness floor() const;
 
   /// By running it, whatever its code. None if it is unusable.
   [[nodiscard]] std::optional<Slowness> place(const HunkSet& kept, const Slowness& low, const Slowness& high);

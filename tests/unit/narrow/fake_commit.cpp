@@ -89,6 +89,7 @@ HunkTrial FakeCommit::measure(const HunkSet& kept, int limit) {
   } else if (count == 1 && scenario_.guilt == Guilt::added_up) {
     level = kept[first_guilty_] ? first_share_ : 1 - first_share_;
   }
+  level += scenario_.floor * (1 - level);
   // A build has its own luck, which it keeps however often it is run.
   std::mt19937_64 luck(seed_ ^ std::hash<HunkSet>()(kept));
   return {HunkTrial::TrialEnd::measured,

@@ -18,6 +18,7 @@ struct Scenario {
   double hidden_needs = 0.25;  ///< The share of the needs that the hunks' text does not show.
   double noise = 0.03;         ///< Of one build's level.
   int max_builds = 32;
+  double floor = 0;  ///< Where the base's level has drifted to since the slowdown was sized.
 };
 
 /// A commit of 40 hunks in 8 files, of which a fifth do not build without some other. A failed build

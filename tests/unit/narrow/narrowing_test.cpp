@@ -49,6 +49,15 @@ TEST(Narrowing, FindsEachKindOfGuiltWithAPatchThatBuildsAndWasMeasured) {
   }
 }
 
+TEST(Narrowing, BlamesNoMoreHunksWhereTheBaseItselfHasGotSlower) {
+  for (const Guilt guilt : {Guilt::one, Guilt::added_up}) {
+    FakeCommit commit({.guilt = guilt, .max_builds = 40, .floor = 0.25}, 1);
+    const Narrowed result = narrow_hunks(commit.question, commit);
+    EXPECT_TRUE(result.is_finished);
+    EXPECT_EQ(result.guilty, commit.guilty);
+  }
+}
+
 TEST(Narrowing, BlamesNoHunkJustForChangingTheCode) {
   FakeCommit commit({.innocents_in_the_code = 1}, 2);
   EXPECT_EQ(narrow_hunks(commit.question, commit).guilty, commit.guilty);
