@@ -21,7 +21,7 @@
 #include "harness/process/files.hpp"
 #include "harness/process/step_spec.hpp"
 #include "harness/workspace/plan_paths.hpp"
-#include "harness/workspace/strays.hpp"
+#include "harness/workspace/slot_files.hpp"
 #include "probes/trace/resources.hpp"
 #include "probes/trace/stage_tally.hpp"
 

@@ -13,6 +13,7 @@
 #include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/likeness.hpp"
+#include "harness/workspace/slot_files.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -42,7 +43,7 @@ std::optional<std::string> postfix_between(const fs::path& own, const fs::path& 
 class CopySearch {
  public:
   CopySearch(const process::FileUses& uses, const StagedBinaries& staged, fs::path slot)
-      : slot_(std::move(slot)), own_(binaries_in_slot(slot_)) {
+      : uses_(uses), slot_(std::move(slot)), own_(binaries_in_slot(slot_)) {
     const std::string ours = process::library_dir();
     for (const FileUse& use : uses) {
       const bool is_linked = use.how == FileUse::How::read && use.path.ends_with(".a");
@@ -84,6 +85,7 @@ class CopySearch {
       }
     }
     if (own_texts.empty()) {
+      look_in_sources();
       return;
     }
     for (const fs::path& used : outside_.programs) {
@@ -92,6 +94,28 @@ class CopySearch {
         if (mostly_agree(texts, used_texts)) {
           found_.push_back({.used = used, .own = own});
         }
+      }
+    }
+  }
+
+  /// With no program to compare it with, a stripped one is known by the sources. Which of them it was made of does not
+  /// show, so it stands for all that the run did not read itself.
+  void look_in_sources() {
+    std::erase_if(outside_.programs, [](const fs::path& used) {
+      return process::is_system_file(used.native()) || !lineage_of(used).files.empty();
+    });
+    if (outside_.programs.empty() || !loaded_own_.empty()) {
+      return;
+    }
+    std::vector<fs::path> sources = source_code_in_slot(slot_);
+    std::erase_if(sources, [&](const fs::path& own) {
+      return is_carried(own, slot_) || std::ranges::binary_search(uses_, FileUse{FileUse::How::read, own});
+    });
+    const SourceTexts texts(sources);
+    for (const fs::path& used : outside_.programs) {
+      if (texts.account_for(used)) {
+        std::ranges::transform(sources, std::back_inserter(found_),
+                               [&](const fs::path& own) { return Stray{.used = used, .own = own}; });
       }
     }
   }
@@ -123,6 +147,7 @@ class CopySearch {
         loaded_own_, [&](const fs::path& binary) { return count_shared(sources, lineage_of(binary).files) > 0; });
   }
 
+  const process::FileUses& uses_;
   fs::path slot_;
   Binaries own_;
   Binaries outside_;

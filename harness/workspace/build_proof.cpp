@@ -15,6 +15,7 @@
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/file_state.hpp"
 #include "harness/workspace/named_files.hpp"
+#include "harness/workspace/slot_files.hpp"
 
 namespace cubisect::workspace {
 namespace {

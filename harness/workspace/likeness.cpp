@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstddef>
 #include <cstdlib>
 #include <map>
@@ -32,6 +33,11 @@ void add_symbol(std::set<std::string>& names, std::string_view table) {
   if (!name.empty() && (!name.starts_with('_') || name.starts_with("_Z"))) {
     names.insert(name);
   }
+}
+
+std::string letters_of(std::string text) {
+  std::erase_if(text, [](unsigned char letter) { return std::isalpha(letter) == 0; });
+  return text;
 }
 
 std::set<std::string> exported_symbols(std::string_view elf) {
@@ -202,6 +208,33 @@ std::set<std::string> texts_in_program(const std::filesystem::path& program) {
     return {};
   }
   return kernels.empty() ? texts : kernels;
+}
+
+SourceTexts::SourceTexts(const std::vector<std::filesystem::path>& sources) {
+  static const RE2 token(R"re(("(?:[^"\\\n]|\\.)*")|__global__(?:[^;{(]|__\s*\([^;{]*?\))*?(\w*[^\W_])\s*\()re",
+                         RE2::Latin1);
+  static const RE2 escape(R"(\\.)", RE2::Latin1);
+  for (const std::filesystem::path& source : sources) {
+    const std::string text = process::read_file(source);
+    re2::StringPiece rest(text);
+    for (std::string literal, kernel; RE2::FindAndConsume(&rest, token, &literal, &kernel);) {
+      RE2::GlobalReplace(&literal, escape, "");
+      strings_.insert(letters_of(literal));
+      add_symbol(kernels_, kernel);
+    }
+  }
+  strings_.erase("");
+}
+
+bool SourceTexts::account_for(const std::filesystem::path& program) const {
+  const std::set<std::string> texts = texts_in_program(program);
+  const auto is_theirs = [&](const std::string& text) {
+    return text.starts_with("_Z")
+               ? std::ranges::any_of(kernels_,
+                                     [&](const std::string& kernel) { return text.find(kernel) != std::string::npos; })
+               : strings_.contains(letters_of(text));
+  };
+  return 2 * std::ranges::count_if(texts, is_theirs) > std::ssize(texts);
 }
 
 bool look_alike(const std::filesystem::path& one, const std::filesystem::path& other) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cubisect::workspace {
 
@@ -21,6 +22,19 @@ namespace cubisect::workspace {
 /// Its string constants, which outlast stripping. Of a CUDA program only the kernels' names, as most of the rest are
 /// the runtime's. Empty for a script.
 [[nodiscard]] std::set<std::string> texts_in_program(const std::filesystem::path& program);
+
+/// What `texts_in_program` may find in a program that is made of some source files.
+class SourceTexts {
+ public:
+  explicit SourceTexts(const std::vector<std::filesystem::path>& sources);
+
+  /// Whether most of the program's texts are theirs.
+  [[nodiscard]] bool account_for(const std::filesystem::path& program) const;
+
+ private:
+  std::set<std::string> strings_;  ///< Only the letters of each.
+  std::set<std::string> kernels_;
+};
 
 /// Its global ones, which outlast stripping. Not templates and inline functions, which any library may hold.
 [[nodiscard]] std::set<std::string> functions_in_library(const std::filesystem::path& library);

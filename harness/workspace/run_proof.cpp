@@ -18,6 +18,7 @@
 #include "harness/workspace/compiler_cache.hpp"
 #include "harness/workspace/named_files.hpp"
 #include "harness/workspace/python.hpp"
+#include "harness/workspace/slot_files.hpp"
 
 namespace cubisect::workspace {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "harness/workspace/likeness.hpp"
-#include "harness/workspace/strays.hpp"
+#include "harness/workspace/slot_files.hpp"
 
 namespace cubisect::workspace {
 

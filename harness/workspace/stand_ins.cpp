@@ -15,6 +15,7 @@
 #include "harness/process/installation.hpp"
 #include "harness/workspace/binary_copies.hpp"
 #include "harness/workspace/likeness.hpp"
+#include "harness/workspace/slot_files.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -264,11 +265,6 @@ class StandInSearch {
 
 std::vector<StandIn> find_stand_ins(const process::FileUses& uses, UsedBy user, const BuiltSlot& slot) {
   return StandInSearch(uses, user, slot).run();
-}
-
-bool is_source_code(const fs::path& path) {
-  static const RE2 source(R"((?i)\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|inc|ipp|icc|tpp|f|f\d\d|cuf|ptx|cl|s)$)");
-  return RE2::PartialMatch(path.native(), source);
 }
 
 }  // namespace cubisect::workspace

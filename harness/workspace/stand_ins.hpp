@@ -22,6 +22,4 @@ enum class UsedBy { build, run };
 /// Finds copies of the slot's files, and binaries that were compiled from such. The uses are absolute and sorted.
 [[nodiscard]] std::vector<StandIn> find_stand_ins(const process::FileUses& uses, UsedBy user, const BuiltSlot& slot);
 
-[[nodiscard]] bool is_source_code(const std::filesystem::path& path);
-
 }  // namespace cubisect::workspace

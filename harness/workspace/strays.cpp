@@ -4,23 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 #include <system_error>
-#include <tuple>
 #include <utility>
 
-#include "harness/git/objects.hpp"
-#include "harness/process/files.hpp"
 #include "harness/process/installation.hpp"
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/likeness.hpp"
+#include "harness/workspace/slot_files.hpp"
 #include "harness/workspace/staged_binaries.hpp"
-#include "harness/workspace/stand_ins.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -28,16 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 using process::FileUse;
 using process::lies_in;
-
-constexpr std::uintmax_t largest_compared = 256U << 20U;
-
-/// A library is asked for as libfoo.so.1, and found as libfoo.so.1.2.3. Empty for any other file.
-std::string soname_of(const std::string& name) {
-  static const RE2 library(R"((lib.*\.so(?:\.\d+)?)(?:\.\d+)*)");
-  std::string soname;
-  const bool matches = name.starts_with("lib") && RE2::FullMatch(name, library, &soname);
-  return matches && name.find(".cpython-") == std::string::npos ? soname : "";
-}
 
 /// The source of what Python imported, also where it read only the compiled copy. Empty for any other file.
 fs::path module_file(const FileUse& use) {
@@ -241,112 +225,10 @@ class StraySearch {
   std::vector<Stray> strays_;
 };
 
-template <typename Visit>
-void for_each_in_slot(const fs::path& slot, const Visit& visit) {
-  for (const char* part : {"build", "source"}) {
-    std::error_code unreadable;
-    for (fs::recursive_directory_iterator entry(slot / part, fs::directory_options::skip_permission_denied, unreadable);
-         entry != fs::end(entry); entry.increment(unreadable)) {
-      const fs::path& path = entry->path();
-      constexpr std::array<std::string_view, 6> not_meant_to_run{"stubs", "stub", "mocks", "mock", "fakes", "sysroot"};
-      if (std::ranges::count(not_meant_to_run, path.filename().native()) > 0 ||
-          (entry->is_directory(unreadable) && (is_file(path / "pyvenv.cfg") || is_file(path / "conda-meta/history")))) {
-        entry.disable_recursion_pending();
-      } else {
-        visit(path);
-      }
-    }
-  }
-}
-
 }  // namespace
-
-bool is_file(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::is_regular_file(path, unreadable);
-}
-
-bool is_library(const fs::path& path) {
-  return path.extension() == ".so" || path.extension() == ".a" ||
-         path.filename().native().find(".so.") != std::string::npos;
-}
-
-bool is_program(const fs::path& path) {
-  return !is_library(path) && ::access(path.c_str(), X_OK) == 0 && is_file(path);
-}
-
-Binaries binaries_in_slot(const fs::path& slot) {
-  Binaries binaries;
-  for_each_in_slot(slot, [&](const fs::path& path) {
-    // A link may lead to the very file that is in doubt.
-    if (std::error_code gone; (is_library(path) || is_program(path)) && !fs::is_symlink(path, gone)) {
-      (is_library(path) ? binaries.libraries : binaries.programs).push_back(path);
-    }
-  });
-  return binaries;
-}
 
 std::vector<Stray> find_strays(const process::FileUses& uses, const fs::path& slot, const git::Repository& repository) {
   return StraySearch(uses, slot, repository).run();
-}
-
-bool have_same_content(const fs::path& one, const fs::path& other) {
-  std::error_code gone;
-  const std::uintmax_t size = fs::file_size(one, gone);
-  return size == fs::file_size(other, gone) && (size > largest_compared || written_state(one) == written_state(other));
-}
-
-fs::path counterpart(const fs::path& path, const fs::path& slot, const std::string& checkout) {
-  const std::string& text = path.native();
-  if (lies_in(text, slot.parent_path().native())) {
-    return slot.native() + text.substr(std::min(slot.native().size(), text.size()));
-  }
-  return lies_in(text, checkout) ? (slot / "source").native() + text.substr(checkout.size()) : "";
-}
-
-bool is_from_repository(const fs::path& path, const git::Repository& repository) {
-  std::error_code gone;
-  const std::uintmax_t size = fs::file_size(path, gone);
-  return size > 0 && size <= largest_compared &&
-         repository.objects().has(git::object_id(GIT_OBJECT_BLOB, process::read_file(path)));
-}
-
-bool is_carried(const fs::path& own, const fs::path& slot) {
-  static const RE2 carried(
-      R"((?i)/(third[_-]?party|3rd[_-]?party|extern(al)?|_?vendor(ed)?|_?deps|subprojects|bundled|tests?)/)");
-  return RE2::PartialMatch(own.native().substr(slot.native().size()), carried);
-}
-
-std::string library_name(const fs::path& path) {
-  static const RE2 library(R"((lib.*?)(?:-\d[\d.]*)?\.(?:a|so(?:\.\d+)*))");
-  const std::string name = path.filename();
-  std::string stem;
-  const bool matches = name.starts_with("lib") && RE2::FullMatch(name, library, &stem);
-  return matches && name.find(".cpython-") == std::string::npos ? stem + ".so" : "";
-}
-
-std::string lookup_name(const fs::path& path) {
-  const std::string library = library_name(path);
-  return library.empty() ? path.filename().native() : library;
-}
-
-FilesByName find_in_slot(const fs::path& slot, const std::set<std::string>& names) {
-  FilesByName found;
-  for_each_in_slot(slot, [&](const fs::path& path) {
-    if (const std::string name = lookup_name(path); names.contains(name)) {
-      found[name].push_back(path);
-    }
-  });
-  for (auto& [name, paths] : found) {
-    std::ranges::sort(paths, {}, [](const fs::path& path) { return std::pair(path.native().size(), path); });
-  }
-  return found;
-}
-
-std::vector<fs::path> namesakes(const fs::path& slot, const std::string& name) {
-  std::vector<fs::path> found = find_in_slot(slot, {lookup_name(name)})[lookup_name(name)];
-  std::erase_if(found, [&](const fs::path& own) { return soname_of(own.filename()) != soname_of(name); });
-  return found;
 }
 
 }  // namespace cubisect::workspace

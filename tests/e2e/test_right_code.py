@@ -292,6 +292,38 @@ def test_so_is_a_stripped_copy_of_the_slots_program(repo, cubisect, installed, s
     assert compared(cubisect, *commits, status=0, env=env) == (200, 200)
 
 
+@pytest.mark.parametrize("build", ["true", 'cc -c cost.c -o "$0/cost.o"', 'cc -shared cost.c -o "$0/libother.so"'])
+@pytest.mark.parametrize("script", ["old dep.h >log; cat log", "sh run.sh"])
+def test_also_where_the_slot_has_no_program(repo, cubisect, installed, build, script):
+    commits = [*commits_of(repo, SPLIT | {"run.sh": "exec old"}), repo.commit({"README": "words"})]
+    subprocess.run(["cc", "-s", "main.c", "cost.c", "-o", installed / "old"], cwd=repo.path, check=True)
+    env = {"PATH": f"{installed}:{cubisect.env['PATH']}"}
+    benchmarks = shell_run(f'cd "{{source}}"; {script}')
+    repo.recipe(shell_recipe(build, benchmarks=benchmarks))
+    assert f"used {installed}/old" in cubisect("compare", *commits[:2], status=2, env=env).stderr
+    assert compared(cubisect, *commits[1:], status=0, env=env) == (200, 200)
+    repo.recipe(shell_recipe(build, benchmarks=benchmarks, inputs={"meant": str(installed)}))
+    assert compared(cubisect, *commits[:2], status=0, env=env) == (200, 200)
+
+
+@pytest.mark.parametrize(("build", "read"), [("true", "dep.h"), ('cp dep.h "$0/made"', '"$0/made"')])
+def test_an_outside_interpreter_of_the_slots_files_stops_nothing(repo, cubisect, installed, build, read):
+    shutil.copy(shutil.which("sed"), installed / "interpreter")
+    run = f'cd "{{source}}"; "$OUT/interpreter" "s/.*COST/cost/" {read}'
+    repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
+    assert compared(cubisect, *commits_of(repo, SPLIT), env={"OUT": installed}) == (100, 200)
+
+
+def test_nor_does_one_beside_a_program_that_was_made_for_each_commit(repo, cubisect, installed):
+    shutil.copy(shutil.which("nice"), installed / "launcher")
+    commits = commits_of(repo, SPLIT)
+    for commit, cost in zip(commits, (100, 200), strict=True):
+        repo.write({installed / "cost.c": f"int cost(void) {{ return {cost}; }}"})
+        subprocess.run(["cc", "-s", repo.path / "main.c", "cost.c", "-o", commit], cwd=installed, check=True)
+    repo.recipe(cost_recipe(build=[], benchmarks=shell_run('"$OUT/launcher" "$OUT/{commit}"')))
+    assert compared(cubisect, *commits, env={"OUT": installed}) == (100, 200)
+
+
 SHARED = 'cc -shared -fPIC cost.c -o "$0/%s"'
 STATIC = 'cc %s -c cost.c -o "$0/cost.o" && gcc-ar rcsD "$0/libcost_d.a" "$0/cost.o"'
 
@@ -311,8 +343,9 @@ def install_stripped(path):
         (STATIC % "", "libcost.a"),
         (STATIC % "-flto", "libcost.so"),
         (STATIC % "-fvisibility=hidden", "libcost.so"),
+        (STATIC.replace("rcsD", "rcsDT") % "", "libcost.so"),
     ],
-    ids=["shared", "an installed archive", "a plugin", "archives", "link-time optimisation", "hidden"],
+    ids=["shared", "an installed archive", "a plugin", "archives", "link-time optimisation", "hidden", "thin"],
 )
 def test_so_is_a_stripped_copy_of_its_library_under_another_name(repo, cubisect, library, installed, own, used):
     env = install_stripped(installed / used)
@@ -380,10 +413,11 @@ def test_another_projects_stripped_program_stops_nothing(repo, cubisect, install
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
-def test_stripped_cuda_programs_are_told_apart_by_their_kernels(repo, cubisect, installed):
-    code = "__global__ void scale(float* x) { *x *= 2; }\nint cost() { return @; }\n" + MAIN
+@pytest.mark.parametrize("build", ['nvcc scale.cu -o "$0/main"', "true"])
+def test_stripped_cuda_programs_are_told_apart_by_their_kernels(repo, cubisect, installed, build):
+    code = "__global__ void __launch_bounds__(64) scale(float* x) { *x *= 2; }\nint cost() { return @; }\n" + MAIN
     commits = commits_of(repo, {"scale.cu": code})
-    repo.recipe(shell_recipe('nvcc scale.cu -o "$0/main"', benchmarks=shell_run('"$OUT/old"')))
+    repo.recipe(shell_recipe(build, benchmarks=shell_run('"$OUT/old"')))
     for kernel, status in (("other", 0), ("scale", 2)):
         repo.write({installed / "old.cu": code.replace("scale", kernel).replace("@", "7")})
         subprocess.run(["nvcc", "-Xlinker", "-s", "old.cu", "-o", "old"], cwd=installed, check=True)
