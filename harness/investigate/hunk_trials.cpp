@@ -17,6 +17,15 @@ using narrow::HunkTrial;
 
 /// No smaller share of a slowdown is worth a build.
 constexpr double least_share = 0.1;
+/// The standard errors on each side of a level that it may be off by.
+constexpr double errors = 2.5;
+
+/// How many it takes to know a level to within this standard error. With three, one wild run cannot pass unseen.
+int pairs_for(double error, const Noise& noise) {
+  constexpr double fewest = 3;
+  constexpr double most = 20;
+  return static_cast<int>(std::clamp(std::ceil(noise.variance / (error * error)), fewest, most));
+}
 
 double size_of(const MetricResult& change) {
   return std::abs(change.ratio.value_or(0) > 0 ? *change.head * (1 - 1 / *change.ratio) : *change.head - *change.base);
@@ -103,6 +112,8 @@ Request HunkTrials::request_for(const Side& side, Goal goal) const {
           .goal = goal,
           .noise = {change.summary.noise.variance * per_share * per_share, change.summary.noise.freedom},
           .scale = size_,
+          // Where rare slow runs decide, `head` is a mean, which a later median cannot be set against.
+          .scaled_base = change.slow.decide || *change.base <= 0 ? 0 : *change.head,
           .aliases = slowdown_.comparison.renamed};
 }
 
@@ -156,10 +167,6 @@ HunkTrial HunkTrials::trial_of(const Comparison& comparison) const {
   Estimate change = stats::given(result->summary, comparison.request.noise).estimate();
   if (slowdown_.change.slow.decide) {
     change.value = std::accumulate(changes.begin(), changes.end(), 0.0) / static_cast<double>(changes.size());
-  } else if (*slowdown_.change.base > 0 && *slowdown_.change.head > 0 && *result->base > 0) {
-    // The machine's speed may have changed since the slowdown was sized. The culprit's own runs say by how much.
-    const double drift = *result->base / *slowdown_.change.head;
-    change = {change.value / drift, change.variance / (drift * drift)};
   }
   return {HunkTrial::TrialEnd::measured, {1 + change.value, change.variance}};
 }
@@ -171,6 +178,9 @@ HunkTrial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& lev
     return Estimate{level.value - 1, level.variance + between_builds};
   };
   Request request = request_for(side_of(kept), Goal::place);
+  constexpr double errors_between_levels = 10;
+  const double distance = std::max(std::abs(levels.one.value - levels.other.value), least_rise());
+  request.min_pairs = pairs_for(distance / errors_between_levels, request.noise);
   request.alternatives = {against_culprit(levels.one), against_culprit(levels.other)};
   const auto comparison = run(request, max_builds_ - std::min(builds_for_the_patch, max_builds_ / 2));
   if (!comparison) {
@@ -183,7 +193,6 @@ HunkTrial HunkTrials::place(const narrow::HunkSet& kept, const Alternatives& lev
 }
 
 Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Slowness& level) const {
-  constexpr double errors = 2.5;
   const flags::Checks& checks = slowdown_.head.build.plan.benchmark.checks;
   Recovery recovery{
       .share = 1 - level.value,
@@ -199,7 +208,10 @@ Recovery HunkTrials::recovery_in(const Comparison& comparison, const narrow::Slo
 }
 
 HunkTrial HunkTrials::prove(const narrow::HunkSet& kept) {
-  const auto comparison = run(request_for(side_of(kept), Goal::confirm), max_builds_);
+  Request request = request_for(side_of(kept), Goal::confirm);
+  // What is left of the slowdown must show, as there may be a second culprit.
+  request.min_pairs = std::max(request.min_pairs, pairs_for(least_rise() / errors, request.noise));
+  const auto comparison = run(request, max_builds_);
   const HunkTrial trial = comparison ? trial_of(*comparison) : HunkTrial{};
   if (trial.status == HunkTrial::TrialEnd::measured) {
     recoveries_[comparison->request.head.commit] = recovery_in(*comparison, trial.level);

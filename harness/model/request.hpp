@@ -48,6 +48,8 @@ struct Request {
   Goal goal = Goal::detect;
   Noise noise;       ///< Of the one watched metric, from earlier comparisons.
   double scale = 0;  ///< If not 0, changes are differences in parts of this, so that those from 0 or less add up.
+  /// If not 0, the base's value when `scale` was measured. The scale then follows the base from pair to pair.
+  double scaled_base = 0;
   Alternatives alternatives;  ///< For `Goal::place`.
   /// For `Goal::confirm`, the suspected change. Ruling it out ends the comparison, even with no verdict.
   std::optional<Estimate> suspected;

@@ -1,5 +1,6 @@
 #include "harness/narrow/narrowing.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "harness/narrow/subsets.hpp"
@@ -93,7 +94,7 @@ class Narrowing {
     const Slowness slow{subsets_.floor().value + found.rise(), found.high.level.variance};
     Subset high = found.high;
     for (int partners = 0; partners < most_partners; ++partners) {
-      const Subset alone = subsets_.shrunk(high, suspects_, subsets_.floor(), slow);
+      const Subset alone = subsets_.confirmed(subsets_.shrunk(high, suspects_, subsets_.floor(), slow));
       if (2 * alone.level.value > subsets_.floor().value + slow.value) {
         return (alone.kept & found.low.kept) != found.low.kept || found.low.kept.none();
       }
@@ -116,7 +117,13 @@ class Narrowing {
       subsets_.end_guidance();
     }
     const bool is_presumed = subsets_.is_guided();
-    const bool is_slow_alone = add_partners(halved(start, {}));
+    const Ascent placed = halved(start, {});
+    // One wrong level on the way leads to an innocent hunk, and then it is at one of these ends.
+    const Ascent found{subsets_.confirmed(placed.low), subsets_.confirmed(placed.high)};
+    if (found.rise() < placed.rise() / 2 && placed.rise() > 0) {
+      return rest;
+    }
+    const bool is_slow_alone = add_partners(found);
     const Subset without = undo(~rest.kept | suspects_);
     const bool recovers = rises(without.level, rest.level);
     // Either of two hunks may make the whole slowdown, and then undoing one does nothing.

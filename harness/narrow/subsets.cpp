@@ -18,10 +18,12 @@ double bits(double share) { return share >= 1 ? 0 : -share * std::log2(share) - 
 
 double progress(double share) { return share; }
 
-/// The nearer of two known levels, unless the new one clearly differs from it.
+/// The nearer of two known levels, unless the new one clearly differs from it. That makes it no surer than its runs do.
 Slowness snapped(const Slowness& level, const Slowness& low, const Slowness& high) {
   const Slowness& nearer = std::abs(level.value - low.value) < std::abs(level.value - high.value) ? low : high;
-  return std::pow(level.value - nearer.value, 2) <= stats::misfit * level.variance ? nearer : level;
+  return std::pow(level.value - nearer.value, 2) <= stats::misfit * level.variance
+             ? Slowness{nearer.value, std::max(nearer.variance, level.variance)}
+             : level;
 }
 
 }  // namespace
@@ -169,6 +171,12 @@ Subset Subsets::shrunk(Subset from, const HunkSet& wanted, const Slowness& fast,
     }
   }
   return from;
+}
+
+Subset Subsets::confirmed(const Subset& subset) {
+  const bool was_placed = subset.kept.any() && subset.kept != all_ && !proved_.contains(subset.kept) &&
+                          std::ranges::count(measured_, subset.kept, &Subset::kept) > 0;
+  return was_placed ? grown(subset.kept, [](const Subset&) {}) : subset;
 }
 
 Subset Subsets::grown(const HunkSet& wanted, const std::function<void(const Subset&)>& on_the_way) {

@@ -42,6 +42,8 @@ class Subsets {
   [[nodiscard]] std::optional<Subset> between(const Subset& low, const Subset& high);
   /// As near to just the `wanted` hunks as builds, or the first on the way that is nearer to `fast` than to `slow`.
   [[nodiscard]] Subset shrunk(Subset from, const HunkSet& wanted, const Slowness& fast, const Slowness& slow);
+  /// Proved, if it has only been placed so far.
+  [[nodiscard]] Subset confirmed(const Subset& subset);
   /// As much of the `wanted` hunks as builds, proved. It tells `on_the_way` of each that it has proved.
   Subset grown(const HunkSet& wanted, const std::function<void(const Subset&)>& on_the_way);
 

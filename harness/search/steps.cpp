@@ -230,6 +230,7 @@ class StepSearch {
       return Estimate{replay_.direction() * level.value, level.variance + build_variance};
     };
     auto request = against_first(position, Goal::place);
+    request.min_pairs = 1;
     request.alternatives = {expected(step.before), expected(step.after)};
     measure(position, request);
     builds_since_step_ += usable(position) ? 1 : 0;

@@ -27,7 +27,8 @@ constexpr double rounding = 1e-12;
 /// Turns pairs into changes, and a change back into a ratio.
 class ChangeScale {
  public:
-  ChangeScale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs, double scale = 0)
+  ChangeScale(const MetricResult& result, const std::vector<std::pair<double, double>>& pairs,
+              const Standard& standard = {})
       : worse_(result.better == probes::Better::higher ? -1 : 1), base_(*result.base), size_(std::abs(base_)) {
     for (const auto& [base, head] : pairs) {
       logarithmic_ = logarithmic_ && base > 0 && head > 0;
@@ -35,9 +36,10 @@ class ChangeScale {
         size_ = std::max({size_, std::abs(base), std::abs(head)});
       }
     }
-    if (scale > 0) {
+    if (standard.scale > 0) {
+      follows_base_ = logarithmic_ && standard.scaled_base > 0;
       logarithmic_ = false;
-      size_ = scale;
+      size_ = standard.scale * (follows_base_ ? base_ / standard.scaled_base : 1);
     }
   }
 
@@ -45,7 +47,8 @@ class ChangeScale {
     if (base == head) {
       return 0;
     }
-    return worse_ * (logarithmic_ ? std::log(head) - std::log(base) : (head - base) / size_);
+    const double size = follows_base_ ? size_ * base / base_ : size_;
+    return worse_ * (logarithmic_ ? std::log(head) - std::log(base) : (head - base) / size);
   }
 
   /// The fraction by which the metric got worse.
@@ -64,6 +67,7 @@ class ChangeScale {
   double base_;
   double size_;
   bool logarithmic_ = true;
+  bool follows_base_ = false;
 };
 
 /// Whether one pair's noise could pass for a change.
@@ -172,7 +176,7 @@ void judge(MetricResult& result, const std::vector<std::pair<double, double>>& p
   if (judge_one_sided(result) || pairs.empty()) {
     return;
   }
-  const ChangeScale scale(result, pairs, standard.scale);
+  const ChangeScale scale(result, pairs, standard);
   result.changes.reserve(pairs.size());
   for (const auto& [base, head] : pairs) {
     result.changes.push_back(scale.change(base, head));

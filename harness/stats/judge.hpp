@@ -25,7 +25,8 @@ struct Standard {
   std::size_t min_pairs = 0;
   std::size_t rivals = 1;  ///< How many metrics had the same chance to raise an alarm.
   Noise prior;
-  double scale = 0;  ///< The request's.
+  double scale = 0;        ///< The request's.
+  double scaled_base = 0;  ///< Likewise.
 };
 
 /// Fills in the changes, ratio, interval and verdict of a metric whose medians and threshold are set.

@@ -147,13 +147,11 @@ bool PairedTest::needs_more(const Comparison& comparison, const MetricResult& re
 /// Timed runs come first. Then, where the probe may have distorted the elapsed time, untraced runs decide that.
 std::optional<Pass> PairedTest::pass_after_pair() {
   const std::vector<std::string>& watch = request_.criteria.watch;
-  const std::size_t least = request_.goal == Goal::sample  ? request_.min_pairs
-                            : request_.goal == Goal::place ? 1
-                                                           : pairs_for_verdict();
+  const bool is_verdict = request_.goal == Goal::detect || request_.goal == Goal::confirm;
+  const std::size_t least = is_verdict ? pairs_for_verdict() : request_.min_pairs;
   const auto named_untraced = std::ranges::count_if(watch, is_untraced);
   // Even then, timed runs check the results and give the reasons.
   const bool only_untraced = named_untraced > 0 && named_untraced == std::ssize(watch);
-  const bool is_verdict = request_.goal == Goal::detect || request_.goal == Goal::confirm;
   if (timed_pairs_ < (!only_untraced ? least : is_verdict ? fewest_pairs : 1)) {
     return Pass::timed;
   }
@@ -191,7 +189,8 @@ Comparison PairedTest::judged(bool unwatched_too) const {
   mark_watched(comparison, Sampling::paired);
 
   const auto watched = std::ranges::count_if(comparison.metrics, &MetricResult::watched);
-  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.noise, request_.scale};
+  const Standard for_watched{pairs_for_verdict(), static_cast<std::size_t>(watched), request_.noise, request_.scale,
+                             request_.scaled_base};
   const Standard for_others{pairs_for_verdict(), samples_.size()};
   auto result = comparison.metrics.begin();
   for (const auto& [path, samples] : samples_) {

@@ -104,6 +104,21 @@ def test_a_machine_whose_speed_changes_after_the_first_comparison(repo, cubisect
     assert result["recovers"] == pytest.approx(1, abs=0.01)
 
 
+def test_a_small_second_culprit_under_noise(repo, cubisect, tmp_path, monkeypatch):
+    # The hashes seed the order of the runs.
+    for role in "AUTHOR", "COMMITTER":
+        monkeypatch.setenv(f"GIT_{role}_DATE", "2026-01-01T00:00:00Z")
+    runs = shlex.quote(str(tmp_path / "runs"))
+    noise = "exp(0.03 * sqrt(-2 * log(1 - rand())) * cos(6.2832 * rand()))"
+    run = f"""echo >> {runs}
+              {RUN} | awk -v n="$(wc -l < {runs})" '/^total/ {{ srand(n * 7919); rand(); print $1, $2 * {noise} }}' """
+    start(repo)
+    repo.recipe(recipe(command=["sh", "-c", run, "{build}/lines"]))
+    repo.commit({"src/a.txt": text(8, "new", {1: "cost 20", 5: "cost 8"})})
+    result = cubisect.json("explain", "HEAD")
+    assert (result["verdict"], places(result["hunks"])) == ("found", [("src/a.txt", 4), ("src/a.txt", 12)])
+
+
 def test_a_pair_and_a_hunk_that_needs_one_of_them(repo, cubisect):
     start(repo, 6)
     edits = {0: "fuse\ndefine x", 2: "use x", 4: "fuse"}

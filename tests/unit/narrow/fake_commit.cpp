@@ -97,7 +97,11 @@ HunkTrial FakeCommit::measure(const HunkSet& kept, int limit) {
 }
 
 HunkTrial FakeCommit::place(const HunkSet& kept, const Alternatives& /*levels*/) {
-  return measure(kept, max_builds - 2);
+  HunkTrial trial = measure(kept, max_builds - 2);
+  if (trial.status == HunkTrial::TrialEnd::measured && placements_++ == scenario_.misplaced) {
+    trial.level.value = 1 - trial.level.value;
+  }
+  return trial;
 }
 
 HunkTrial FakeCommit::prove(const HunkSet& kept) {

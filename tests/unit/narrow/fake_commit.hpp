@@ -18,7 +18,8 @@ struct Scenario {
   double hidden_needs = 0.25;  ///< The share of the needs that the hunks' text does not show.
   double noise = 0.03;         ///< Of one build's level.
   int max_builds = 32;
-  double floor = 0;  ///< Where the base's level has drifted to since the slowdown was sized.
+  double floor = 0;    ///< Where the base's level has drifted to since the slowdown was sized.
+  int misplaced = -1;  ///< The number of the one placement that comes out at the wrong end.
 };
 
 /// A commit of 40 hunks in 8 files, of which a fifth do not build without some other. A failed build
@@ -50,6 +51,7 @@ class FakeCommit : public Trials {
   std::uint64_t seed_;
   std::size_t first_guilty_;
   double first_share_;
+  int placements_ = 0;
   std::unordered_map<HunkSet, double> proved_;
 };
 

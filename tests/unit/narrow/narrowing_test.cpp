@@ -58,6 +58,19 @@ TEST(Narrowing, BlamesNoMoreHunksWhereTheBaseItselfHasGotSlower) {
   }
 }
 
+TEST(Narrowing, RecoversFromOneWrongLevel) {
+  int inexact = 0;
+  for (int misplaced = 0; misplaced < 6; ++misplaced) {
+    for (std::uint64_t seed = 0; seed < 30; ++seed) {
+      FakeCommit commit({.max_builds = 60, .misplaced = misplaced}, seed);
+      const Narrowed result = narrow_hunks(commit.question, commit);
+      EXPECT_TRUE(lies_in(commit.guilty, result.guilty)) << misplaced << " " << seed;
+      inexact += result.is_finished && result.guilty == commit.guilty ? 0 : 1;
+    }
+  }
+  EXPECT_LE(inexact, 3);
+}
+
 TEST(Narrowing, BlamesNoHunkJustForChangingTheCode) {
   FakeCommit commit({.innocents_in_the_code = 1}, 2);
   EXPECT_EQ(narrow_hunks(commit.question, commit).guilty, commit.guilty);

@@ -47,6 +47,20 @@ std::vector<std::string> watched(const Comparison& comparison) {
   return paths;
 }
 
+TEST(PairedTest, AScaleFollowsTheMachinesSpeed) {
+  // The base took 300 when a slowdown of 100 was measured, and the head takes all of that back.
+  const Request request{.criteria = {{"output/x"}}, .scale = 100, .scaled_base = 300};
+  for (const double drift : {0.5, 1.0, 2.0}) {
+    const Comparison comparison = constant(output(300 * drift), output(200 * drift), request);
+    EXPECT_DOUBLE_EQ(comparison.find("output/x")->summary.centre, -1);
+    EXPECT_DOUBLE_EQ(*comparison.find("output/x")->ratio, 2.0 / 3);
+  }
+  int runs = 0;
+  const Comparison jumps =
+      run_all(request, [&](Turn turn) { return output((turn == Turn::base ? 300 : 200) * (runs++ < 4 ? 1 : 2)); });
+  EXPECT_THAT(jumps.find("output/x")->changes, testing::Each(testing::DoubleEq(-1)));
+}
+
 TEST(PairedTest, DecidesConstantsInTheFewestPairs) {
   struct Case {
     double base;
