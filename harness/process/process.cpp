@@ -19,6 +19,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/secrets.hpp"
+#include "harness/base/terminal.hpp"
 #include "harness/process/descriptor.hpp"
 #include "harness/process/guard/protocol.hpp"
 #include "harness/process/installation.hpp"
@@ -237,6 +238,7 @@ std::string log_tail(const std::filesystem::path& log, int lines) {
   std::string text = without_secrets(last_bytes(log, 9 << 10));
   // Cut only now, since the end of a secret is not known for one.
   text.erase(0, text.size() - std::min<std::size_t>(text.size(), 8 << 10));
+  text = without_escapes(text);
   text.erase(text.find_last_not_of("\r\n") + 1);
   for (std::size_t n = text.size(); n > 0; --n) {
     if (text[n - 1] == '\n' && --lines == 0) {

@@ -52,7 +52,7 @@ struct Captured {
 /// For commands that print little: runs one, and returns its standard output and error in place of `request.output`.
 [[nodiscard]] Captured capture(ProcessSpec request);
 
-/// The last lines of a log, however large it is, without secrets.
+/// The last lines of a log, however large it is, without secrets and colours.
 [[nodiscard]] std::string log_tail(const std::filesystem::path& log, int lines = 30);
 
 /// Makes SIGINT, SIGTERM and SIGHUP end the running commands first, and then us with 128 plus their number.

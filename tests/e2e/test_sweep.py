@@ -93,6 +93,21 @@ def test_a_failure_is_stored_with_its_log_and_the_work_goes_on(repo, cubisect):
     assert costs(cubisect) == {commits[1]: 100, commits[5]: 120}
 
 
+def test_a_failures_log_is_quoted_without_its_colours(repo, cubisect):
+    repo.commit({"cost": 100})
+    repo.recipe(cost_recipe(build=shell_build(r"printf '\033[1;31merror:\033[0m no licence\n'; exit 1")))
+    assert "error: no licence" in cubisect("sweep", "HEAD", status=3).stderr
+
+
+def test_a_long_coloured_log_shows_no_end_of_a_secret(repo, cubisect):
+    # The last 9 KiB, which are read, begin inside the secret.
+    colours = "\x1b[0m" * (9 * 256 - 5)
+    repo.commit({"cost": 100, "rest": f"{colours} failed\n"})
+    repo.recipe(cost_recipe(build=shell_build('printf %s "$API_TOKEN"; cat rest; exit 1')))
+    said = cubisect("sweep", "HEAD", status=3, env={"API_TOKEN": "first-half-second-half"}).stderr
+    assert " failed" in said and "second-half" not in said
+
+
 def test_exits_3_when_nothing_has_a_result_and_retries_only_when_asked(repo, cubisect, tmp_path):
     repo.commit({"cost": 100})
     repo.recipe(cost_recipe(build=shell_build(f"test -e {tmp_path}/licence || exit 1")))
