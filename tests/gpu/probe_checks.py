@@ -18,6 +18,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from attempts import NotTried, attempt
+
 HERE = Path(__file__).resolve().parent
 SCENARIOS = "./scenarios"
 NAMES = ["anonymous", "file_local", "edited", "caller", "indirect", "Axpy", "Relax", "Smooth", "long_name"]
@@ -58,10 +60,6 @@ OUTCOMES = [
     ("no kernel", [SCENARIOS, "idle"], "launched no kernel"),
     ("no CUDA", ["true"], "never loaded the probe"),
 ]
-
-
-class NotTried(Exception):
-    pass
 
 
 class Run:
@@ -299,19 +297,6 @@ def check_another_process_on_the_card():
     return "marked: " + disturbance
 
 
-def attempt(check):
-    name, action = check
-    began = time.monotonic()
-    try:
-        outcome = action()
-    except NotTried as reason:
-        outcome = f"not tried: {reason}"
-    except (AssertionError, LookupError, subprocess.TimeoutExpired) as error:
-        outcome = f"FAILED: {error!r:.900}"
-    print(f"| {name} | {outcome} | {time.monotonic() - began:.1f} s |", flush=True)
-    return not outcome.startswith("FAILED")
-
-
 def run_checks():
     def named(*functions):
         return [(function.__name__.removeprefix("check_").replace("_", " "), function) for function in functions]
@@ -327,8 +312,8 @@ def run_checks():
     alone += named(check_achieved_occupancy, check_counters_beside_other_work, check_kernel_that_outlives_the_program)
     print("| check | what happened | time |\n|---|---|---|")
     with ThreadPoolExecutor(6) as pool:
-        passed = list(pool.map(attempt, chosen(counts)))
-    return all(passed + [attempt(check) for check in chosen(alone)])
+        passed = list(pool.map(lambda check: attempt(*check), chosen(counts)))
+    return all(passed + [attempt(*check) for check in chosen(alone)])
 
 
 if __name__ == "__main__":

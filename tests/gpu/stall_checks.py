@@ -12,12 +12,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from attempts import attempt
 
 HERE = Path(__file__).resolve().parent
 LINES = (HERE / "stalls/lines.cu").read_text()
@@ -105,16 +106,6 @@ def check_cost() -> str:
     assert all(abs(ratio - 1) < 0.02 for ratio in ratios.values()), report
     assert long["ms"] >= 10_000 and sum(grown.values()) < 200, report
     return report
-
-
-def attempt(name: str, check: Callable[[], str]) -> bool:
-    began = time.monotonic()
-    try:
-        outcome = check()
-    except (AssertionError, LookupError, ValueError) as error:
-        outcome = f"FAILED: {error!r:.1500}"
-    print(f"| {name} | {outcome} | {time.monotonic() - began:.0f} s |", flush=True)
-    return not outcome.startswith("FAILED")
 
 
 def run_checks() -> bool:

@@ -6,6 +6,7 @@ Each program in work/ is built with CHANGE 0 and 1, and gets four commits, of wh
 
 import argparse
 import json
+import math
 import os
 import re
 import statistics
@@ -18,6 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from attempts import attempt
 
 HERE = Path(__file__).resolve().parent
 Json = dict[str, Any]
@@ -55,7 +58,7 @@ def prepare() -> None:
         subprocess.run([*git, "commit", "-qm", f"Change {number}"], check=True)
 
 
-def measure(verb: str, command: str, base: str = "main~3", **keys: object) -> Json:
+def measure(verb: str, command: str, base: str = "main~3", *options: str, **keys: object) -> Json:
     program, *words = command.split()
     recipe = {
         "name": "checks",
@@ -64,7 +67,7 @@ def measure(verb: str, command: str, base: str = "main~3", **keys: object) -> Js
     }
     Path("recipe.json").write_text(json.dumps(recipe))
     places = ["--repo=history", "--recipe=recipe.json", "--work-dir=work", f"--db={time.monotonic_ns()}.db"]
-    words = [arguments.cubisect, verb, base, "main", "--format=json", "--max-time=40s", *places]
+    words = [arguments.cubisect, verb, base, "main", "--format=json", "--max-time=40s", *places, *options]
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.stdout, done.stderr
     if arguments.output:
@@ -143,12 +146,19 @@ def check_launches_from_the_device() -> str:
 
 
 def check_elapsed(command: str, **keys: object) -> str:
-    result = measure("compare", command, "main~1", **keys)
-    [span] = [one for one in result["metrics"] + result["moved"] if one["metric"] == "untraced/span"] or [None]
-    span = span or measure("compare", command, "main~1", watch=["untraced/span"], **keys)["metrics"][0]
-    ratio = statistics.mean([span["base"], span["head"]]) / 1e9 / native_loop(command, 1, 5)
-    assert 0.92 <= ratio <= 1.08, ratio
-    return f"{ratio:.3f} times the program's own figure"
+    # Short launches go at the host's speed, which scatters by more than is allowed here. So the two kinds of run take
+    # turns until their ratio is known well enough, whatever it is.
+    ratios: list[float] = []
+    error = math.inf
+    while len(ratios) < 12 and (len(ratios) < 4 or error > 0.025):
+        native = native_loop(command, 1, 5)
+        span = measure("compare", command, "main~1", "--max-runs=12", watch=["untraced/span"], **keys)["metrics"][0]
+        ratios.append(statistics.mean([span["base"], span["head"]]) / 1e9 / native)
+        error = statistics.stdev(ratios) / math.sqrt(len(ratios)) if len(ratios) > 1 else math.inf
+    ratio = statistics.geometric_mean(ratios)
+    report = f"{ratio:.3f} ± {error:.3f} times the program's own figure, in {len(ratios)} turns"
+    assert 0.92 <= ratio <= 1.08, report
+    return report
 
 
 def check_comments(command: str) -> str:
@@ -190,16 +200,6 @@ def check_autotuner() -> str:
     report = f"without the tuning, the kernel takes {steady:.2f} and the flush {flush:.2f} times as long"
     assert 0.8 < steady < 1.2 and flush < 1.2, report
     return report
-
-
-def attempt(name: str, check: Callable[[], str]) -> bool:
-    began = time.monotonic()
-    try:
-        outcome = check()
-    except (AssertionError, LookupError, ValueError) as error:
-        outcome = f"FAILED: {error!r:.600}"
-    print(f"| {name} | {outcome} | {time.monotonic() - began:.0f} s |", flush=True)
-    return not outcome.startswith("FAILED")
 
 
 def run_checks() -> bool:
