@@ -1,9 +1,11 @@
 """Fixtures for tests through the real binary, on real git repositories and a real database."""
 
+import subprocess
 from itertools import groupby
 
 import pytest
 from fake_gpu import kernels_command
+from own_code import MAIN
 from support import Cubisect, Repository, cost_recipe
 
 # Their tests are quick, and feed cubisect the bad input that sanitizers are for.
@@ -60,3 +62,19 @@ def kernel_history(repo):
         return commits
 
     return make
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """A folder outside the repository and the work folder."""
+    (tmp_path / "installed").mkdir()
+    return tmp_path / "installed"
+
+
+@pytest.fixture
+def library(repo, installed):
+    """Two commits of a shared library, and an installed third version."""
+    commits = [repo.commit({"main.c": MAIN, "cost.c": f"int cost(void) {{ return {n}; }}"}) for n in (100, 200)]
+    compile_it = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", installed / "libcost.so"]
+    subprocess.run(compile_it, input=b"int cost(void) { return 7; }", check=True)
+    return commits

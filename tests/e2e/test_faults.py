@@ -1,8 +1,9 @@
-"""Full disks, floods of output, hung builds and what they leave behind."""
+"""Full disks, a deleted work folder, floods of output, hung builds and what they leave behind."""
 
 import contextlib
 import os
 import shlex
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 from building import costs, failures, shell_recipe, sweep
 from fake_gpu import kernels_command
-from support import BINARY, cost_benchmark, cost_recipe
+from support import BINARY, cost_benchmark, cost_recipe, wait_until
 
 NOISE = "yes 'step 12345 of the simulation is done, and nothing worth telling has happened' | head -c {}; echo"
 
@@ -164,3 +165,19 @@ def test_the_next_cubisect_waits_until_a_killed_ones_build_has_ended(repo, cubis
         process.kill()
     sweep(cubisect, commit)
     assert costs(cubisect) == {commit: 1}
+
+
+@pytest.mark.parametrize("moment", ["build", "run"])
+def test_a_deleted_work_folder_blames_no_commit(repo, cubisect, tmp_path, moment):
+    commit = repo.commit({"cost": 100})
+    wait = f'touch "{tmp_path}/waiting"; until [ -e "{tmp_path}/go" ]; do sleep 0.02; done; mkdir -p "$0"; '
+    run = cost_benchmark(command=["sh", "-c", wait * (moment == "run") + 'sed "s/^/cost /" "$0/cost"', "{build}"])
+    repo.recipe(shell_recipe(wait * (moment == "build") + 'cp cost "$0"', benchmarks=[run]))
+    with cubisect.start("sweep", commit) as process:
+        wait_until((tmp_path / "waiting").exists)
+        shutil.rmtree(cubisect.work_dir)
+        (tmp_path / "go").touch()
+        assert "work folder" in process.communicate()[1]
+    assert process.returncode == 3 and not failures(cubisect)
+    sweep(cubisect, commit)
+    assert costs(cubisect) == {commit: 100}

@@ -1,43 +1,23 @@
-"""Each side runs its own commit's code, built under the same conditions, or the command refuses."""
+"""Each side builds and runs its own commit's files, not installed ones or the checkout's, or the command refuses."""
 
-import compileall
 import pathlib
 import shutil
 import subprocess
-import sys
 
 import pytest
-from building import costs, failures, shell_recipe, sweep
-from support import cost_benchmark, cost_recipe, wait_until
-
-MAIN = '#include <stdio.h>\nint cost(void);\nint main(void) { printf("cost %d\\n", cost()); }\n'
-FROM_HEADER = '#include <stdio.h>\n#include <dep.h>\nint main(void) { printf("cost %d\\n", COST); }\n'
-PROGRAM = [cost_benchmark(command=["{build}/main"])]
-
-
-def compared(cubisect, base, head, status=1, **options):
-    (cost,) = cubisect.json("compare", base, head, "--metric", "output/cost", status=status, **options)["metrics"]
-    return cost["base"], cost["head"]
-
-
-@pytest.fixture
-def installed(tmp_path):
-    (tmp_path / "installed").mkdir()
-    return tmp_path / "installed"
-
-
-@pytest.fixture
-def library(repo, installed):
-    """Two commits of a shared library, and an installed third version."""
-    commits = [repo.commit({"main.c": MAIN, "cost.c": f"int cost(void) {{ return {n}; }}"}) for n in (100, 200)]
-    compile_it = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", installed / "libcost.so"]
-    subprocess.run(compile_it, input=b"int cost(void) { return 7; }", check=True)
-    return commits
-
-
-def library_recipe(linker_options):
-    build = 'cc -shared -fPIC cost.c -o "$0/libcost.so" && cc main.c -o "$0/main" -L"$0" -lcost -Wl,'
-    return shell_recipe(build + linker_options, benchmarks=PROGRAM)
+from building import failures, shell_recipe
+from own_code import (
+    ARCHIVE,
+    FROM_HEADER,
+    MAIN,
+    PROGRAM,
+    commits_of,
+    compared,
+    install_library,
+    library_recipe,
+    shell_run,
+)
+from support import cost_benchmark, cost_recipe
 
 
 def test_an_installed_library_yields_to_the_slots(repo, cubisect, library, installed):
@@ -86,15 +66,6 @@ def test_one_that_cannot_be_made_to_yield_is_refused(repo, cubisect, library, in
     assert not failures(cubisect)
 
 
-def install_library(path, code="int cost(void) { return 7; }"):
-    compile_it = ["cc", "-fPIC", "-xc", "-", "-o"]
-    if path.suffix == ".a":
-        subprocess.run([*compile_it, path.with_suffix(".o"), "-c"], input=code.encode(), check=True)
-        subprocess.run(["ar", "rcs", path, path.with_suffix(".o")], check=True)
-    else:
-        subprocess.run([*compile_it, path, "-shared", f"-Wl,-soname,{path.name}"], input=code.encode(), check=True)
-
-
 @pytest.mark.parametrize(
     ("used", "own"),
     [("libcost.so.1", "libcost.so.2"), ("libcost.so", "libcost.so.1.3"), ("libcost-1.0.so", "libcost-1.1.so")],
@@ -105,9 +76,6 @@ def test_an_installed_library_of_another_version_is_refused(repo, cubisect, libr
     repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
     env = {"LIBRARY_PATH": installed, "LD_LIBRARY_PATH": installed}
     assert f"used {installed}/{used}" in cubisect("compare", *library, status=2, env=env).stderr
-
-
-ARCHIVE = 'cc -c cost.c -o "$0/cost.o" && ar rcs "$0/libcost.a" "$0/cost.o" && cc main.c -o "$0/main" '
 
 
 @pytest.mark.parametrize("used", ["libcost.a", "libcost.so"])
@@ -156,15 +124,6 @@ def test_a_build_that_reads_an_installed_header_is_refused(repo, cubisect, insta
     assert not failures(cubisect)
     repo.recipe(shell_recipe(build, benchmarks=PROGRAM, inputs={"meant": str(installed)}))
     assert compared(cubisect, *commits[1:], status=0, env=env) == (cost, cost)
-
-
-def commits_of(repo, files):
-    """Two commits, in which `@` is 100 and 200."""
-    return [repo.commit({name: text.replace("@", cost) for name, text in files.items()}) for cost in ("100", "200")]
-
-
-def shell_run(script):
-    return [cost_benchmark(command=["sh", "-c", script, "{build}"])]
 
 
 @pytest.mark.parametrize(
@@ -248,224 +207,6 @@ def test_relatives_of_installed_headers_stop_nothing(repo, cubisect, installed):
     repo.write({installed / "include" / name: text for name, text in theirs.items()})
     repo.recipe(shell_recipe('cp config.h.in "$0/config.h" && cc -Icompat main.c -o "$0/main"', benchmarks=PROGRAM))
     assert compared(cubisect, *commits_of(repo, files), env={"CPATH": installed / "include"}) == (100, 200)
-
-
-SPLIT = {"main.c": MAIN, "cost.c": '#include "dep.h"\nint cost(void) { return COST; }', "dep.h": "#define COST @\n"}
-LINK = 'cc main.c "$OUT"/%s -o "$0/main"'
-
-
-@pytest.mark.parametrize(
-    ("earlier", "build", "run", "used"),
-    [
-        ('cc -c cost.c -o "$OUT/old.o"', LINK % "old.o", '"$0/main"', "old.o"),
-        ('cc -c cost.c && ar rcs "$OUT/libold.a" cost.o', LINK % "libold.a", '"$0/main"', "libold.a"),
-        ('cc -shared -fPIC cost.c -o "$OUT/libold.so"', LINK % "libold.so", '"$0/main"', "libold.so"),
-        ('cc main.c cost.c -o "$OUT/old"', "true", '"$OUT/old"', "old"),
-        ('cc main.c cost.c -o "$OUT/old"', '"$OUT/old" > "$0/text"', 'cat "$0/text"', "old"),
-        ("true", 'test -e "$OUT/old.o" || cc -c cost.c -o "$OUT/old.o"; ' + LINK % "old.o", '"$0/main"', "old.o"),
-        ("true", "true", 'test -e "$OUT/old" || cc main.c cost.c -o "$OUT/old"; "$OUT/old"', "old"),
-    ],
-    ids=["object", "archive", "library", "program", "generator", "kept by a build", "kept by a run"],
-)
-def test_a_binary_made_earlier_of_the_projects_sources_is_refused(repo, cubisect, earlier, build, run, used):
-    commits = [*commits_of(repo, SPLIT), repo.commit({"README": "words"})]
-    env = {"OUT": repo.path / "out"}
-    env["OUT"].mkdir()
-    subprocess.run(earlier, shell=True, cwd=repo.path, env=cubisect.env | env, check=True)
-    repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
-    assert compared(cubisect, *commits[1:], status=0, env=env) == (200, 200)
-    assert f"used {repo.path}/out/{used}" in cubisect("compare", *commits[:2], status=2, env=env).stderr
-    assert not failures(cubisect)
-
-
-@pytest.mark.parametrize("script", ["old", "old >log; cat log", "sh run.sh", "old dep.h"])
-def test_so_is_a_stripped_copy_of_the_slots_program(repo, cubisect, installed, script):
-    commits = commits_of(repo, SPLIT | {"run.sh": "exec old"})
-    subprocess.run(["cc", "-s", "main.c", "cost.c", "-o", installed / "old"], cwd=repo.path, check=True)
-    env = {"PATH": f"{installed}:{cubisect.env['PATH']}"}
-    build = 'cc main.c cost.c -o "$0/main"'
-    benchmarks = shell_run(f'cd "{{source}}"; {script}')
-    repo.recipe(shell_recipe(build, benchmarks=benchmarks))
-    assert f"used {installed}/old" in cubisect("compare", *commits, status=2, env=env).stderr
-    assert not failures(cubisect)
-    repo.recipe(shell_recipe(build, benchmarks=benchmarks, inputs={"meant": str(installed)}))
-    assert compared(cubisect, *commits, status=0, env=env) == (200, 200)
-
-
-@pytest.mark.parametrize("build", ["true", 'cc -c cost.c -o "$0/cost.o"', 'cc -shared cost.c -o "$0/libother.so"'])
-@pytest.mark.parametrize("script", ["old dep.h >log; cat log", "sh run.sh"])
-def test_also_where_the_slot_has_no_program(repo, cubisect, installed, build, script):
-    commits = [*commits_of(repo, SPLIT | {"run.sh": "exec old"}), repo.commit({"README": "words"})]
-    subprocess.run(["cc", "-s", "main.c", "cost.c", "-o", installed / "old"], cwd=repo.path, check=True)
-    env = {"PATH": f"{installed}:{cubisect.env['PATH']}"}
-    benchmarks = shell_run(f'cd "{{source}}"; {script}')
-    repo.recipe(shell_recipe(build, benchmarks=benchmarks))
-    assert f"used {installed}/old" in cubisect("compare", *commits[:2], status=2, env=env).stderr
-    assert compared(cubisect, *commits[1:], status=0, env=env) == (200, 200)
-    repo.recipe(shell_recipe(build, benchmarks=benchmarks, inputs={"meant": str(installed)}))
-    assert compared(cubisect, *commits[:2], status=0, env=env) == (200, 200)
-
-
-@pytest.mark.parametrize(("build", "read"), [("true", "dep.h"), ('cp dep.h "$0/made"', '"$0/made"')])
-def test_an_outside_interpreter_of_the_slots_files_stops_nothing(repo, cubisect, installed, build, read):
-    shutil.copy(shutil.which("sed"), installed / "interpreter")
-    run = f'cd "{{source}}"; "$OUT/interpreter" "s/.*COST/cost/" {read}'
-    repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
-    assert compared(cubisect, *commits_of(repo, SPLIT), env={"OUT": installed}) == (100, 200)
-
-
-def test_nor_does_one_beside_a_program_that_was_made_for_each_commit(repo, cubisect, installed):
-    shutil.copy(shutil.which("nice"), installed / "launcher")
-    commits = commits_of(repo, SPLIT)
-    for commit, cost in zip(commits, (100, 200), strict=True):
-        repo.write({installed / "cost.c": f"int cost(void) {{ return {cost}; }}"})
-        subprocess.run(["cc", "-s", repo.path / "main.c", "cost.c", "-o", commit], cwd=installed, check=True)
-    repo.recipe(cost_recipe(build=[], benchmarks=shell_run('"$OUT/launcher" "$OUT/{commit}"')))
-    assert compared(cubisect, *commits, env={"OUT": installed}) == (100, 200)
-
-
-SHARED = 'cc -shared -fPIC cost.c -o "$0/%s"'
-STATIC = 'cc %s -c cost.c -o "$0/cost.o" && gcc-ar rcsD "$0/libcost_d.a" "$0/cost.o"'
-
-
-def install_stripped(path):
-    install_library(path)
-    subprocess.run(["strip", "--strip-unneeded", path], check=True)
-    return {"LIBRARY_PATH": path.parent, "LD_LIBRARY_PATH": path.parent, "OUT": path.parent}
-
-
-@pytest.mark.parametrize(
-    ("own", "used"),
-    [
-        (SHARED % "libcost_d.so", "libcost.so"),
-        (SHARED % "libcost_d.so", "libcost.a"),
-        (SHARED % "cost_d.so", "cost.so"),
-        (STATIC % "", "libcost.a"),
-        (STATIC % "-flto", "libcost.so"),
-        (STATIC % "-fvisibility=hidden", "libcost.so"),
-        (STATIC.replace("rcsD", "rcsDT") % "", "libcost.so"),
-    ],
-    ids=["shared", "an installed archive", "a plugin", "archives", "link-time optimisation", "hidden", "thin"],
-)
-def test_so_is_a_stripped_copy_of_its_library_under_another_name(repo, cubisect, library, installed, own, used):
-    env = install_stripped(installed / used)
-    build = f'{own} && cc main.c -l:{used} -o "$0/main"'
-    repo.recipe(shell_recipe(build, benchmarks=PROGRAM))
-    assert f"used {installed}/{used}" in cubisect("compare", *library, status=2, env=env).stderr
-    assert not failures(cubisect)
-    repo.recipe(shell_recipe(build, benchmarks=PROGRAM, inputs={"meant": str(installed)}))
-    assert compared(cubisect, *library, status=0, env=env) == (7, 7)
-
-
-def test_also_where_a_self_test_uses_the_slots(repo, cubisect, library, installed):
-    env = install_stripped(installed / "libcost.so")
-    link = ' && cc main.c "$0/libcost_d.so" -o "$0/check" && cc main.c -lcost -o "$0/main"'
-    repo.recipe(shell_recipe(SHARED % "libcost_d.so" + link, benchmarks=shell_run('"$0/check" >&-; "$0/main"')))
-    assert f"used {installed}/libcost.so" in cubisect("compare", *library, status=2, env=env).stderr
-
-
-@pytest.mark.parametrize(
-    ("own", "copy"),
-    [(SHARED % "libcost.so", "cp"), (SHARED % "libcost.so", "install -s"), ("true", "cp")],
-    ids=["as it is", "stripped on the way", "with none of its own"],
-)
-def test_so_is_an_installed_library_that_the_build_copies_into_the_slot(repo, cubisect, library, installed, own, copy):
-    if own == "true":
-        subprocess.run(["cc", "-shared", "-fPIC", "cost.c", "-o", installed / "libcost.so"], cwd=repo.path, check=True)
-    stage = f' && mkdir -p "$0/lib" && {copy} "$OUT"/*.so "$0/lib" && cc main.c "$0/lib/libcost.so" -o "$0/main"'
-    repo.recipe(shell_recipe(own + stage, benchmarks=shell_run('LD_LIBRARY_PATH="$0/lib" "$0/main"')))
-    assert f"used {installed}/libcost.so" in cubisect("compare", *library, status=2, env={"OUT": installed}).stderr
-
-
-@pytest.mark.parametrize(
-    ("own", "other"),
-    [("libcost.so", "librival.so"), ("libcost_mock.so", "libcost.so")],
-    ids=["a rival", "a mock's original"],
-)
-def test_another_library_may_have_the_functions_of_an_unused_one(repo, cubisect, library, installed, own, other):
-    env = install_stripped(installed / other)
-    link = f' && cc -s main.c cost.c -o "$0/main" && cc main.c -l:{other} -o "$0/reference"'
-    repo.recipe(shell_recipe(SHARED % own + link, benchmarks=shell_run('"$0/reference" >&-; "$0/main"')))
-    assert compared(cubisect, *library, env=env) == (100, 200)
-
-
-def test_a_sibling_with_the_same_functions_may_run_beside_the_slots(repo, cubisect, library, installed):
-    env = install_stripped(installed / "libcost_cuda.so")
-    link = ' && cc main.c "$0/libcost.so" -Wl,--no-as-needed -lcost_cuda -o "$0/main"'
-    repo.recipe(shell_recipe(SHARED % "libcost.so" + link, benchmarks=PROGRAM))
-    assert compared(cubisect, *library, env=env) == (100, 200)
-
-
-def test_a_tool_may_load_the_installed_version_of_an_archive_that_ran(repo, cubisect, library, installed):
-    env = install_stripped(installed / "libcost.so")
-    subprocess.run(
-        ["cc", "main.c", installed / "libcost.so", "-o", installed / "tool", "-s"], cwd=repo.path, check=True
-    )
-    repo.recipe(shell_recipe(ARCHIVE + '"$0/libcost.a"', benchmarks=shell_run('"$OUT/tool" >&-; "$0/main"')))
-    assert compared(cubisect, *library, env=env) == (100, 200)
-
-
-def test_another_projects_stripped_program_stops_nothing(repo, cubisect, installed):
-    code = b'#include <stdio.h>\nint main(void) { puts("reference cost 7"); }'
-    subprocess.run(["cc", "-s", "-xc", "-", "-o", installed / "reference"], input=code, check=True)
-    repo.recipe(shell_recipe('cc main.c cost.c -o "$0/main"', benchmarks=shell_run('"$OUT/reference"')))
-    assert compared(cubisect, *commits_of(repo, SPLIT), status=0, env={"OUT": installed}) == (7, 7)
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
-@pytest.mark.parametrize("build", ['nvcc scale.cu -o "$0/main"', "true"])
-def test_stripped_cuda_programs_are_told_apart_by_their_kernels(repo, cubisect, installed, build):
-    code = "__global__ void __launch_bounds__(64) scale(float* x) { *x *= 2; }\nint cost() { return @; }\n" + MAIN
-    commits = commits_of(repo, {"scale.cu": code})
-    repo.recipe(shell_recipe(build, benchmarks=shell_run('"$OUT/old"')))
-    for kernel, status in (("other", 0), ("scale", 2)):
-        repo.write({installed / "old.cu": code.replace("scale", kernel).replace("@", "7")})
-        subprocess.run(["nvcc", "-Xlinker", "-s", "old.cu", "-o", "old"], cwd=installed, check=True)
-        result = cubisect("compare", *commits, status=status, env={"OUT": installed})
-    assert f"used {installed}/old" in result.stderr
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
-def test_so_is_a_cuda_program_that_holds_the_static_runtime(repo, cubisect, installed):
-    code = "__global__ void scale(float* x) { *x *= @; }\nint cost() { return @; }\n"
-    commits = commits_of(repo, {"scale.cu": code + MAIN})
-    subprocess.run(["nvcc", "scale.cu", "-o", installed / "old"], cwd=repo.path, check=True)
-    repo.recipe(cost_recipe(build=[], benchmarks=shell_run('"$OUT/old"')))
-    assert f"used {installed}/old" in cubisect("compare", *commits, status=2, env={"OUT": installed}).stderr
-
-
-@pytest.mark.parametrize(
-    ("build", "run"),
-    [
-        ('cc -c cost.c -o "$OUT/new.o"; ' + LINK % "new.o", '"$0/main"'),
-        ("true", 'cc main.c cost.c -o "$OUT/new"; "$OUT/new"'),
-        ('cc main.c cost.c "$OUT/libother.a" -o "$0/main"', '"$0/main"'),
-    ],
-    ids=["made by each build", "made by each run", "another project's"],
-)
-def test_other_binaries_outside_the_slot_stop_nothing(repo, cubisect, installed, build, run):
-    repo.write({installed / "cost.c": "int unrelated(void) { return 7; }"})
-    subprocess.run("cc -c cost.c && ar rcs libother.a cost.o", shell=True, cwd=installed, check=True)
-    repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
-    assert compared(cubisect, *commits_of(repo, SPLIT), env={"OUT": installed}) == (100, 200)
-
-
-@pytest.mark.parametrize(("root", "importer"), [("src", "build"), ("bindings/py", "run")])
-def test_an_installed_package_that_cannot_be_made_to_yield_is_refused(repo, cubisect, tmp_path, root, importer):
-    commits = commits_of(repo, {f"{root}/pkg/__init__.py": "COST = @"})
-    site = tmp_path / "site-packages"
-    repo.write({site / "pkg/__init__.py": "COST = 7"})
-    compileall.compile_dir(site, quiet=1)
-
-    def use(prefix):
-        step = f'{prefix} "{sys.executable}" -c "import pkg; print(\'cost\', pkg.COST)"'
-        build, run = (f'{step} > "$0/text"', 'cat "$0/text"') if importer == "build" else ("true", step)
-        repo.recipe(shell_recipe(build, benchmarks=shell_run(run)))
-
-    use("")
-    assert f"used {site}/pkg/__init__.py" in cubisect("compare", *commits, status=2, env={"PYTHONPATH": site}).stderr
-    use(f'PYTHONPATH="{root}:$PYTHONPATH"')
-    assert compared(cubisect, *commits, env={"PYTHONPATH": site}) == (100, 200)
 
 
 def test_headers_that_only_share_a_name_stop_nothing(repo, cubisect, installed):
@@ -579,170 +320,6 @@ def test_what_cannot_be_seen_is_said_once(repo, cubisect):
     assert cubisect("compare", base, head, status=1).stderr.count("cannot see all the files") == 1
     repo.recipe(cost_recipe(benchmarks=[cost_benchmark(wrapper=["env"])]))
     assert "cannot see" not in cubisect("compare", base, head, status=1).stderr
-
-
-FIRST_FINDER = """import sys, importlib.machinery as m
-class Finder:
-    def find_spec(name, path=None, target=None):
-        return m.PathFinder.find_spec(name, path or [%r]) if name.split(".")[0] == "pkg" else None
-sys.meta_path.insert(0, Finder)
-"""
-
-
-@pytest.mark.parametrize("way", ["path", "finder", "copy", "script"])
-def test_each_side_imports_its_own_package(repo, cubisect, tmp_path, way):
-    files = {"src/pkg/__init__.py": "from . import _version, core\n", ".gitignore": "_version.py\n__pycache__\n"}
-    base, head = (repo.commit(files | {"src/pkg/core.py": f"COST = {cost}\n"}) for cost in (100, 400))
-    repo.write({"src/pkg/_version.py": "", "src/bench.py": "import pkg; print('cost', pkg.core.COST)"})
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    site = next(tmp_path.glob("venv/lib/python3*/site-packages"))
-    (site / "torch-2.11.0.dist-info").mkdir()
-    if way == "path":
-        (site / "pkg.pth").write_text(f"{repo.path}/src\n")
-    elif way == "finder":
-        repo.write({site / "pkg.pth": "import finder\n", site / "finder.py": FIRST_FINDER % f"{repo.path}/src"})
-    elif way == "copy":
-        shutil.copytree(repo.path / "src/pkg", site / "pkg")
-    words = ["{recipe_dir}/src/bench.py"] if way == "script" else ["-c", (repo.path / "src/bench.py").read_text()]
-    repo.recipe(cost_recipe(build=[], benchmarks=[cost_benchmark(command=[f"{tmp_path}/venv/bin/python", *words])]))
-    assert compared(cubisect, base, head) == (100, 400)
-    environment = dict(cubisect.sql("SELECT name, value FROM environments"))
-    assert (environment["python"], environment["torch"]) == (sys.version.split()[0], "2.11.0")
-
-
-def test_a_namespace_package_too_when_it_is_run_in_the_checkout(repo, cubisect):
-    files = {"ns/bench.py": "import ns.random, random; print('cost', ns.random.COST * random.randint(1, 1))"}
-    base, head = (repo.commit(files | {"ns/random.py": f"COST = {cost}"}) for cost in (100, 400))
-    run = cost_benchmark(command=[sys.executable, "-B", "-m", "ns.bench", "ns"], cwd="{recipe_dir}")
-    repo.recipe(cost_recipe(build=[], benchmarks=[run]))
-    assert compared(cubisect, base, head) == (100, 400)
-
-
-@pytest.mark.parametrize("module", ["ns/core.py", "ns/inner/core.py", "ns/core/__init__.py"])
-def test_an_installed_namespace_package_yields_only_its_own_part(repo, cubisect, tmp_path, module):
-    base = repo.commit({f"src/{module}": "COST = 100", "src/utils.py": "FACTOR = 0"})
-    folder = "ns.inner" if "inner" in module else "ns"
-    head = repo.commit(
-        {f"src/{module}": f"from {folder}.new import COST", f"src/{folder.replace('.', '/')}/new.py": "COST = 400"}
-    )
-    site = tmp_path / "site-packages"
-    repo.write({site / module: "COST = 7", site / "ns/utils.py": "FACTOR = 1"})
-    code = f"import ns.utils, {folder}.core as core; print('cost', core.COST * ns.utils.FACTOR)"
-    repo.recipe(cost_recipe(build=[], benchmarks=[cost_benchmark(command=[sys.executable, "-c", code])]))
-    assert compared(cubisect, base, head, env={"PYTHONPATH": site}) == (100, 400)
-
-
-def test_jit_caches_are_the_slots_own_and_last(repo, cubisect, tmp_path):
-    base, head = (repo.commit({"cost": cost}) for cost in (100, 200))
-    jit = f"""d=$TRITON_CACHE_DIR; mkdir -p "$d"
-        [ -e "$d/k" ] || tee "$d/k" <cost >>"{tmp_path}/jit"; echo cost $(cat "$d/k")"""
-    repo.recipe(cost_recipe(build=[], benchmarks=[cost_benchmark(command=["sh", "-c", jit])]))
-    for _ in range(2):
-        assert compared(cubisect, base, head, env={"TRITON_CACHE_DIR": tmp_path / "shared"}) == (100, 200)
-    assert (tmp_path / "jit").read_text() == "100200"
-
-
-@pytest.fixture
-def narrow_paths(repo):
-    """Six commits that are equal under `paths`. The third changes a header, and the fifth hides it by another."""
-    first = {"gpu/main.c": FROM_HEADER, "common/dep.h": "#define COST 100\n"}
-    repo.recipe(shell_recipe('cc -Inew -Icommon gpu/main.c -o "$0/main"', benchmarks=PROGRAM, paths=["gpu/"]))
-    return repo.line(6, {0: first, 2: {"common/dep.h": "#define COST 200\n"}, 4: {"new/dep.h": "#define COST 300\n"}})
-
-
-def test_a_sweep_shares_builds_only_where_all_that_was_read_agrees(cubisect, narrow_paths):
-    assert cubisect.json("sweep", f"{narrow_paths[0]}..", "--runs", 1)["builds"] == 3
-    assert cubisect.json("sweep", narrow_paths[0], "--runs", 1)["builds"] == 0
-    assert costs(cubisect) == dict(zip(narrow_paths, [100, 100, 200, 200, 300, 300], strict=True))
-
-
-def test_so_do_compare_and_bisect(cubisect, narrow_paths):
-    result = cubisect("compare", narrow_paths[1], narrow_paths[2], status=1)
-    assert "equal under" not in result.stdout
-    cubisect.db.unlink()
-    culprits = cubisect.json("bisect", narrow_paths[0], narrow_paths[5])["culprits"]
-    assert {culprit["commit"] for culprit in culprits} == {narrow_paths[2], narrow_paths[4]}
-
-
-def test_a_failure_and_what_the_run_reads_part_commits_too(repo, cubisect):
-    commits = repo.line(4, {0: {"gpu/a": "", "broken": "no", "cost": 1}, 2: {"broken": None}, 3: {"cost": 2}})
-    run = cost_benchmark(command=["sed", "s/^/cost /", "cost"])
-    repo.recipe(shell_recipe("! test -e broken", benchmarks=[run], paths=["gpu/"]))
-    sweep(cubisect, commits[0], status=3)
-    sweep(cubisect, f"{commits[1]}..")
-    assert costs(cubisect) == {commits[2]: 1, commits[3]: 2}
-
-
-def test_globs_may_exclude(repo, cubisect, tmp_path):
-    commits = repo.line(3, {0: {"src/cost": 1, "src/a.md": 1, "src/t/b": 1}, 1: {"src/a.md": 2}, 2: {"src/t/b": 2}})
-    globs = ["!**/*.md", "src", "!src/t"]
-    repo.recipe(shell_recipe(f'cp src/cost "$0"; ls -R > "{tmp_path}/seen"', paths=globs, checkout=globs))
-    assert [cubisect.json("sweep", commit, "--runs", 1)["builds"] for commit in commits] == [1, 0, 0]
-    assert (tmp_path / "seen").read_text().split() == [".:", "src", "./src:", "cost"]
-
-
-@pytest.mark.parametrize("change", ["variable", "file"])
-def test_both_sides_are_built_under_one_environment(repo, cubisect, tmp_path, change):
-    base, head = repo.line(2, {0: {"main.c": FROM_HEADER}})
-    repo.recipe(shell_recipe('cc main.c -o "$0/main"', benchmarks=PROGRAM))
-    repo.write({tmp_path / "old/dep.h": "#define COST 100\n"})
-    sweep(cubisect, base, env={"CPATH": tmp_path / "old"})
-    folder = tmp_path / ("new" if change == "variable" else "old")
-    repo.write({folder / "dep.h": "#define COST 130\n"})
-    assert cubisect.json("sweep", base, "--runs", 1, env={"CPATH": folder})["builds"] == 0
-    assert compared(cubisect, base, head, status=0, env={"CPATH": folder}) == (130, 130)
-    assert cubisect.json("compare", base, head, env={"CPATH": folder, "SSH_TTY": "other"})["builds"] == 0
-    assert cubisect.sql("SELECT count(DISTINCT config) FROM results") == [(1,)]
-
-
-@pytest.mark.parametrize("place", ["{cache}/in", "{cache}/{commit}"])
-def test_a_changed_stdin_is_measured_again_wherever_it_lies(repo, cubisect, place):
-    commit = repo.commit()
-    make = {"name": "make", "command": ["sh", "-c", '[ -e "$0" ] || echo cost 100 > "$0"', place]}
-    repo.recipe(cost_recipe(build=[make], benchmarks=[cost_benchmark(command=["cat"], stdin=place)]))
-    assert [cubisect.json("sweep", commit, "--runs", 1)["runs"] for _ in range(2)] == [1, 0]
-    next(cubisect.work_dir.glob("cache/*")).write_text("cost 200\n")
-    sweep(cubisect, commit)
-    assert costs(cubisect) == {commit: 200}
-
-
-@pytest.mark.parametrize("moment", ["build", "run"])
-def test_a_deleted_work_folder_blames_no_commit(repo, cubisect, tmp_path, moment):
-    commit = repo.commit({"cost": 100})
-    wait = f'touch "{tmp_path}/waiting"; until [ -e "{tmp_path}/go" ]; do sleep 0.02; done; mkdir -p "$0"; '
-    run = cost_benchmark(command=["sh", "-c", wait * (moment == "run") + 'sed "s/^/cost /" "$0/cost"', "{build}"])
-    repo.recipe(shell_recipe(wait * (moment == "build") + 'cp cost "$0"', benchmarks=[run]))
-    with cubisect.start("sweep", commit) as process:
-        wait_until((tmp_path / "waiting").exists)
-        shutil.rmtree(cubisect.work_dir)
-        (tmp_path / "go").touch()
-        assert "work folder" in process.communicate()[1]
-    assert process.returncode == 3 and not failures(cubisect)
-    sweep(cubisect, commit)
-    assert costs(cubisect) == {commit: 100}
-
-
-@pytest.mark.parametrize(
-    "script",
-    ["set -ex; export DB_PASSWORD='hush hush 1'; false", "export A_TOKEN=$(echo hush)-hush; echo $A_TOKEN; false"],
-)
-def test_the_secrets_of_a_failed_activate_are_hidden(repo, cubisect, tmp_path, script):
-    repo.commit()
-    (tmp_path / "site.sh").write_text(script)
-    repo.recipe(cost_recipe(activate=f". {tmp_path}/site.sh"))
-    told = sweep(cubisect, "HEAD", status=3).stderr
-    assert "***" in told and "hush" not in told
-
-
-def test_a_recipes_secret_is_hidden_and_logs_are_private(repo, cubisect):
-    repo.commit({"cost": 1})
-    repo.recipe(shell_recipe('echo {api_token}; cp cost "$0"', variables={"api_token": "hush-hush"}))
-    sweep(cubisect, "HEAD")
-    assert b"hush" not in cubisect.db.read_bytes()
-    assert (
-        "hush" not in cubisect("flags", "show").stdout + cubisect("flags", "show", "--set", "api_token=hush-2").stdout
-    )
-    assert {log.stat().st_mode & 0o77 for log in cubisect.work_dir.rglob("*.log")} == {0}
 
 
 def test_a_sanitized_program_may_set_its_own_options(repo, cubisect):

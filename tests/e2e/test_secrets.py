@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from building import shell_step
+from building import shell_recipe, shell_step, sweep
 from support import cost_benchmark, cost_recipe
 
 # Each holds "hush", whatever a format does to the rest.
@@ -92,3 +92,26 @@ def test_hiding_changes_no_key_and_pools_nothing(cubisect, commits, tmp_path):
     shard = cubisect.db.rename(tmp_path / "shard.db")
     assert [cubisect.json("import", "cubisect", shard)["new_runs"] for _ in range(2)] == [3, 0]
     assert cubisect.sql(keys) == both
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["set -ex; export DB_PASSWORD='hush hush 1'; false", "export A_TOKEN=$(echo hush)-hush; echo $A_TOKEN; false"],
+)
+def test_the_secrets_of_a_failed_activate_are_hidden(repo, cubisect, tmp_path, script):
+    repo.commit()
+    (tmp_path / "site.sh").write_text(script)
+    repo.recipe(cost_recipe(activate=f". {tmp_path}/site.sh"))
+    told = sweep(cubisect, "HEAD", status=3).stderr
+    assert "***" in told and "hush" not in told
+
+
+def test_a_recipes_secret_is_hidden_and_logs_are_private(repo, cubisect):
+    repo.commit({"cost": 1})
+    repo.recipe(shell_recipe('echo {api_token}; cp cost "$0"', variables={"api_token": "hush-hush"}))
+    sweep(cubisect, "HEAD")
+    assert b"hush" not in cubisect.db.read_bytes()
+    assert (
+        "hush" not in cubisect("flags", "show").stdout + cubisect("flags", "show", "--set", "api_token=hush-2").stdout
+    )
+    assert {log.stat().st_mode & 0o77 for log in cubisect.work_dir.rglob("*.log")} == {0}
