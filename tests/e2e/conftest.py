@@ -1,11 +1,10 @@
 """Fixtures for tests through the real binary, on real git repositories and a real database."""
 
-import subprocess
 from itertools import groupby
 
 import pytest
 from fake_gpu import kernels_command
-from own_code import MAIN
+from own_code import MAIN, install_library
 from support import Cubisect, Repository, cost_recipe
 
 # Their tests are quick, and feed cubisect the bad input that sanitizers are for.
@@ -74,7 +73,5 @@ def installed(tmp_path):
 @pytest.fixture
 def library(repo, installed):
     """Two commits of a shared library, and an installed third version."""
-    commits = [repo.commit({"main.c": MAIN, "cost.c": f"int cost(void) {{ return {n}; }}"}) for n in (100, 200)]
-    compile_it = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", installed / "libcost.so"]
-    subprocess.run(compile_it, input=b"int cost(void) { return 7; }", check=True)
-    return commits
+    install_library(installed / "libcost.so")
+    return [repo.commit({"main.c": MAIN, "cost.c": f"int cost(void) {{ return {n}; }}"}) for n in (100, 200)]
