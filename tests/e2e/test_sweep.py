@@ -108,6 +108,13 @@ def test_a_long_coloured_log_shows_no_end_of_a_secret(repo, cubisect):
     assert " failed" in said and "second-half" not in said
 
 
+def test_a_secret_that_a_colour_splits_is_hidden_too(repo, cubisect):
+    repo.commit({"cost": 100})
+    repo.recipe(cost_recipe(build=shell_build('echo "bad $API_TOKEN" | grep --color=always second; exit 1')))
+    said = cubisect("sweep", "HEAD", status=3, env={"API_TOKEN": "first-half-second-half"}).stderr
+    assert "bad ***" in said and b"first-half" not in cubisect.db.read_bytes()
+
+
 def test_exits_3_when_nothing_has_a_result_and_retries_only_when_asked(repo, cubisect, tmp_path):
     repo.commit({"cost": 100})
     repo.recipe(cost_recipe(build=shell_build(f"test -e {tmp_path}/licence || exit 1")))
