@@ -14,6 +14,8 @@
 #include "harness/process/installation.hpp"
 #include "harness/workspace/likeness.hpp"
 #include "harness/workspace/slot_files.hpp"
+#include "harness/workspace/staged_binaries.hpp"
+#include "harness/workspace/unused_sources.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -31,19 +33,19 @@ std::optional<std::string> postfix_between(const fs::path& own, const fs::path& 
     RE2::GlobalReplace(&stem, rest, "");
     return stem;
   };
-  static const RE2 pretence("(?i)mock|stub|fake|dummy");
   const auto [shorter, longer] = std::minmax({stem_of(own), stem_of(used)});
   if (!longer.starts_with(shorter) || (shorter.size() < 3 && shorter != longer)) {
     return std::nullopt;
   }
   const std::string postfix = longer.substr(shorter.size());
-  return RE2::PartialMatch(postfix, pretence) ? std::nullopt : std::optional(postfix);
+  return names_a_mock(postfix) ? std::nullopt : std::optional(postfix);
 }
 
 class CopySearch {
  public:
-  CopySearch(const process::FileUses& uses, const StagedBinaries& staged, fs::path slot)
-      : uses_(uses), slot_(std::move(slot)), own_(binaries_in_slot(slot_)) {
+  CopySearch(const process::FileUses& uses, const BuildTrail& trail, fs::path slot)
+      : uses_(uses), trail_(trail), slot_(std::move(slot)), own_(binaries_in_slot(slot_)) {
+    const StagedBinaries staged(trail);
     const std::string ours = process::library_dir();
     for (const FileUse& use : uses) {
       const bool is_linked = use.how == FileUse::How::read && use.path.ends_with(".a");
@@ -73,6 +75,7 @@ class CopySearch {
     for (const fs::path& used : outside_.libraries) {
       look_at_library(used);
     }
+    look_for_library_sources();
     return std::move(found_);
   }
 
@@ -137,6 +140,22 @@ class CopySearch {
     std::ranges::move(copies, std::back_inserter(found_));
   }
 
+  /// Whatever it is called, a stripped library may have been made of sources that the slot left unused.
+  void look_for_library_sources() {
+    std::erase_if(outside_.libraries, [&](const fs::path& used) {
+      return process::is_system_file(used.native()) || std::ranges::count(found_, used, &Stray::used) > 0;
+    });
+    if (outside_.libraries.empty()) {
+      return;
+    }
+    const UnusedSources unused(slot_, trail_, uses_, loaded_own_);
+    for (const fs::path& used : outside_.libraries) {
+      for (const fs::path& own : with_headers(slot_, unused.behind(used))) {
+        found_.push_back({.used = used, .own = own});
+      }
+    }
+  }
+
   /// An archive was, if what the run loaded holds some of its source files.
   [[nodiscard]] bool was_used(const fs::path& own) const {
     if (own.extension() != ".a") {
@@ -148,6 +167,7 @@ class CopySearch {
   }
 
   const process::FileUses& uses_;
+  const BuildTrail& trail_;
   fs::path slot_;
   Binaries own_;
   Binaries outside_;
@@ -157,9 +177,8 @@ class CopySearch {
 
 }  // namespace
 
-std::vector<Stray> find_binary_copies(const process::FileUses& uses, const StagedBinaries& staged,
-                                      const fs::path& slot) {
-  return CopySearch(uses, staged, slot).run();
+std::vector<Stray> find_binary_copies(const process::FileUses& uses, const BuildTrail& trail, const fs::path& slot) {
+  return CopySearch(uses, trail, slot).run();
 }
 
 }  // namespace cubisect::workspace

@@ -168,20 +168,27 @@ Lineage lineage_of(const std::filesystem::path& binary) {
   return lineage;
 }
 
-std::set<std::string> functions_in_library(const std::filesystem::path& library) {
-  std::set<std::string> names;
+std::vector<std::string> global_functions(const std::filesystem::path& library) {
+  std::vector<std::string> symbols;
   const auto add = [&](const Elf64_Sym& symbol, std::string_view name, const auto&) {
     if (symbol.st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC)) {
-      add_symbol(names, name);
+      symbols.emplace_back(name);
     }
   };
   const probes::MappedFile file(library);
-  const bool is_archive = library.extension() == ".a";
   for (const std::string_view member : members_of(file.bytes())) {
-    probes::for_each_symbol(member, is_archive ? SHT_SYMTAB : SHT_DYNSYM, add);
+    probes::for_each_symbol(member, library.extension() == ".a" ? SHT_SYMTAB : SHT_DYNSYM, add);
+  }
+  return symbols;
+}
+
+std::set<std::string> functions_in_library(const std::filesystem::path& library) {
+  std::set<std::string> names;
+  for (const std::string& symbol : global_functions(library)) {
+    add_symbol(names, symbol);
   }
   // With link-time optimisation, and in a thin archive, only the index has them.
-  if (is_archive && names.empty()) {
+  if (library.extension() == ".a" && names.empty()) {
     names = telling_names(library);
   }
   // The C++ runtime may be linked in, and any two Python extensions of one name have the same entry.

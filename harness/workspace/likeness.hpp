@@ -36,7 +36,10 @@ class SourceTexts {
   std::set<std::string> kernels_;
 };
 
-/// Its global ones, which outlast stripping. Not templates and inline functions, which any library may hold.
+/// Their symbols, which outlast stripping. Not templates and inline functions, which any library may hold.
+[[nodiscard]] std::vector<std::string> global_functions(const std::filesystem::path& library);
+
+/// Those by which two libraries can be compared: without versions, and without the C++ runtime's.
 [[nodiscard]] std::set<std::string> functions_in_library(const std::filesystem::path& library);
 
 /// The identifiers, outside comments and directives.

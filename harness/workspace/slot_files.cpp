@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -46,6 +47,11 @@ void for_each_in_slot(const fs::path& slot, const Visit& visit) {
 bool is_source_code(const fs::path& path) {
   static const RE2 source(R"((?i)\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|inc|ipp|icc|tpp|f|f\d\d|cuf|ptx|cl|s)$)");
   return RE2::PartialMatch(path.native(), source);
+}
+
+bool names_a_mock(const std::string& name) {
+  static const RE2 pretence("(?i)mock|stub|fake|dummy");
+  return RE2::PartialMatch(name, pretence);
 }
 
 bool is_file(const fs::path& path) {
@@ -141,6 +147,27 @@ FilesByName find_in_slot(const fs::path& slot, const std::set<std::string>& name
     std::ranges::sort(paths, {}, [](const fs::path& path) { return std::pair(path.native().size(), path); });
   }
   return found;
+}
+
+std::set<fs::path> with_headers(const fs::path& slot, std::set<fs::path> fresh) {
+  static const RE2 include(R"(#\s*include\s*["<](?:[^">\n]*/)?([^">\n]+))", RE2::Latin1);
+  std::set<fs::path> all;
+  while (!fresh.empty()) {
+    std::set<std::string> names;
+    for (const fs::path& file : std::exchange(fresh, {})) {
+      const bool is_new = lies_in(file.native(), (slot / "source").native()) && all.insert(file).second;
+      const std::string text = is_new ? process::read_file(file) : "";
+      re2::StringPiece rest(text);
+      for (std::string name; RE2::FindAndConsume(&rest, include, &name);) {
+        names.insert(name);
+      }
+    }
+    for (const auto& [name, headers] : find_in_slot(slot, names)) {
+      std::ranges::copy_if(headers, std::inserter(fresh, fresh.end()),
+                           [&](const fs::path& own) { return is_file(own) && !is_carried(own, slot); });
+    }
+  }
+  return all;
 }
 
 std::vector<fs::path> namesakes(const fs::path& slot, const std::string& name) {

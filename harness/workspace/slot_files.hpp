@@ -17,6 +17,7 @@ namespace cubisect::workspace {
 /// By its name: a shared library, a plugin or an archive.
 [[nodiscard]] bool is_library(const std::filesystem::path& path);
 [[nodiscard]] bool is_source_code(const std::filesystem::path& path);
+[[nodiscard]] bool names_a_mock(const std::string& name);
 /// An executable file that is no shared library.
 [[nodiscard]] bool is_program(const std::filesystem::path& path);
 
@@ -53,6 +54,10 @@ struct Binaries {
 [[nodiscard]] Binaries binaries_in_slot(const std::filesystem::path& slot);
 
 [[nodiscard]] std::vector<std::filesystem::path> source_code_in_slot(const std::filesystem::path& slot);
+
+/// Of these and of all that they include, the committed ones: a generated file may hold the slot's path.
+[[nodiscard]] std::set<std::filesystem::path> with_headers(const std::filesystem::path& slot,
+                                                           std::set<std::filesystem::path> fresh);
 
 /// The slot's files of that name.
 [[nodiscard]] std::vector<std::filesystem::path> namesakes(const std::filesystem::path& slot, const std::string& name);

@@ -16,6 +16,7 @@
 #include "harness/workspace/binary_copies.hpp"
 #include "harness/workspace/likeness.hpp"
 #include "harness/workspace/slot_files.hpp"
+#include "harness/workspace/staged_binaries.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -77,13 +78,13 @@ class StandInSearch {
       // The run is given the slot's library or program of that name, whichever a build loaded to list its tests.
       if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty() ||
           copied_in_.contains(path)) {
-        for (const fs::path& own : with_headers(sources_of(path, lineage))) {
+        for (const fs::path& own : with_headers(folder_, sources_of(path, lineage))) {
           found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
         }
       }
     }
     if (!in_build_) {
-      for (const Stray& copy : find_binary_copies(uses_, staged_, folder_)) {
+      for (const Stray& copy : find_binary_copies(uses_, trail_, folder_)) {
         found_.push_back({.stray = copy, .is_rewritten = has(FileUse::How::written, copy.used)});
       }
     }
@@ -97,12 +98,13 @@ class StandInSearch {
 
   /// Equal code is not enough here: the slot may have compiled the very version that is installed.
   void follow_origins() {
-    staged_ = StagedBinaries(BuildTrail::read(folder_));
+    trail_ = BuildTrail::read(folder_);
+    const StagedBinaries staged(trail_);
     for (const FileUse& use : uses_) {
       if (use.how != FileUse::How::loaded || !lies_in(use.path, folder_.native())) {
         continue;
       }
-      if (const fs::path origin = staged_.origin_of(use.path); !origin.empty() && have_same_content(use.path, origin)) {
+      if (const fs::path origin = staged.origin_of(use.path); !origin.empty() && have_same_content(use.path, origin)) {
         binaries_[origin] = lineage_of(origin);
         copied_in_.insert(origin);
       }
@@ -225,29 +227,6 @@ class StandInSearch {
     return is_theirs ? sources : std::set<fs::path>();
   }
 
-  /// Of these and of all that they include, the committed ones: a generated file may hold the slot's path.
-  [[nodiscard]] std::set<fs::path> with_headers(std::set<fs::path> fresh) const {
-    static const RE2 include(R"(#\s*include\s*["<](?:[^">\n]*/)?([^">\n]+))", RE2::Latin1);
-    std::set<fs::path> all;
-    while (!fresh.empty()) {
-      std::set<std::string> names;
-      for (const fs::path& file : std::exchange(fresh, {})) {
-        const bool is_new = lies_in(file.native(), slot_.places.source) && all.insert(file).second;
-        const std::string text = is_new ? process::read_file(file) : "";
-        re2::StringPiece rest(text);
-        for (std::string name; RE2::FindAndConsume(&rest, include, &name);) {
-          names.insert(name);
-        }
-      }
-      FilesByName headers = find_in_slot(folder_, names);
-      for (const std::string& name : names) {
-        const std::vector<fs::path> own = own_files(headers, name);
-        fresh.insert(own.begin(), own.end());
-      }
-    }
-    return all;
-  }
-
   const process::FileUses& uses_;
   bool in_build_;
   const BuiltSlot& slot_;
@@ -255,7 +234,7 @@ class StandInSearch {
   std::vector<fs::path> found_folders_;  ///< Of the source. A compiler looks at each folder that it is to search.
   std::set<std::string> copies_;
   std::map<std::string, Lineage> binaries_;
-  StagedBinaries staged_;
+  BuildTrail trail_;
   std::set<std::string> copied_in_;
   FilesByName namesakes_;
   std::vector<StandIn> found_;

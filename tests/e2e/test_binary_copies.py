@@ -136,6 +136,59 @@ def test_so_is_an_installed_library_that_the_build_copies_into_the_slot(repo, cu
 
 
 @pytest.mark.parametrize(
+    ("build", "used"),
+    [
+        ('cc main.c -lcost -o "$0/main"', "libcost.so"),
+        ('cc -s main.c -lcost -o "$0/main"', "libcost.so"),
+        ('cc main.c -l:libcost.a -o "$0/main"', "libcost.a"),
+        ('cc -c cost.c -o "$0/cost.o" && cc main.c -lcost -o "$0/main"', "libcost.so"),
+        (SHARED % "libcost.so" + ' && cc main.c -lold -o "$0/main"', "libold.so"),
+        (SHARED % "libcost.so" + ' && cp "$OUT"/*.so "$0" && cc main.c -L"$0" -lcost -o "$0/main"', "libcost.so"),
+    ],
+    ids=["none was built", "a stripped program", "an archive", "only objects", "an unrelated name", "overwritten"],
+)
+def test_a_stripped_library_is_known_by_the_sources_that_the_run_left_out(repo, cubisect, installed, build, used):
+    commits = [*commits_of(repo, SPLIT), repo.commit({"main.c": MAIN + "// words"})]
+    env = install_stripped(installed / used)
+    run = shell_run('LD_LIBRARY_PATH="$0:$OUT" "$0/main"' if "cp " in build else '"$0/main"')
+    repo.recipe(shell_recipe(build, benchmarks=run))
+    assert f"used {installed}/{used}" in cubisect("compare", *commits[:2], status=2, env=env).stderr
+    assert not failures(cubisect)
+    assert compared(cubisect, *commits[1:], status=0, env=env) == (7, 7)
+    repo.recipe(shell_recipe(build, benchmarks=run, inputs={"meant": str(installed)}))
+    assert compared(cubisect, *commits[:2], status=0, env=env) == (7, 7)
+
+
+@pytest.mark.parametrize(("namespace", "status"), [("fit", 2), ("other", 0)])
+def test_in_cpp_their_scopes_must_agree(repo, cubisect, installed, namespace, status):
+    header = "namespace fit { struct Solver { Solver(); int cost() const; }; int run(); int start(); }\n"
+    code = header + "namespace fit { Solver::Solver() {} int Solver::cost() const { return @; }\n"
+    code += "int run() { return Solver().cost(); } int start() { return run(); } }"
+    main = MAIN.replace("int cost(void);", f"namespace {namespace} {{ int run(); }}\nauto cost = {namespace}::run;")
+    commits = commits_of(repo, {"fit.cpp": code, "main.cpp": main})
+    repo.write({installed / "old.cpp": code.replace("fit", namespace).replace("@", "7")})
+    subprocess.run("c++ -s -shared -fPIC old.cpp -o libold.so", shell=True, cwd=installed, check=True)
+    repo.recipe(shell_recipe('c++ main.cpp "$OUT/libold.so" -o "$0/main"', benchmarks=PROGRAM))
+    cubisect("compare", *commits, "--metric", "output/cost", status=status, env={"OUT": installed})
+
+
+@pytest.mark.parametrize("own", ["main.c cost.c", "-O2 -flto main.c cost.c", "unity.c"])
+def test_a_rival_may_run_beside_the_sources_that_define_its_functions(repo, cubisect, installed, own):
+    files = SPLIT | {"unity.c": '#include "main.c"\n#include "cost.c"', "cost_gpu.c": SPLIT["cost.c"]}
+    env = install_stripped(installed / "librival.so")
+    build = f'cc {own} -o "$0/main" && cc main.c -lrival -o "$0/reference"'
+    repo.recipe(shell_recipe(build, benchmarks=shell_run('"$0/reference" >&-; "$0/main"')))
+    assert compared(cubisect, *commits_of(repo, files), env=env) == (100, 200)
+
+
+@pytest.mark.parametrize("unused", ["third_party/cost.c", "cost_stub.c"])
+def test_a_carried_copy_or_a_stub_may_stay_unused(repo, cubisect, installed, unused):
+    commits = commits_of(repo, {"main.c": MAIN, unused: "int cost(void) { return @; }"})
+    repo.recipe(shell_recipe('cc main.c -lcost -o "$0/main"', benchmarks=PROGRAM))
+    assert compared(cubisect, *commits, status=0, env=install_stripped(installed / "libcost.so")) == (7, 7)
+
+
+@pytest.mark.parametrize(
     ("own", "other"),
     [("libcost.so", "librival.so"), ("libcost_mock.so", "libcost.so")],
     ids=["a rival", "a mock's original"],
