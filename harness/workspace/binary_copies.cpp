@@ -68,7 +68,7 @@ class CopySearch {
     }
   }
 
-  std::vector<Stray> run() && {
+  std::vector<StandIn> run() && {
     if (std::ranges::none_of(loaded_own_, is_program)) {
       look_at_programs();
     }
@@ -95,7 +95,7 @@ class CopySearch {
       const std::set<std::string> used_texts = texts_in_program(used);
       for (const auto& [own, texts] : own_texts) {
         if (mostly_agree(texts, used_texts)) {
-          found_.push_back({.used = used, .own = own});
+          found_.push_back({.stray = {.used = used, .own = own}});
         }
       }
     }
@@ -118,13 +118,13 @@ class CopySearch {
     for (const fs::path& used : outside_.programs) {
       if (texts.account_for(used)) {
         std::ranges::transform(sources, std::back_inserter(found_),
-                               [&](const fs::path& own) { return Stray{.used = used, .own = own}; });
+                               [&](const fs::path& own) { return StandIn{.stray = {.used = used, .own = own}}; });
       }
     }
   }
 
   void look_at_library(const fs::path& used) {
-    std::vector<Stray> copies;
+    std::vector<StandIn> copies;
     for (const fs::path& own : own_.libraries) {
       const std::optional<std::string> postfix = postfix_between(own, used);
       if (!postfix || is_carried(own, slot_) || !mostly_agree(functions_in_library(own), functions_in_library(used))) {
@@ -135,23 +135,25 @@ class CopySearch {
       if ((process::is_system_file(used.native()) || !RE2::FullMatch(*postfix, kind_of_build)) && was_used(own)) {
         return;
       }
-      copies.push_back({.used = used, .own = own});
+      copies.push_back({.stray = {.used = used, .own = own}});
     }
     std::ranges::move(copies, std::back_inserter(found_));
   }
 
-  /// Whatever it is called, a stripped library may have been made of sources that the slot left unused.
+  /// Whatever it is called, a library may have been made of sources that the slot left unused.
   void look_for_library_sources() {
     std::erase_if(outside_.libraries, [&](const fs::path& used) {
-      return process::is_system_file(used.native()) || std::ranges::count(found_, used, &Stray::used) > 0;
+      return process::is_system_file(used.native()) ||
+             std::ranges::any_of(found_, [&](const StandIn& found) { return found.stray.used == used; });
     });
     if (outside_.libraries.empty()) {
       return;
     }
     const UnusedSources unused(slot_, trail_, uses_, loaded_own_);
     for (const fs::path& used : outside_.libraries) {
-      for (const fs::path& own : with_headers(slot_, unused.behind(used))) {
-        found_.push_back({.used = used, .own = own});
+      const UnusedSources::Origin origin = unused.behind(used);
+      for (const fs::path& own : with_headers(slot_, origin.sources)) {
+        found_.push_back({.stray = {.used = used, .own = own}, .known_by = origin.known_by});
       }
     }
   }
@@ -172,12 +174,12 @@ class CopySearch {
   Binaries own_;
   Binaries outside_;
   std::set<fs::path> loaded_own_;
-  std::vector<Stray> found_;
+  std::vector<StandIn> found_;
 };
 
 }  // namespace
 
-std::vector<Stray> find_binary_copies(const process::FileUses& uses, const BuildTrail& trail, const fs::path& slot) {
+std::vector<StandIn> find_binary_copies(const process::FileUses& uses, const BuildTrail& trail, const fs::path& slot) {
   return CopySearch(uses, trail, slot).run();
 }
 

@@ -2,8 +2,10 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "harness/process/file_log.hpp"
 #include "harness/workspace/build.hpp"
@@ -29,10 +31,23 @@ class BuildProof {
     bool looks_alike = false;
   };
 
-  void require_same_as_before(const StandIn& stand_in, const std::string& commit, const std::filesystem::path& slot);
+  /// An outside file, since the first commit that used it as it is now.
+  struct Shared {
+    std::string commit;
+    std::string state;
+    std::set<std::string> sources;  ///< Of a binary of the project's: all that any commit has of them.
+    std::string known_by;
+  };
+
+  void require_no_stand_ins(const std::vector<StandIn>& stand_ins, const process::FileUses& uses,
+                            const std::string& commit, const BuiltSlot& slot);
+  void require_same_as_before(const StandIn& stand_in, const std::string& commit, const BuiltSlot& slot);
+  /// Comparing a binary's sources one by one misses those that came, went or moved, and the options to compile them.
+  void require_same_making(const std::string& used, const std::string& commit, const BuiltSlot& slot) const;
 
   /// By the file that was used, and the place of the own one in a slot.
   std::map<std::pair<std::string, std::string>, PassedOver> passed_over_;
+  std::map<std::string, Shared> shared_;
 };
 
 }  // namespace cubisect::workspace

@@ -49,8 +49,15 @@ bool is_source_code(const fs::path& path) {
   return RE2::PartialMatch(path.native(), source);
 }
 
+bool is_build_file(const fs::path& path) {
+  static const RE2 build(R"(CMakeLists\.txt|CMakePresets\.json|(GNUm|[Mm])akefile.*|meson\.build|BUILD|setup\.py|)"
+                         R"(.*\.(cmake|mk|ac|m4|bazel|bzl)|.*\.(h|hpp|cuh|c|cpp|cu)\.in)");
+  return RE2::FullMatch(path.filename().native(), build);
+}
+
 bool names_a_mock(const std::string& name) {
-  static const RE2 pretence("(?i)mock|stub|fake|dummy");
+  // Tracking codes have real files about fake tracks.
+  static const RE2 pretence(R"((?i)mock|stub|dummy|fake(\.|$))");
   return RE2::PartialMatch(name, pretence);
 }
 

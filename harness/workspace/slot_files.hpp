@@ -17,6 +17,8 @@ namespace cubisect::workspace {
 /// By its name: a shared library, a plugin or an archive.
 [[nodiscard]] bool is_library(const std::filesystem::path& path);
 [[nodiscard]] bool is_source_code(const std::filesystem::path& path);
+/// By its name: one that tells a build what to compile and how, or a template that it fills in.
+[[nodiscard]] bool is_build_file(const std::filesystem::path& path);
 [[nodiscard]] bool names_a_mock(const std::string& name);
 /// An executable file that is no shared library.
 [[nodiscard]] bool is_program(const std::filesystem::path& path);

@@ -32,6 +32,14 @@ std::string installed_name(const std::string& path) {
   return RE2::FullMatch(path, installed, &name) ? name : path.substr(path.rfind('/'));
 }
 
+std::set<std::string> names_in(const std::set<fs::path>& sources) {
+  std::set<std::string> names;
+  for (const fs::path& source : sources) {
+    names.merge(names_in_code(process::read_file(source)));
+  }
+  return names;
+}
+
 class StandInSearch {
  public:
   StandInSearch(const process::FileUses& uses, UsedBy user, const BuiltSlot& slot)
@@ -78,14 +86,15 @@ class StandInSearch {
       // The run is given the slot's library or program of that name, whichever a build loaded to list its tests.
       if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty() ||
           copied_in_.contains(path)) {
-        for (const fs::path& own : with_headers(folder_, sources_of(path, lineage))) {
+        for (const fs::path& own : sources_of(path, lineage)) {
           found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
         }
       }
     }
     if (!in_build_) {
-      for (const Stray& copy : find_binary_copies(uses_, trail_, folder_)) {
-        found_.push_back({.stray = copy, .is_rewritten = has(FileUse::How::written, copy.used)});
+      for (StandIn& copy : find_binary_copies(uses_, trail_, folder_)) {
+        copy.is_rewritten = has(FileUse::How::written, copy.stray.used);
+        found_.push_back(std::move(copy));
       }
     }
     return std::move(found_);
@@ -204,27 +213,40 @@ class StandInSearch {
            (is_twin(own) && process::read_file(own).find("include_next") == std::string::npos);
   }
 
-  /// Empty unless the slot has most of the binary's source files, and those name most of its functions.
+  /// With their headers. Empty unless the slot has most of the binary's source files, and those name most of its
+  /// functions. What the project only carries counts neither way.
   [[nodiscard]] std::set<fs::path> sources_of(const fs::path& binary, const Lineage& lineage) {
-    const auto has_own = [&](const std::string& file) { return !own_files(namesakes_, file).empty(); };
-    if (2 * static_cast<std::size_t>(std::ranges::count_if(lineage.files, has_own)) <= lineage.files.size()) {
-      return {};
-    }
     std::set<fs::path> sources;
-    std::set<std::string> names;
+    std::set<fs::path> carried;
+    int lead = 0;
     for (const std::string& file : lineage.files) {
-      for (const fs::path& own : own_files(namesakes_, file)) {
-        sources.insert(own);
-        names.merge(names_in_code(process::read_file(own)));
+      if (const std::vector<fs::path> own = own_files(namesakes_, file); !own.empty()) {
+        sources.insert(own.begin(), own.end());
+        ++lead;
+      } else if (namesakes_[file].empty()) {
+        --lead;
+      } else {
+        carried.insert(namesakes_[file].begin(), namesakes_[file].end());
       }
     }
-    const auto known = static_cast<std::size_t>(
-        std::ranges::count_if(lineage.functions, [&](const std::string& name) { return names.contains(name); }));
+    if (lead <= 0) {
+      return {};
+    }
+    const std::set<fs::path> committed = with_headers(folder_, sources);
+    sources.insert(committed.begin(), committed.end());
+    const std::set<std::string> names = names_in(sources);
+    const std::set<std::string> carried_names = names_in(carried);
+    const std::size_t known = count_shared(lineage.functions, names);
+    const auto unknown =
+        static_cast<std::size_t>(std::ranges::count_if(lineage.functions, [&](const std::string& name) {
+          return !names.contains(name) && !carried_names.contains(name);
+        }));
+    // A program's `main` is not among its functions.
     const bool is_theirs =
-        lineage.functions.empty()
+        known + unknown == 0
             ? std::ranges::any_of(sources, [&](const fs::path& own) { return own.stem() == binary.stem(); })
-            : 2 * known > lineage.functions.size();
-    return is_theirs ? sources : std::set<fs::path>();
+            : known > unknown;
+    return is_theirs ? committed : std::set<fs::path>();
   }
 
   const process::FileUses& uses_;

@@ -14,7 +14,8 @@ namespace cubisect::workspace {
 struct StandIn {
   Stray stray;
   bool looks_alike = true;
-  bool is_rewritten = false;  ///< By this commit's build or run, so it stands in for later ones only.
+  bool is_rewritten = false;       ///< By this commit's build or run, so it stands in for later ones only.
+  std::filesystem::path known_by;  ///< Where only its functions tell: the source file that has them.
 };
 
 enum class UsedBy { build, run };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
+#include <utility>
 
 #include "harness/process/files.hpp"
 #include "harness/workspace/definitions.hpp"
@@ -28,6 +30,8 @@ bool names_its_sources(const Lineage& lineage) {
          std::ranges::none_of(lineage.files, [](const std::string& name) { return RE2::PartialMatch(name, unity); });
 }
 
+std::set<std::string> functions_of(const fs::path& source) { return functions_defined_in(process::read_file(source)); }
+
 }  // namespace
 
 UnusedSources::UnusedSources(const fs::path& slot, const BuildTrail& build, const process::FileUses& run,
@@ -45,43 +49,94 @@ UnusedSources::UnusedSources(const fs::path& slot, const BuildTrail& build, cons
       compiled.insert(slot / "source" / use.path);
     }
   }
-  std::set<std::string> used_functions;
+  const auto was_read = [&](const fs::path& own) {
+    return std::ranges::binary_search(run, FileUse{FileUse::How::read, own});
+  };
+  std::set<fs::path> unused;
   for (const fs::path& own : source_code_in_slot(slot)) {
-    if (!is_translation_unit(own) || is_carried(own, slot) || names_a_mock(own.filename())) {
+    if (!is_translation_unit(own)) {
       continue;
     }
-    const bool is_used = linked.contains(own.filename()) ||
-                         (may_hold_more && (build.partial || compiled.contains(own))) ||
-                         std::ranges::binary_search(run, FileUse{FileUse::How::read, own});
-    for (const std::string& function : functions_defined_in(process::read_file(own))) {
-      if (is_used) {
-        used_functions.insert(function);
-      } else {
-        by_function_[function].push_back(own);
+    if (is_carried(own, slot)) {
+      carried_.push_back(own);
+    } else if (linked.contains(own.filename()) || (may_hold_more && (build.partial || compiled.contains(own))) ||
+               was_read(own)) {
+      own_.push_back({own, true, functions_of(own)});
+      used_functions_.insert(own_.back().functions.begin(), own_.back().functions.end());
+    } else {
+      own_.push_back({own, false, functions_of(own)});
+      unused.insert(own);
+    }
+  }
+  for (const fs::path& header : with_headers(slot, unused)) {
+    if (!is_translation_unit(header) && !compiled.contains(header) && !was_read(header)) {
+      own_.push_back({header, false, functions_of(header)});
+    }
+  }
+}
+
+fs::path UnusedSources::known_by(const fs::path& library, const std::set<std::string>& functions) const {
+  std::set<std::string> known;
+  std::set<std::string> beside_them;
+  std::pair<std::size_t, fs::path> likeliest;
+  for (const Source& source : own_) {
+    if (source.is_used || names_a_mock(source.path.filename())) {
+      continue;
+    }
+    // Backends have the same functions as the one that ran, so there the name must tell.
+    const bool is_namesake = library.filename().native().starts_with("lib" + source.path.stem().native() + '.');
+    std::size_t count = 0;
+    for (const std::string& function : source.functions) {
+      if (functions.contains(function) && (is_namesake || !used_functions_.contains(function))) {
+        known.insert(function);
+        ++count;
+      }
+    }
+    if (count > 0) {
+      beside_them.insert(source.functions.begin(), source.functions.end());
+      likeliest = std::max(likeliest, {count, source.path});
+    }
+  }
+  if (known.empty()) {
+    return {};
+  }
+  // It may hold other people's code too, which the project carries or links in.
+  std::set<std::string> rest = functions;
+  for (const fs::path& carried : carried_) {
+    for (const std::string& function : functions_of(carried)) {
+      if (!known.contains(function)) {
+        rest.erase(function);
       }
     }
   }
-  std::erase_if(by_function_, [&](const auto& entry) { return used_functions.contains(entry.first); });
+  const bool is_theirs = 2 * known.size() > rest.size() || (known.size() >= 3 && 10 * known.size() >= rest.size() &&
+                                                            2 * known.size() > beside_them.size());
+  return is_theirs ? likeliest.second : fs::path();
 }
 
-std::set<fs::path> UnusedSources::behind(const fs::path& library) const {
-  if (by_function_.empty()) {
-    return {};
-  }
+UnusedSources::Origin UnusedSources::behind(const fs::path& library) const {
   std::set<std::string> functions;
   for (const std::string& symbol : global_functions(library)) {
     functions.insert(spelling_of(symbol));
   }
   functions.erase("");
-  std::set<fs::path> sources;
-  std::size_t known = 0;
-  for (const std::string& function : functions) {
-    if (const auto found = by_function_.find(function); found != by_function_.end()) {
-      ++known;
-      sources.insert(found->second.begin(), found->second.end());
+  Origin origin{.known_by = known_by(library, functions)};
+  if (origin.known_by.empty()) {
+    return {};
+  }
+  const Lineage lineage = lineage_of(library);
+  const auto is_named = [&](const Source& source) { return lineage.files.contains(source.path.filename()); };
+  if (names_its_sources(lineage) && std::ranges::none_of(own_, is_named)) {
+    return {};
+  }
+  for (const Source& source : own_) {
+    if (!source.is_used || count_shared(source.functions, functions) > 0) {
+      origin.sources.insert(source.path);
     }
   }
-  return 2 * known > functions.size() && !names_its_sources(lineage_of(library)) ? sources : std::set<fs::path>();
+  std::ranges::copy_if(carried_, std::inserter(origin.sources, origin.sources.end()),
+                       [&](const fs::path& carried) { return count_shared(functions_of(carried), functions) > 0; });
+  return origin;
 }
 
 }  // namespace cubisect::workspace

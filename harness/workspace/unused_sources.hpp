@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,18 +10,36 @@
 
 namespace cubisect::workspace {
 
-/// The functions that a commit defines only in source files that took no part in a run.
+/// Knows a library by the functions that a commit defines in source files that took no part in a run.
 class UnusedSources {
  public:
   /// `loaded` are the slot's binaries among the run's uses, which are sorted.
   UnusedSources(const std::filesystem::path& slot, const BuildTrail& build, const process::FileUses& run,
                 const std::set<std::filesystem::path>& loaded);
 
-  /// Those that define most of a stripped library's functions. Empty for any other library.
-  [[nodiscard]] std::set<std::filesystem::path> behind(const std::filesystem::path& library) const;
+  struct Origin {
+    std::filesystem::path known_by;  ///< The file that defines the most of its functions.
+    /// All that it may be made of, since hidden functions and data leave no trace.
+    std::set<std::filesystem::path> sources;
+  };
+
+  /// Empty for another project's library.
+  [[nodiscard]] Origin behind(const std::filesystem::path& library) const;
 
  private:
-  std::map<std::string, std::vector<std::filesystem::path>> by_function_;
+  struct Source {
+    std::filesystem::path path;
+    bool is_used = false;
+    std::set<std::string> functions;
+  };
+
+  /// The file by which a library with these functions is known, if it is.
+  [[nodiscard]] std::filesystem::path known_by(const std::filesystem::path& library,
+                                               const std::set<std::string>& functions) const;
+
+  std::vector<Source> own_;
+  std::vector<std::filesystem::path> carried_;
+  std::set<std::string> used_functions_;
 };
 
 }  // namespace cubisect::workspace
