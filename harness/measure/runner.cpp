@@ -196,6 +196,7 @@ std::optional<Failure> Runner::sample(const SampleJob& job, Ready& ready, Listen
     if (const auto* failure = std::get_if<Failure>(&result)) {
       return *failure;
     }
+    build_proof_.require_same_as_stored(ready.slot);
     listener.ran(ready.turn, std::get<Run>(result));
   }
   report_order(ready, listener);

@@ -71,6 +71,7 @@ class CopySearch {
   std::vector<StandIn> run() && {
     if (std::ranges::none_of(loaded_own_, is_program)) {
       look_at_programs();
+      look_in_sources();
     }
     for (const fs::path& used : outside_.libraries) {
       look_at_library(used);
@@ -80,6 +81,10 @@ class CopySearch {
   }
 
  private:
+  [[nodiscard]] bool is_found(const fs::path& used) const {
+    return std::ranges::any_of(found_, [&](const StandIn& found) { return found.stray.used == used; });
+  }
+
   void look_at_programs() {
     std::map<fs::path, std::set<std::string>> own_texts;
     for (const fs::path& own : own_.programs) {
@@ -87,12 +92,8 @@ class CopySearch {
         own_texts.emplace(own, std::move(texts));
       }
     }
-    if (own_texts.empty()) {
-      look_in_sources();
-      return;
-    }
     for (const fs::path& used : outside_.programs) {
-      const std::set<std::string> used_texts = texts_in_program(used);
+      const std::set<std::string> used_texts = own_texts.empty() ? std::set<std::string>() : texts_in_program(used);
       for (const auto& [own, texts] : own_texts) {
         if (mostly_agree(texts, used_texts)) {
           found_.push_back({.stray = {.used = used, .own = own}});
@@ -101,11 +102,11 @@ class CopySearch {
     }
   }
 
-  /// With no program to compare it with, a stripped one is known by the sources. Which of them it was made of does not
-  /// show, so it stands for all that the run did not read itself.
+  /// With no program like it, one that names no sources is known by their texts. Which of them it was made
+  /// of does not show, so it stands for all that the run did not read itself.
   void look_in_sources() {
-    std::erase_if(outside_.programs, [](const fs::path& used) {
-      return process::is_system_file(used.native()) || !lineage_of(used).files.empty();
+    std::erase_if(outside_.programs, [&](const fs::path& used) {
+      return process::is_system_file(used.native()) || is_found(used) || names_its_sources(lineage_of(used));
     });
     if (outside_.programs.empty() || !loaded_own_.empty()) {
       return;
@@ -142,10 +143,8 @@ class CopySearch {
 
   /// Whatever it is called, a library may have been made of sources that the slot left unused.
   void look_for_library_sources() {
-    std::erase_if(outside_.libraries, [&](const fs::path& used) {
-      return process::is_system_file(used.native()) ||
-             std::ranges::any_of(found_, [&](const StandIn& found) { return found.stray.used == used; });
-    });
+    std::erase_if(outside_.libraries,
+                  [&](const fs::path& used) { return process::is_system_file(used.native()) || is_found(used); });
     if (outside_.libraries.empty()) {
       return;
     }

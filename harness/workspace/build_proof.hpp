@@ -1,15 +1,8 @@
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <set>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include "harness/process/file_log.hpp"
 #include "harness/workspace/build.hpp"
-#include "harness/workspace/stand_ins.hpp"
+#include "harness/workspace/stand_in_history.hpp"
 
 namespace cubisect::workspace {
 
@@ -21,33 +14,11 @@ class BuildProof {
   void require_own_sources(const BuildRequest& request, const BuiltSlot& slot);
   /// The latter for what a run loaded, or compiled as it went. It takes the run's resolved uses.
   void require_own_code(const BuildRequest& request, const BuiltSlot& slot, process::FileUses uses);
+  /// For a commit that is measured alone, whose results will stand beside those of earlier commands.
+  void require_same_as_stored(const BuiltSlot& slot) { history_.require_same_as_stored(slot); }
 
  private:
-  /// The slot's own file, in the first commit that was seen to pass it over.
-  struct PassedOver {
-    std::string commit;
-    std::string state;
-    std::string used_state;
-    bool looks_alike = false;
-  };
-
-  /// An outside file, since the first commit that used it as it is now.
-  struct Shared {
-    std::string commit;
-    std::string state;
-    std::set<std::string> sources;  ///< Of a binary of the project's: all that any commit has of them.
-    std::string known_by;
-  };
-
-  void require_no_stand_ins(const std::vector<StandIn>& stand_ins, const process::FileUses& uses,
-                            const std::string& commit, const BuiltSlot& slot);
-  void require_same_as_before(const StandIn& stand_in, const std::string& commit, const BuiltSlot& slot);
-  /// Comparing a binary's sources one by one misses those that came, went or moved, and the options to compile them.
-  void require_same_making(const std::string& used, const std::string& commit, const BuiltSlot& slot) const;
-
-  /// By the file that was used, and the place of the own one in a slot.
-  std::map<std::pair<std::string, std::string>, PassedOver> passed_over_;
-  std::map<std::string, Shared> shared_;
+  StandInHistory history_;
 };
 
 }  // namespace cubisect::workspace

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "harness/process/files.hpp"
+#include "harness/workspace/slot_files.hpp"
 #include "probes/trace/elf_file.hpp"
 #include "probes/trace/mapped_file.hpp"
 
@@ -166,6 +167,12 @@ Lineage lineage_of(const std::filesystem::path& binary) {
   std::erase_if(lineage.functions, is_toolchains);
   std::erase_if(lineage.files, is_toolchains);
   return lineage;
+}
+
+bool names_its_sources(const Lineage& lineage) {
+  static const RE2 unity("(?i)unity|unified");
+  return std::ranges::any_of(lineage.files, is_translation_unit) &&
+         std::ranges::none_of(lineage.files, [](const std::string& name) { return RE2::PartialMatch(name, unity); });
 }
 
 std::vector<std::string> global_functions(const std::filesystem::path& library) {

@@ -52,5 +52,7 @@ struct Lineage {
 };
 
 [[nodiscard]] Lineage lineage_of(const std::filesystem::path& binary);
+/// Not after stripping, link-time optimisation or a unity build.
+[[nodiscard]] bool names_its_sources(const Lineage& lineage);
 
 }  // namespace cubisect::workspace

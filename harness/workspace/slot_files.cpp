@@ -49,9 +49,15 @@ bool is_source_code(const fs::path& path) {
   return RE2::PartialMatch(path.native(), source);
 }
 
+bool is_translation_unit(const fs::path& path) {
+  static const RE2 unit(R"((?i)\.(c|cc|cpp|cxx|cu|hip)$)");
+  return RE2::PartialMatch(path.native(), unit);
+}
+
 bool is_build_file(const fs::path& path) {
-  static const RE2 build(R"(CMakeLists\.txt|CMakePresets\.json|(GNUm|[Mm])akefile.*|meson\.build|BUILD|setup\.py|)"
-                         R"(.*\.(cmake|mk|ac|m4|bazel|bzl)|.*\.(h|hpp|cuh|c|cpp|cu)\.in)");
+  static const RE2 build(
+      R"(CMakeLists\.txt|CMakePresets\.json|GNUmakefile|[Mm]ake(file.*|\.\w+|defs)|configure|build.*\.sh|SCons.*|meson\.build|BUILD|setup\.py|)"
+      R"(.*\.(cmake|mk|ac|m4|bazel|bzl)|.*\.(h|hpp|cuh|c|cpp|cu)\.in)");
   return RE2::FullMatch(path.filename().native(), build);
 }
 
@@ -128,6 +134,22 @@ bool is_carried(const fs::path& own, const fs::path& slot) {
   static const RE2 carried(
       R"((?i)/(third[_-]?party|3rd[_-]?party|extern(al)?|_?vendor(ed)?|_?deps|subprojects|bundled|tests?)/)");
   return RE2::PartialMatch(own.native().substr(slot.native().size()), carried);
+}
+
+fs::path bundle_of(const fs::path& own, const fs::path& slot) {
+  static const RE2 collection("(?i)contrib|dependencies|tpls?|ext");
+  static const RE2 licence("(?i)(licen[cs]e|copying).*");
+  const auto is_licence = [](const fs::path& path) { return RE2::FullMatch(path.filename().native(), licence); };
+  fs::path root = slot / "source";
+  for (fs::path folder = own.parent_path(); folder != root && lies_in(folder.native(), root.native());
+       folder = folder.parent_path()) {
+    std::error_code unreadable;
+    if (RE2::FullMatch(folder.filename().native(), collection) ||
+        std::ranges::any_of(fs::directory_iterator(folder, unreadable), is_licence)) {
+      return folder;
+    }
+  }
+  return root;
 }
 
 std::string library_name(const fs::path& path) {

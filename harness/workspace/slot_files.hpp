@@ -17,6 +17,7 @@ namespace cubisect::workspace {
 /// By its name: a shared library, a plugin or an archive.
 [[nodiscard]] bool is_library(const std::filesystem::path& path);
 [[nodiscard]] bool is_source_code(const std::filesystem::path& path);
+[[nodiscard]] bool is_translation_unit(const std::filesystem::path& path);
 /// By its name: one that tells a build what to compile and how, or a template that it fills in.
 [[nodiscard]] bool is_build_file(const std::filesystem::path& path);
 [[nodiscard]] bool names_a_mock(const std::string& name);
@@ -34,6 +35,10 @@ namespace cubisect::workspace {
 
 /// Whether a file of the slot is other people's code or a test's, by the folders that it lies in.
 [[nodiscard]] bool is_carried(const std::filesystem::path& own, const std::filesystem::path& slot);
+
+/// The folder of the package that a source file belongs to: the nearest with a licence of its own, or one such as
+/// `contrib`, or else the commit's root.
+[[nodiscard]] std::filesystem::path bundle_of(const std::filesystem::path& own, const std::filesystem::path& slot);
 
 /// A library is asked for as libfoo.so.1, and found as libfoo.so.1.2.3. Empty for any other file.
 [[nodiscard]] std::string soname_of(const std::string& name);

@@ -86,9 +86,7 @@ class StandInSearch {
       // The run is given the slot's library or program of that name, whichever a build loaded to list its tests.
       if ((in_build_ && library_name(path).empty()) || namesakes_[lookup_name(path)].empty() ||
           copied_in_.contains(path)) {
-        for (const fs::path& own : sources_of(path, lineage)) {
-          found_.push_back({.stray = {.used = path, .own = own}, .is_rewritten = has(FileUse::How::written, path)});
-        }
+        add_sources(path, sources_of(path, lineage));
       }
     }
     if (!in_build_) {
@@ -103,6 +101,17 @@ class StandInSearch {
  private:
   [[nodiscard]] bool has(FileUse::How how, const std::string& path) const {
     return std::ranges::binary_search(uses_, FileUse{how, path});
+  }
+
+  void add_sources(const std::string& binary, const std::set<fs::path>& sources) {
+    const auto known_by = std::ranges::max_element(sources, {}, [&](const fs::path& own) {
+      return std::pair(is_translation_unit(own), bundle_of(own, folder_) == slot_.places.source);
+    });
+    for (const fs::path& own : sources) {
+      found_.push_back({.stray = {.used = binary, .own = own},
+                        .is_rewritten = has(FileUse::How::written, binary),
+                        .known_by = *known_by});
+    }
   }
 
   /// Equal code is not enough here: the slot may have compiled the very version that is installed.

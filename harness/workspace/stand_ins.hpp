@@ -15,8 +15,10 @@ struct StandIn {
   Stray stray;
   bool looks_alike = true;
   bool is_rewritten = false;       ///< By this commit's build or run, so it stands in for later ones only.
-  std::filesystem::path known_by;  ///< Where only its functions tell: the source file that has them.
+  std::filesystem::path known_by;  ///< Of a binary: a source file that has its functions, if those tell.
 };
+
+constexpr const char* unless_meant = "; if that very file is meant, list it in `inputs`";
 
 enum class UsedBy { build, run };
 

@@ -1,11 +1,9 @@
 #include "harness/workspace/unused_sources.hpp"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
-#include <utility>
+#include <tuple>
 
 #include "harness/process/files.hpp"
 #include "harness/workspace/definitions.hpp"
@@ -18,24 +16,13 @@ namespace {
 namespace fs = std::filesystem;
 using process::FileUse;
 
-bool is_translation_unit(const fs::path& path) {
-  static const RE2 unit(R"((?i)\.(c|cc|cpp|cxx|cu|hip)$)");
-  return RE2::PartialMatch(path.native(), unit);
-}
-
-/// Not after stripping, link-time optimisation or a unity build.
-bool names_its_sources(const Lineage& lineage) {
-  static const RE2 unity("(?i)unity|unified");
-  return std::ranges::any_of(lineage.files, is_translation_unit) &&
-         std::ranges::none_of(lineage.files, [](const std::string& name) { return RE2::PartialMatch(name, unity); });
-}
-
 std::set<std::string> functions_of(const fs::path& source) { return functions_defined_in(process::read_file(source)); }
 
 }  // namespace
 
 UnusedSources::UnusedSources(const fs::path& slot, const BuildTrail& build, const process::FileUses& run,
-                             const std::set<fs::path>& loaded) {
+                             const std::set<fs::path>& loaded)
+    : slot_(slot) {
   std::set<std::string> linked;
   bool may_hold_more = false;
   for (const fs::path& binary : loaded) {
@@ -78,7 +65,7 @@ UnusedSources::UnusedSources(const fs::path& slot, const BuildTrail& build, cons
 fs::path UnusedSources::known_by(const fs::path& library, const std::set<std::string>& functions) const {
   std::set<std::string> known;
   std::set<std::string> beside_them;
-  std::pair<std::size_t, fs::path> likeliest;
+  std::tuple<bool, std::size_t, fs::path> likeliest;
   for (const Source& source : own_) {
     if (source.is_used || names_a_mock(source.path.filename())) {
       continue;
@@ -94,7 +81,7 @@ fs::path UnusedSources::known_by(const fs::path& library, const std::set<std::st
     }
     if (count > 0) {
       beside_them.insert(source.functions.begin(), source.functions.end());
-      likeliest = std::max(likeliest, {count, source.path});
+      likeliest = std::max(likeliest, {bundle_of(source.path, slot_) == slot_ / "source", count, source.path});
     }
   }
   if (known.empty()) {
@@ -111,7 +98,7 @@ fs::path UnusedSources::known_by(const fs::path& library, const std::set<std::st
   }
   const bool is_theirs = 2 * known.size() > rest.size() || (known.size() >= 3 && 10 * known.size() >= rest.size() &&
                                                             2 * known.size() > beside_them.size());
-  return is_theirs ? likeliest.second : fs::path();
+  return is_theirs ? std::get<fs::path>(likeliest) : fs::path();
 }
 
 UnusedSources::Origin UnusedSources::behind(const fs::path& library) const {
@@ -125,12 +112,17 @@ UnusedSources::Origin UnusedSources::behind(const fs::path& library) const {
     return {};
   }
   const Lineage lineage = lineage_of(library);
-  const auto is_named = [&](const Source& source) { return lineage.files.contains(source.path.filename()); };
+  const auto is_named = [&](const Source& source) {
+    // A file may since have gone from C to C++ or CUDA.
+    return std::ranges::count(lineage.files, source.path.stem(), [](const fs::path& name) { return name.stem(); }) > 0;
+  };
   if (names_its_sources(lineage) && std::ranges::none_of(own_, is_named)) {
     return {};
   }
+  const fs::path bundle = bundle_of(origin.known_by, slot_);
   for (const Source& source : own_) {
-    if (!source.is_used || count_shared(source.functions, functions) > 0) {
+    if ((!source.is_used && process::lies_in(source.path.native(), bundle.native())) ||
+        count_shared(source.functions, functions) > 0) {
       origin.sources.insert(source.path);
     }
   }

@@ -18,7 +18,7 @@ class UnusedSources {
                 const std::set<std::filesystem::path>& loaded);
 
   struct Origin {
-    std::filesystem::path known_by;  ///< The file that defines the most of its functions.
+    std::filesystem::path known_by;  ///< The file that defines the most of its functions, a bundled one last.
     /// All that it may be made of, since hidden functions and data leave no trace.
     std::set<std::filesystem::path> sources;
   };
@@ -37,6 +37,7 @@ class UnusedSources {
   [[nodiscard]] std::filesystem::path known_by(const std::filesystem::path& library,
                                                const std::set<std::string>& functions) const;
 
+  std::filesystem::path slot_;
   std::vector<Source> own_;
   std::vector<std::filesystem::path> carried_;
   std::set<std::string> used_functions_;

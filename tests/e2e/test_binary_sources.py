@@ -91,3 +91,64 @@ def test_another_projects_library_stops_nothing(repo, cubisect, installed, unuse
     repo.write({installed / "theirs.c": API % "7", installed / "json.c": FOREIGN})
     repo.recipe(LINKED)
     assert compared(cubisect, *commits, status=0, env=install_library(repo, installed, arguments)) == (7, 7)
+
+
+@pytest.mark.parametrize("name", ["make.inc", "Make.defs", "configure", "build.sh"])
+def test_build_files_go_by_many_names(repo, cubisect, installed, name):
+    commits = commits_of(repo, {"main.c": MAIN, "api.c": API % "TURNS", name: "TURNS=@"})
+    repo.recipe(LINKED)
+    env = install_library(repo, installed, "api.c")
+    assert f"that differs: {name}\n" in cubisect("compare", *commits, status=2, env=env).stderr
+
+
+def test_a_source_may_have_changed_its_language_since(repo, cubisect, installed):
+    repo.write({installed / "api.c": API % "7"})
+    commits = commits_of(repo, {"main.c": MAIN, "api.cu": API % "@"})
+    repo.recipe(LINKED)
+    env = install_library(repo, installed, "$OUT/api.c")
+    assert "that differs: api.cu" in cubisect("compare", *commits, status=2, env=env).stderr
+
+
+@pytest.mark.parametrize("arguments", ["-O2 -flto main.c api.c", "$OUT/unity_0.c -I."])
+def test_a_program_whose_symbols_name_no_sources_is_known_by_its_texts(repo, cubisect, installed, arguments):
+    commits = commits_of(repo, {"main.c": MAIN, "api.c": API % "@"})
+    repo.write({installed / "unity_0.c": '#include "main.c"\n#include "api.c"'})
+    env = install(repo, installed, f"{arguments} -o $OUT/old")
+    # CMake too leaves an unrelated program in every slot.
+    repo.write({installed / "probe.c": 'int puts(const char*); int main(void) { puts("which compiler"); }'})
+    repo.recipe(shell_recipe('cc "$OUT/probe.c" -o "$0/probe"', benchmarks=shell_run('"$OUT/old"')))
+    assert f"used {installed}/old" in cubisect("compare", *commits, status=2, env=env).stderr
+
+
+@EITHER_WAY
+@pytest.mark.parametrize(("folder", "more"), [("contrib/json", {}), ("lib/json", {"lib/json/LICENSE": "terms"})])
+def test_a_bundled_package_stands_only_for_itself(repo, cubisect, installed, strip, folder, more):
+    files = {"main.c": MAIN, f"{folder}/json.c": API % "7", "Makefile": "# @", "other_backend.c": "int turns = @;"}
+    commits = [*commits_of(repo, files | more), repo.commit({f"{folder}/Makefile": "CFLAGS = -O0"})]
+    env = install_library(repo, installed, f"{strip} {folder}/json.c")
+    repo.recipe(LINKED)
+    assert compared(cubisect, *commits[:2], status=0, env=env) == (7, 7)
+    assert f"that differs: {folder}/Makefile" in cubisect("compare", *commits[1:], status=2, env=env).stderr
+
+
+@pytest.mark.parametrize("change", [{"api.c": API % "200"}, {"Makefile": "CFLAGS = -O0"}], ids=["code", "options"])
+def test_a_sweep_is_set_against_the_one_before(repo, cubisect, installed, change):
+    repo.commit({"main.c": MAIN, "api.c": API % "100"})
+    env = install_library(repo, installed, "api.c")
+    repo.recipe(LINKED)
+    cubisect("sweep", "HEAD", env=env)
+    repo.commit({"README": "words"})
+    cubisect("sweep", "HEAD", env=env)
+    repo.commit(change)
+    for _ in range(2):
+        assert f"used {installed}/libtrack.so" in cubisect("sweep", "HEAD", status=2, env=env).stderr
+    install_library(repo, installed, "api.c")
+    cubisect("sweep", "HEAD", env=env)
+
+
+def test_but_not_where_each_build_makes_the_binary_anew(repo, cubisect, installed):
+    commits = commits_of(repo, {"main.c": MAIN, "api.c": API % "@"})
+    repo.recipe(shell_recipe('cc -c api.c -o "$OUT/api.o" && cc main.c "$OUT/api.o" -o "$0/main"', benchmarks=PROGRAM))
+    for commit in commits:
+        cubisect("sweep", commit, env={"OUT": installed})
+    assert compared(cubisect, *commits, env={"OUT": installed}) == (100, 200)
