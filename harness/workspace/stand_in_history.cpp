@@ -47,9 +47,9 @@ void StandInHistory::add(const std::vector<StandIn>& stand_ins, const process::F
         lies_in(use.path, slot.folder().native())) {
       continue;
     }
-    Shared& shared = shared_[use.path];
-    if (const std::string state = file_state(use.path, 0); is_written || shared.state != state) {
-      shared = {.commit = commit, .state = state};
+    OutsideFile& outside = outside_[use.path];
+    if (const std::string state = file_state(use.path, 0); is_written || outside.state != state) {
+      outside = {.commit = commit, .state = state};
     }
     used.insert(use.path);
   }
@@ -58,11 +58,11 @@ void StandInHistory::add(const std::vector<StandIn>& stand_ins, const process::F
     if (stand_in.looks_alike) {
       unstored_.insert(stand_in.stray.used);
     }
-    const auto shared = shared_.find(stand_in.stray.used);
-    if (shared != shared_.end() && is_source_code(stand_in.stray.own)) {
-      shared->second.sources.insert(in_project(stand_in.stray.own, slot));
-      shared->second.known_by = in_project(stand_in.known_by, slot);
-      used.insert(shared->first);
+    const auto outside = outside_.find(stand_in.stray.used);
+    if (outside != outside_.end() && is_source_code(stand_in.stray.own)) {
+      outside->second.sources.insert(in_project(stand_in.stray.own, slot));
+      outside->second.known_by = in_project(stand_in.known_by, slot);
+      used.insert(outside->first);
     }
   }
   for (const std::string& path : used) {
@@ -86,17 +86,17 @@ void StandInHistory::require_same_as_before(const StandIn& stand_in, const std::
 
 void StandInHistory::require_same_making(const std::string& used, const std::string& commit,
                                          const BuiltSlot& slot) const {
-  const Shared& shared = shared_.at(used);
-  if (shared.sources.empty() || shared.commit == commit) {
+  const OutsideFile& outside = outside_.at(used);
+  if (outside.sources.empty() || outside.commit == commit) {
     return;
   }
   const fs::path source = slot.places.source;
-  const fs::path bundle = bundle_of(source / shared.known_by, slot.folder());
-  for (const std::string& changed : slot.repository->changed_files(commit, shared.commit)) {
+  const fs::path bundle = bundle_of(source / outside.known_by, slot.folder());
+  for (const std::string& changed : slot.repository->changed_files(commit, outside.commit)) {
     const fs::path own = source / changed;
-    if (shared.sources.contains(changed) ||
+    if (outside.sources.contains(changed) ||
         (is_build_file(own) && !is_carried(own, slot.folder()) && lies_in(own.native(), bundle.native()))) {
-      throw refusal({shared.commit, commit}, used, changed, shared.known_by);
+      throw refusal({outside.commit, commit}, used, changed, outside.known_by);
     }
   }
 }
@@ -124,15 +124,15 @@ void StandInHistory::reconcile(const std::string& used, const BuiltSlot& slot) c
     is_rewritten = is_rewritten || first.is_rewritten;
   }
   if (!is_rewritten && !stored.empty() && stored[0].state == seen[0].state && stored[0].path != seen[0].path) {
-    const auto shared = shared_.find(used);
+    const auto outside = outside_.find(used);
     for (const FileUse& own : stored) {
       const auto now = passed_over_.find({used, own.path});
       if (now != passed_over_.end() && now->second.state != own.state) {
         throw refusal({stored[0].path, now->second.commit}, used, own.path,
-                      shared == shared_.end() ? "" : shared->second.known_by);
+                      outside == outside_.end() ? "" : outside->second.known_by);
       }
     }
-    if (shared != shared_.end() && slot.repository->try_resolve(stored[0].path)) {
+    if (outside != outside_.end() && slot.repository->try_resolve(stored[0].path)) {
       require_same_making(used, stored[0].path, slot);
     }
   }

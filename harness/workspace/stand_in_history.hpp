@@ -32,7 +32,7 @@ class StandInHistory {
   };
 
   /// An outside file, since the first commit that used it as it is now.
-  struct Shared {
+  struct OutsideFile {
     std::string commit;
     std::string state;
     std::set<std::string> sources;  ///< Of a binary of the project's: all that any commit has of them.
@@ -46,7 +46,7 @@ class StandInHistory {
 
   /// By the file that was used, and the place of the own one in a slot.
   std::map<std::pair<std::string, std::string>, PassedOver> passed_over_;
-  std::map<std::string, Shared> shared_;
+  std::map<std::string, OutsideFile> outside_;
   std::set<std::string> unstored_;
 };
 

@@ -66,7 +66,7 @@ fs::path UnusedSources::known_by(const fs::path& library, const std::set<std::st
   std::set<std::string> known;
   std::set<std::string> beside_them;
   std::tuple<bool, std::size_t, fs::path> likeliest;
-  for (const Source& source : own_) {
+  for (const SourceFunctions& source : own_) {
     if (source.is_used || names_a_mock(source.path.filename())) {
       continue;
     }
@@ -112,7 +112,7 @@ UnusedSources::Origin UnusedSources::behind(const fs::path& library) const {
     return {};
   }
   const Lineage lineage = lineage_of(library);
-  const auto is_named = [&](const Source& source) {
+  const auto is_named = [&](const SourceFunctions& source) {
     // A file may since have gone from C to C++ or CUDA.
     return std::ranges::count(lineage.files, source.path.stem(), [](const fs::path& name) { return name.stem(); }) > 0;
   };
@@ -120,7 +120,7 @@ UnusedSources::Origin UnusedSources::behind(const fs::path& library) const {
     return {};
   }
   const fs::path bundle = bundle_of(origin.known_by, slot_);
-  for (const Source& source : own_) {
+  for (const SourceFunctions& source : own_) {
     if ((!source.is_used && process::lies_in(source.path.native(), bundle.native())) ||
         count_shared(source.functions, functions) > 0) {
       origin.sources.insert(source.path);

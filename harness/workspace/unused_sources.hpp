@@ -27,7 +27,7 @@ class UnusedSources {
   [[nodiscard]] Origin behind(const std::filesystem::path& library) const;
 
  private:
-  struct Source {
+  struct SourceFunctions {
     std::filesystem::path path;
     bool is_used = false;
     std::set<std::string> functions;
@@ -38,7 +38,7 @@ class UnusedSources {
                                                const std::set<std::string>& functions) const;
 
   std::filesystem::path slot_;
-  std::vector<Source> own_;
+  std::vector<SourceFunctions> own_;
   std::vector<std::filesystem::path> carried_;
   std::set<std::string> used_functions_;
 };
