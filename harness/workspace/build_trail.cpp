@@ -16,6 +16,7 @@
 #include "harness/process/installation.hpp"
 #include "harness/workspace/compiler_cache.hpp"
 #include "harness/workspace/file_state.hpp"
+#include "harness/workspace/work_folder.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -25,8 +26,6 @@ using process::FileUse;
 using process::lies_in;
 
 constexpr const char* reports_folder = "site/reads";
-
-fs::path work_dir_of(const fs::path& slot) { return slot.parent_path().parent_path(); }
 
 process::FileUses after_first_line(const std::string& text) {
   return process::parse_uses(std::string_view(text).substr(text.find('\n') + 1));

@@ -17,6 +17,7 @@
 #include "harness/process/installation.hpp"
 #include "harness/process/process.hpp"
 #include "harness/workspace/launcher/protocol.hpp"
+#include "harness/workspace/work_folder.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -64,7 +65,7 @@ void drop_old_lists(const fs::path& cache) {
 }  // namespace
 
 // No longer than a slot's path, or gcc would resolve it for system headers.
-fs::path alias_of(const fs::path& slot) { return slot.parent_path().parent_path() / "site/_slot"; }
+fs::path alias_of(const fs::path& slot) { return work_dir_of(slot) / "site/_slot"; }
 
 bool needs_alias(const fs::path& slot) { return fs::exists(slot / alias_mark) && fs::exists(slot / launcher::folder); }
 

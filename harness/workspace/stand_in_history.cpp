@@ -12,6 +12,7 @@
 #include "harness/workspace/build_trail.hpp"
 #include "harness/workspace/file_state.hpp"
 #include "harness/workspace/slot_files.hpp"
+#include "harness/workspace/work_folder.hpp"
 
 namespace cubisect::workspace {
 namespace {
@@ -109,7 +110,7 @@ void StandInHistory::require_same_as_stored(const BuiltSlot& slot) {
 
 /// The record's first entry is a commit with the stand-in's state. The rest are that commit's own files with theirs.
 void StandInHistory::reconcile(const std::string& used, const BuiltSlot& slot) const {
-  const fs::path record = slot.folder().parent_path().parent_path() / "site/stand-ins" / digest(used);
+  const fs::path record = work_dir_of(slot.folder()) / "site/stand-ins" / digest(used);
   const process::FileUses stored = process::parse_uses(process::read_file(record));
   process::FileUses seen;
   bool is_rewritten = false;

@@ -49,6 +49,8 @@ std::string objection(const git::Repository& repository, const fs::path& folder)
 
 }  // namespace
 
+fs::path work_dir_of(const fs::path& slot) { return slot.parent_path().parent_path(); }
+
 fs::path claim_work_folder(const git::Repository& repository, const fs::path& wanted) {
   repository.require_all_files();
   fs::path folder = (fs::weakly_canonical(fs::absolute(wanted)) / "").parent_path();
@@ -79,7 +81,7 @@ void require_intact(const fs::path& slot, bool failed) {
     process::pause(std::chrono::milliseconds(30));
     before = std::exchange(now, count());
   }
-  const fs::path folder = slot.parent_path().parent_path();
+  const fs::path folder = work_dir_of(slot);
   if (!fs::exists(slot / "lock") || !fs::exists(folder / marker) || !fs::exists(folder / "site/source")) {
     throw site_error(fmt::format("the work folder {} was deleted while in use", folder.string()),
                      "nothing is held against any commit; run the same command again");

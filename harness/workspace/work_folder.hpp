@@ -7,6 +7,8 @@
 
 namespace cubisect::workspace {
 
+[[nodiscard]] std::filesystem::path work_dir_of(const std::filesystem::path& slot);
+
 /// The file that says that a folder is ours.
 inline constexpr std::string_view marker = ".cubisect-work";
 
