@@ -32,6 +32,11 @@ namespace cubisect::probes {
 /// Whether one reading gives a metric's very value, as it does for machine code.
 [[nodiscard]] inline bool is_exact(std::string_view path) { return path.starts_with("code/"); }
 
+/// Whether it is `range/NAME/span`, which only a benchmark's `nvtx_range` has.
+[[nodiscard]] inline bool is_range_span(std::string_view path) {
+  return path.starts_with("range/") && path.ends_with("/span");
+}
+
 /// The path with another last segment.
 [[nodiscard]] inline std::string sibling(std::string_view path, std::string_view leaf) {
   return std::string(path.substr(0, path.rfind('/') + 1)).append(leaf);

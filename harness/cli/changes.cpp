@@ -5,6 +5,7 @@
 #include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
+#include "harness/cli/terminal.hpp"
 #include "harness/project/commit_choice.hpp"
 #include "harness/project/dates.hpp"
 #include "harness/report/changes.hpp"
@@ -51,7 +52,7 @@ class ChangesCommand : public Command {
     if (results::select_series(project, store, selection_).empty()) {
       tell(results::explain_absence(project, store, selection_));
     }
-    print(report::render(changes, common.format));
+    print_wrapped(report::render(changes, common.format), common.format);
     return check_ && search::has_open_fault(changes) ? ExitStatus::regression : ExitStatus::ok;
   }
 

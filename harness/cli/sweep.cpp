@@ -3,6 +3,7 @@
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
 #include "harness/cli/status_line.hpp"
+#include "harness/cli/terminal.hpp"
 #include "harness/investigate/nightly.hpp"
 #include "harness/project/commit_choice.hpp"
 #include "harness/report/nightly.hpp"
@@ -69,8 +70,10 @@ class SweepCommand : public Command {
     const search::NightlyReport result = investigate::run_nightly(experiment, request_);
     explain_.explain(experiment, result, request_.criteria);
     status.clear();
-    print(request_.check ? explain_.added_to(report::render(result, common.format), common.format)
-                         : report::render(result.sweep, common.format));
+    const std::string text = for_terminal(
+        request_.check ? report::render(result, common.format) : report::render(result.sweep, common.format),
+        common.format);
+    print(request_.check ? explain_.added_to(text, common.format) : text);
     for (const search::Clearance& tip : result.clearances) {
       if (!tip.remark.empty() && (common.format == report::Format::json || common.format == report::Format::csv)) {
         tell(tip.series.label() + ": " + tip.remark);

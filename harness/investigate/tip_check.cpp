@@ -179,6 +179,9 @@ class TipCheck {
       clearance_.against = base;
       if (ends) {
         check_.read_again();
+        if (const MetricResult* peak = ends->find("gpu/memory_peak")) {
+          clearance_.memory_peak = *peak;
+        }
       } else if (!is_same_build) {
         fail("The time ran out before the tip was set against " + short_hash(base) + ".");
       }

@@ -92,7 +92,8 @@ struct Comparison {
   std::vector<MetricResult> metrics;   ///< All that any run gave, sorted by path.
   std::vector<std::string> unmatched;  ///< The request's globs that fit no metric.
   std::map<std::string, std::string>
-      renamed;  ///< For a kernel that was followed: its name in the base, to that in the head.
+      renamed;                      ///< For a kernel that was followed: its name in the base, to that in the head.
+  std::set<std::string> regridded;  ///< The kernels whose grids changed so that like launches cannot be paired.
   int runs = 0;
   int disturbed_runs = 0;
   bool fixed_time = false;       ///< The benchmark launches for as long as a clock lets it.
@@ -111,7 +112,8 @@ struct Comparison {
   std::optional<WorkloadChange> workload_change;
   std::vector<WrongResult> wrong;  ///< Of the head.
   std::vector<Reason> reasons;
-  std::vector<std::string> remarks;  ///< What else a reader must know.
+  std::vector<std::vector<Reason>> further_reasons;  ///< For the next few metrics that got slower.
+  std::vector<std::string> remarks;                  ///< What else a reader must know.
 
   /// Null where neither side has it.
   [[nodiscard]] const MetricResult* find(std::string_view metric) const;

@@ -38,6 +38,9 @@ std::string in_words(const std::string& metric) {
   if (const auto stage = probes::stage_of(metric); kernel && stage && parts.back() == "time") {
     return fmt::format("the stage {} of {}", *stage, shortened(*kernel, name_width));
   }
+  if (probes::is_range_span(metric)) {
+    return "the range " + shortened(probes::decode_segment(parts[1]), name_width);
+  }
   if (kernel && parts.back() == "period") {
     return "the loop around " + shortened(*kernel, name_width);
   }
@@ -228,7 +231,8 @@ class Prose {
     const std::string metric = range.metric.empty() ? "the watched metrics" : metric_name(range.metric);
     const std::string size = range.ratio ? " by " + change(*range.ratio) : "";
     if (range.why == search::Why::unexplained) {
-      say(fmt::format("{} of the change in {} stays unexplained, among {}.", change(*range.ratio), metric, count));
+      say(fmt::format("{} of the change in {} stays unexplained, {}.", change(*range.ratio), metric,
+                      range.commits.size() == 1 ? "at " + named(range.commits.front()) : "among " + count));
       gap();
       return;
     }
@@ -312,7 +316,8 @@ class Prose {
     std::vector<const MetricResult*> all;
     std::ranges::transform(result_.moved, std::back_inserter(all), [](const MetricResult& one) { return &one; });
     std::vector<MetricResult> moved;
-    std::ranges::transform(worth_listing(all), std::back_inserter(moved), [](const MetricResult* one) { return *one; });
+    std::ranges::transform(worth_listing(all, result_.ends ? result_.ends->regridded : std::set<std::string>()),
+                           std::back_inserter(moved), [](const MetricResult* one) { return *one; });
     if (!moved.empty() && result_.culprits.empty()) {
       say(fmt::format("Between the ends, these moved: {}.", changes_of(moved)));
     }

@@ -89,10 +89,14 @@ std::string json(const ComparisonReport& report, bool all) {
         document["moved"].push_back(in_series(series.series, entry));
       }
     }
-    for (Json reason : reasons_json(series.reasons)) {
-      reason["metric"] = series.reasons.front().metric;
-      document["reasons"].push_back(in_series(series.series, reason));
-    }
+    const auto add_reasons = [&](const std::vector<Reason>& reasons) {
+      for (Json reason : reasons_json(reasons)) {
+        reason["metric"] = reasons.front().metric;
+        document["reasons"].push_back(in_series(series.series, reason));
+      }
+    };
+    add_reasons(series.reasons);
+    std::ranges::for_each(series.further_reasons, add_reasons);
     Json wrong = Json::array();
     for (const WrongResult& check : series.wrong) {
       wrong.push_back(check.what);
@@ -172,12 +176,9 @@ std::string headline(const ComparisonReport& report, const Comparison& series) {
     phrases[Verdict::same] = "nothing that is watched grew from {1} to {0}";
     phrases[Verdict::undecided] = "undecided whether machine code grew from {1} to {0}";
   }
-  const bool does_less =
-      series.verdict == Verdict::faster && !series.fixed_time &&
-      std::ranges::any_of(launch_changes(series), [](const MetricResult* count) { return count->head < count->base; });
   return series.series.label() + ": " +
          fmt::format(fmt::runtime(phrases.at(series.verdict)), report.head_label, report.base_label) +
-         (does_less ? ", but with fewer launches: check that it does the same work" : "");
+         doubt_about_gain(series);
 }
 
 std::vector<std::string> remarks(const Comparison& series) {
@@ -233,7 +234,7 @@ std::string section(const ComparisonReport& report, const Comparison& series, Fo
   std::ranges::stable_partition(deciding, [&](const MetricResult* result) {
     return !all && !series.reasons.empty() && result->metric == series.reasons.front().metric;
   });
-  others = worth_listing(std::move(others));
+  others = worth_listing(std::move(others), series.regridded);
   others.resize(std::min(others.size(), unwatched_rows));
   for (const auto* results : {&deciding, &others}) {
     for (const MetricResult* result : *results) {
@@ -252,11 +253,14 @@ std::string section(const ComparisonReport& report, const Comparison& series, Fo
     text +=
         (format == Format::table ? "\n" : "") + render(all ? table : fitted(table, width, {"interval"}), format) + "\n";
   }
-  if (const auto rows = reason_rows(series.reasons); !rows.empty()) {
-    const Table why{{"why " + metric_name(series.reasons.front().metric), report.base_label, report.head_label, ""},
-                    rows};
-    text += render(fitted(why, width, {""}), format) + "\n";
-  }
+  const auto add_why = [&](const std::vector<Reason>& reasons) {
+    if (const auto rows = reason_rows(reasons); !rows.empty()) {
+      const Table why{{"why " + metric_name(reasons.front().metric), report.base_label, report.head_label, ""}, rows};
+      text += render(fitted(why, width, {""}), format) + "\n";
+    }
+  };
+  add_why(series.reasons);
+  std::ranges::for_each(series.further_reasons, add_why);
   for (const std::string& remark : remarks(series)) {
     text += paragraph(remark, format);
   }

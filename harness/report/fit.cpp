@@ -85,13 +85,18 @@ std::string wrapped(const std::string& text, std::size_t width) {
   std::string result;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
+    const bool is_row = line.find("  ", line.find_first_not_of(' ')) != std::string::npos;
     while (display_width(line) > width && line.find("cubisect compare ") == std::string::npos) {
-      const std::size_t space = line.rfind(' ', width);
-      if (space == std::string::npos || space <= line.find_first_not_of(' ')) {
+      const auto is_inside = [&](std::size_t at) {
+        return at != std::string::npos && at > line.find_first_not_of(' ');
+      };
+      const std::size_t gap = line.rfind("  ", width);
+      const std::size_t space = is_inside(gap) ? gap : line.rfind(' ', width);
+      if (!is_inside(space)) {
         break;
       }
-      result += line.substr(0, space) + "\n";
-      line.erase(0, space + 1);
+      result += line.substr(0, line.find_last_not_of(' ', space) + 1) + "\n";
+      line.replace(0, line.find_first_not_of(' ', space), is_row ? "    " : "");
     }
     result += line + "\n";
   }

@@ -26,7 +26,8 @@ inline constexpr std::size_t name_width = 48;
 /// in this order, until it fits.
 [[nodiscard]] Table fitted(Table table, std::size_t width, std::initializer_list<std::string_view> spare = {});
 
-/// Breaks the lines that are too long at spaces. A command stays whole, so that it can be copied.
+/// Breaks the lines that are too long at spaces, and a table's rows between cells. A command stays whole, so that it
+/// can be copied.
 [[nodiscard]] std::string wrapped(const std::string& text, std::size_t width);
 
 }  // namespace cubisect::report

@@ -6,8 +6,10 @@
 
 #include "harness/base/text.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
+#include "harness/report/work.hpp"
 #include "harness/search/condition.hpp"
 
 namespace cubisect::report {
@@ -30,9 +32,11 @@ std::string json(const search::NightlyReport& report) {
         in_series(change.series, {{"id", change.id}, {"commit", change.commit.hash}, {"message", change.note}}));
   }
   for (const search::Clearance& tip : report.clearances) {
-    document["tips"].push_back(in_series(
-        tip.series,
-        {{"against", or_null(tip.against)}, {"cleared", report.clears(tip)}, {"remark", or_null(tip.remark)}}));
+    document["tips"].push_back(
+        in_series(tip.series, {{"against", or_null(tip.against)},
+                               {"cleared", report.clears(tip)},
+                               {"remark", or_null(tip.remark)},
+                               {"memory_peak", tip.memory_peak ? json_result(*tip.memory_peak) : Json()}}));
   }
   return json_text(document);
 }
@@ -69,6 +73,9 @@ std::string render(const search::NightlyReport& report, Format format) {
   text += paragraph(headline(report), format);
   for (const search::Clearance& tip : report.clearances) {
     text += tip.remark.empty() ? "" : paragraph(tip.series.label() + ": " + tip.remark, format);
+    if (const auto remark = tip.memory_peak ? memory_remark(&*tip.memory_peak) : std::nullopt) {
+      text += paragraph(tip.series.label() + ": " + *remark, format);
+    }
   }
   if (report.unfinished) {
     text += paragraph("The time ran out; the next sweep goes on from here.", format);

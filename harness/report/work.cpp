@@ -84,7 +84,38 @@ std::vector<const MetricResult*> slower_beside_others(const Comparison& comparis
   return kernels;
 }
 
+/// The kernels that went, where another got slower and their sum did not.
+std::vector<const MetricResult*> perhaps_fused(const Comparison& comparison) {
+  std::vector<const MetricResult*> gone;
+  bool one_is_slower = false;
+  for (const MetricResult& result : comparison.metrics) {
+    if (result.watched && kernel_with(result, "time")) {
+      one_is_slower = one_is_slower || result.verdict == Change::slower;
+      if (result.verdict == Change::removed) {
+        gone.push_back(&result);
+      }
+    }
+  }
+  const MetricResult* sum = comparison.find("gpu/time");
+  return one_is_slower && sum != nullptr && sum->verdict != Change::slower ? gone : std::vector<const MetricResult*>();
+}
+
 }  // namespace
+
+std::string doubt_about_gain(const Comparison& comparison) {
+  if (comparison.verdict != Verdict::faster) {
+    return "";
+  }
+  const bool has_fewer_launches = std::ranges::any_of(
+      launch_changes(comparison), [](const MetricResult* count) { return count->head < count->base; });
+  const auto same_code = std::ranges::find(comparison.reasons, ReasonKind::same_machine_code, &Reason::kind);
+  const auto kernel = same_code == comparison.reasons.end() ? std::nullopt : probes::kernel_of(same_code->metric);
+  const MetricResult* threads = kernel ? comparison.find(probes::kernel_metric(*kernel, "threads")) : nullptr;
+  const bool has_fewer_threads = has_changed(threads) && threads->head < threads->base;
+  return has_fewer_launches || has_fewer_threads ? fmt::format(", but with fewer {}: check that it does the same work",
+                                                               has_fewer_launches ? "launches" : "threads")
+                                                 : "";
+}
 
 std::vector<const MetricResult*> launch_changes(const Comparison& comparison) {
   std::vector<const MetricResult*> counts;
@@ -117,6 +148,11 @@ std::vector<std::string> work_preamble(const Comparison& comparison) {
   return lines;
 }
 
+std::optional<std::string> memory_remark(const MetricResult* peak) {
+  return has_changed(peak) ? std::optional(fmt::format("Peak device memory went from {}.", from_to(*peak)))
+                           : std::nullopt;
+}
+
 std::vector<std::string> work_remarks(const Comparison& comparison) {
   std::vector<std::string> lines;
   if (const auto early = large_parts(comparison, "warm_up"); !early.empty()) {
@@ -131,8 +167,20 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
     lines.push_back(fmt::format("These take longer beside other kernels, but keep the card busy no longer: {}.",
                                 by_kernel(beside)));
   }
-  if (const MetricResult* peak = comparison.find("gpu/memory_peak"); has_changed(peak)) {
-    lines.push_back(fmt::format("Peak device memory went from {}.", from_to(*peak)));
+  if (!comparison.regridded.empty()) {
+    std::vector<std::string> names;
+    std::ranges::transform(comparison.regridded, std::back_inserter(names),
+                           [](const std::string& name) { return shortened(name, name_width); });
+    lines.push_back(fmt::format("Grids differ, so a launch may stand for other work than before: {}.",
+                                some_of(names, named_kernels)));
+  }
+  if (const auto gone = perhaps_fused(comparison); !gone.empty()) {
+    lines.push_back(fmt::format(
+        "Kernels are gone: {}. If the slower one took over their work, `--metric gpu/time` judges the whole.",
+        by_kernel(gone)));
+  }
+  if (const auto remark = memory_remark(comparison.find("gpu/memory_peak"))) {
+    lines.push_back(*remark);
   }
   for (const MetricResult& result : comparison.metrics) {
     if (result.is_too_noisy && !result.metric.ends_with("/time_per_launch")) {
@@ -154,12 +202,14 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
   return lines;
 }
 
-std::vector<const MetricResult*> worth_listing(std::vector<const MetricResult*> moved) {
+std::vector<const MetricResult*> worth_listing(std::vector<const MetricResult*> moved,
+                                               const std::set<std::string>& regridded) {
   // A changed template argument removes one instance and adds another, and the kernel's own rows already tell of that.
-  std::erase_if(moved, [](const MetricResult* result) {
+  std::erase_if(moved, [&](const MetricResult* result) {
     const std::string& path = result->metric;
     const bool is_part = path.find("/instance/") != std::string::npos || path.find("/shape/") != std::string::npos;
-    const bool is_shape_time = path.find("/shape/") != std::string::npos && path.ends_with("/time_per_launch");
+    const bool is_shape_time = path.find("/shape/") != std::string::npos && path.ends_with("/time_per_launch") &&
+                               !regridded.contains(probes::kernel_of(path).value_or(""));
     constexpr std::array derived{"_per_launch",      "_stddev", "threads",      "/steady_time",
                                  "/steady_launches", "/period", "/launch_calls"};
     return (is_part && !result->moved()) ||

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,10 +16,17 @@ namespace cubisect::report {
 /// What a reader must know before the verdict: that launch counts differ, and what was judged instead.
 [[nodiscard]] std::vector<std::string> work_preamble(const Comparison& comparison);
 
-/// Warm-up, overlap, peak memory, and what limits the figure for elapsed time.
+/// What ends the headline of a side that is faster, and may only do less; or nothing.
+[[nodiscard]] std::string doubt_about_gain(const Comparison& comparison);
+
+/// Nothing unless there is a peak, and it has changed.
+[[nodiscard]] std::optional<std::string> memory_remark(const MetricResult* peak);
+
+/// Warm-up, overlap, other grids, peak memory, and what limits the figure for elapsed time.
 [[nodiscard]] std::vector<std::string> work_remarks(const Comparison& comparison);
 
 /// Those of the unwatched metrics that moved which say something of their own, times first.
-[[nodiscard]] std::vector<const MetricResult*> worth_listing(std::vector<const MetricResult*> moved);
+[[nodiscard]] std::vector<const MetricResult*> worth_listing(std::vector<const MetricResult*> moved,
+                                                             const std::set<std::string>& regridded);
 
 }  // namespace cubisect::report

@@ -86,9 +86,15 @@ class Blame {
     const Candidate& candidate = line_.candidates[step.high];
     const MetricResult& change = change_at(step);
     SearchResult found;
-    if (step.high - step.low > 1) {
-      found.ranges.push_back(
-          {target_.metric, line_.suspects(step.low, step.high), Why::hidden, {}, change.ratio, change.interval});
+    const bool is_other_work =
+        replay_.options().criteria.watch.empty() && stats::is_due_to_other_work(*step.confirmation, change);
+    if (is_other_work || step.high - step.low > 1) {
+      found.ranges.push_back({target_.metric,
+                              line_.suspects(step.low, step.high),
+                              is_other_work ? Why::unexplained : Why::hidden,
+                              {},
+                              change.ratio,
+                              change.interval});
     } else if (lines_.branches(candidate).empty()) {
       found.culprits.push_back(as_culprit(step));
     } else {

@@ -35,8 +35,9 @@ struct Clearance {
   Series series;
   std::string against;  ///< Empty where there was nothing to set it against.
   bool accounted = false;
-  bool skipped = false;  ///< By a rule, so that there is nothing to account for.
-  std::string remark;    ///< Why not, with the remedy; or what else a reader must know.
+  bool skipped = false;                     ///< By a rule, so that there is nothing to account for.
+  std::string remark;                       ///< Why not, with the remedy; or what else a reader must know.
+  std::optional<MetricResult> memory_peak;  ///< Of the pair.
 };
 
 /// What `sweep --check` found.

@@ -6,6 +6,7 @@
 
 #include "harness/stats/fixed_time.hpp"
 #include "harness/stats/launch_groups.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
 namespace {
@@ -13,7 +14,10 @@ namespace {
 constexpr double least_wall_share = 0.1;
 constexpr double least_wall_ns = 1e8;
 
-bool is_wall(std::string_view metric) { return metric == "process/wall" || metric == "untraced/wall"; }
+/// Whether it reaches beyond the first kernel and the last.
+bool is_wall(std::string_view metric) {
+  return metric == "process/wall" || metric == "untraced/wall" || probes::is_range_span(metric);
+}
 
 bool is_on_both(const MetricResult* result) { return result != nullptr && result->base > 0 && result->head > 0; }
 
@@ -42,6 +46,12 @@ bool launches_differently(const Comparison& comparison) {
   return calls.is_on_both() && (in_a_call.differs() || (launches.differs() && !comparison.fixed_time));
 }
 
+/// The part of a range between its kernels is left to the span, from which the probe can be taken out.
+bool has_other_margins(const Comparison& comparison, const MetricResult& range) {
+  const double move = *range.head - *range.base - figure(comparison, "gpu/span").rise();
+  return !comparison.fixed_time && std::abs(move) >= least_wall_share / 2 * *range.base;
+}
+
 /// The nanoseconds of an elapsed time's move that another metric accounts for.
 double share_in(const Comparison& comparison, const MetricResult& elapsed, const MetricResult& cause) {
   const bool is_inside = !is_elapsed(cause.metric) || (is_wall(elapsed.metric) && !is_wall(cause.metric));
@@ -61,7 +71,7 @@ double share_in(const Comparison& comparison, const MetricResult& elapsed, const
 }  // namespace
 
 bool is_elapsed(std::string_view metric) {
-  return is_untraced(metric) || is_pace(metric) || metric == "gpu/span" || metric == "process/wall";
+  return is_untraced(metric) || is_pace(metric) || is_wall(metric) || metric == "gpu/span";
 }
 
 void watch_elapsed(Comparison& comparison) {
@@ -76,6 +86,9 @@ void watch_elapsed(Comparison& comparison) {
       if (result.metric == wall) {
         result.threshold = std::max({result.threshold, least_wall_share, least_wall_ns / *result.base});
       }
+    } else if (probes::is_range_span(result.metric) && is_on_both(&result) && has_other_margins(comparison, result)) {
+      result.watched = result.only_if_clear = true;
+      result.threshold = std::max(result.threshold, least_wall_share);
     }
   }
 }

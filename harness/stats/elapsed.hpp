@@ -14,7 +14,7 @@ namespace cubisect::stats {
 /// Whether it covers the gaps between kernels too.
 [[nodiscard]] bool is_elapsed(std::string_view metric);
 
-/// Watches the span and the wall time of paired runs `only_if_clear`: as taken without the probe, where they were.
+/// Watches the elapsed times of paired runs `only_if_clear`: as taken without the probe, where they were.
 void watch_elapsed(Comparison& comparison);
 
 /// Stops watching elapsed times that only repeat what kernels or timers show. Needs the verdicts.

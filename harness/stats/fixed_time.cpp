@@ -28,11 +28,7 @@ bool is_batched(const LaunchGroup& group) {
          group.threads.distance() < std::min(most_overshoot, group.launches.distance() / 2);
 }
 
-bool has_other_grid(const LaunchGroup& kernel) {
-  constexpr double least_factor = 1.4;  // A fixed time shifts the mix of a kernel's shapes, but by less.
-  return kernel.threads.is_on_both() && kernel.launches.is_on_both() &&
-         std::abs(kernel.threads.log_ratio() - kernel.launches.log_ratio()) > std::log(least_factor);
-}
+bool keeps_its_count(const LaunchGroup& kernel) { return !kernel.varies && kernel.launches.rise() == 0; }
 
 /// Whether a time has stayed level, where the counts alone would have moved it by this share.
 bool is_level(const BothSides& time, double expected) {
@@ -67,6 +63,12 @@ bool has_untraced_pace(const Comparison& comparison, const std::vector<LaunchGro
 
 }  // namespace
 
+bool has_other_grid(const LaunchGroup& kernel) {
+  constexpr double least_factor = 1.4;  // A fixed time shifts the mix of a kernel's shapes, but by less.
+  return kernel.threads.is_on_both() && kernel.launches.is_on_both() &&
+         std::abs(kernel.threads.log_ratio() - kernel.launches.log_ratio()) > std::log(least_factor);
+}
+
 bool fills_its_time(const LaunchGroup& group) {
   return may_follow_a_clock(group) && is_level(group.time, group.launches.distance());
 }
@@ -79,8 +81,13 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
   const auto count = [&](const LaunchGroup& group) {
     own_ns += may_follow_a_clock(group) ? std::abs(group.launches.rise()) * group.time.base / group.launches.base : 0;
   };
+  // A loop that takes as many turns on both sides is fixed work, though it may wait for its input all the time.
+  const bool has_fixed_turns = std::ranges::any_of(
+      kernels, [](const LaunchGroup& kernel) { return kernel.spans_the_run && keeps_its_count(kernel); });
   for (const LaunchGroup& kernel : kernels) {
-    if (kernel.launches.is_on_both()) {
+    if (kernel.launches.is_on_both() && (keeps_its_count(kernel) || (has_fixed_turns && kernel.spans_the_run))) {
+      least_move = 0;
+    } else if (kernel.launches.is_on_both()) {
       std::ranges::for_each(may_follow_a_clock(kernel) ? std::vector{kernel} : kernel.shapes, count);
       least_move = std::min(least_move, may_follow_a_clock(kernel) ? kernel.launches.distance() : 0);
     }
@@ -91,7 +98,13 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
 
 bool has_other_launches(const LaunchGroup& kernel, const std::vector<LaunchGroup>& kernels) {
   const bool one_went = std::ranges::any_of(kernels, [](const LaunchGroup& other) { return other.time.head == 0; });
-  return has_other_grid(kernel) || (kernel.launches.rise() > 0 && (one_went || kernel.overlaps));
+  const auto moves_in_the_loop = [](const LaunchGroup& one, double way) {
+    return one.spans_the_run && one.launches.differs() && way * one.launches.rise() > 0;
+  };
+  const bool was_merged = moves_in_the_loop(kernel, -1) && std::ranges::any_of(kernels, [&](const LaunchGroup& other) {
+                            return moves_in_the_loop(other, 1);
+                          });
+  return has_other_grid(kernel) || was_merged || (kernel.launches.rise() > 0 && (one_went || kernel.overlaps));
 }
 
 std::string pace_metric(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
@@ -123,7 +136,7 @@ bool has_unclear_pace(const Comparison& comparison, const std::vector<LaunchGrou
     return count_varies(comparison) && all.differs() && is_level(figure(comparison, "gpu/span"), all.distance());
   }
   const auto [least, most] = std::ranges::minmax(moves);
-  return comparison.fixed_time && std::min(-least, most) >= comparison.request.criteria.threshold;
+  return std::min(-least, most) >= comparison.request.criteria.threshold && runs_for_a_fixed_time(comparison, kernels);
 }
 
 }  // namespace cubisect::stats

@@ -9,13 +9,16 @@
 
 namespace cubisect::stats {
 
+/// Whether its launches have far more or fewer threads than before.
+[[nodiscard]] bool has_other_grid(const LaunchGroup& kernel);
+
 /// Whether a clock, and not the commit, seems to set how often this is launched, so that its total says nothing.
 [[nodiscard]] bool fills_its_time(const LaunchGroup& group);
 
 /// Whether the counts have moved, and the elapsed time has not followed them.
 [[nodiscard]] bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<LaunchGroup>& kernels);
 
-/// Whether one of its launches stands for other work than before: its grid changed, or it took in another kernel.
+/// Whether one of its launches stands for other work than before: its grid changed, or it took in other launches.
 [[nodiscard]] bool has_other_launches(const LaunchGroup& kernel, const std::vector<LaunchGroup>& kernels);
 
 /// The metric that stands for elapsed time in such a benchmark: the period of the kernel that lost most launches.

@@ -1,6 +1,10 @@
 #include "harness/stats/launch_groups.hpp"
 
 #include <algorithm>
+#include <functional>
+
+#include "probes/metric_path.hpp"
+#include "probes/trace/shape_classes.hpp"
 
 namespace cubisect::stats {
 namespace {
@@ -21,7 +25,8 @@ LaunchGroup group_of(const Comparison& comparison, const MetricResult& time) {
   return group;
 }
 
-std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGroup& kernel, const BothSides& total) {
+/// The largest first, also those that only one side has.
+std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGroup& kernel) {
   std::vector<LaunchGroup> shapes;
   const std::string prefix = kernel.prefix + "shape/";
   for (auto at = std::ranges::lower_bound(comparison.metrics, prefix, {}, &MetricResult::metric);
@@ -29,12 +34,44 @@ std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGro
     if (at->metric.ends_with("/time_per_launch") && !at->is_sporadic) {
       LaunchGroup shape = group_of(comparison, *at);
       shape.time = {shape.time.base * shape.launches.base, shape.time.head * shape.launches.head};
-      if (shape.time.is_on_both() && shape.time.reaches(least_share, total)) {
-        shapes.push_back(std::move(shape));
-      }
+      shapes.push_back(std::move(shape));
     }
   }
+  std::ranges::stable_sort(shapes, std::greater{}, [](const LaunchGroup& shape) {
+    return probes::threads_of_shape(probes::segments(shape.prefix).at(3));
+  });
   return shapes;
+}
+
+/// A commit that halves every grid gives each size the shape of the next smaller one. So a shape stands for the same
+/// work only if it keeps its place among the others, counted from the largest or from the smallest.
+void pair_shapes(const Comparison& comparison, const BothSides& total, LaunchGroup& kernel) {
+  int more_above = 0;
+  BothSides from_below = kernel.launches;
+  for (LaunchGroup& shape : shapes_of(comparison, kernel)) {
+    const bool is_displaced = kernel.threads.rise() != 0 && more_above != 0 && from_below.rise() != 0;
+    from_below = {from_below.base - shape.launches.base, from_below.head - shape.launches.head};
+    if (!shape.time.reaches(least_share, total)) {
+      continue;
+    }
+    if (!shape.time.is_on_both()) {
+      more_above += shape.time.head > 0 ? 1 : -1;
+    } else if (is_displaced) {
+      kernel.displaced.push_back(shape.prefix);
+    } else {
+      kernel.shapes.push_back(std::move(shape));
+    }
+  }
+}
+
+bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {
+  constexpr double fewest_launches = 8;
+  constexpr double most_of_the_span = 0.75;
+  const BothSides period = figure(comparison, kernel.prefix + "period");
+  const BothSides span = figure(comparison, "gpu/span");
+  return std::min(kernel.launches.base, kernel.launches.head) >= fewest_launches &&
+         period.base * (kernel.launches.base - 1) > most_of_the_span * span.base &&
+         period.head * (kernel.launches.head - 1) > most_of_the_span * span.head;
 }
 
 }  // namespace
@@ -63,10 +100,11 @@ std::vector<LaunchGroup> large_kernels(const Comparison& comparison) {
   for (LaunchGroup& kernel : kernels) {
     kernel.warms_up = figure(comparison, kernel.prefix + "warm_up").reaches(threshold, kernel.time);
     kernel.overlaps = figure(comparison, kernel.prefix + "overlap").reaches(threshold, kernel.time);
+    kernel.spans_the_run = spans_the_run(comparison, kernel);
     if (kernel.warms_up) {
       read_figures(comparison, kernel.prefix + "steady_", kernel);
     } else {
-      kernel.shapes = shapes_of(comparison, kernel, total);
+      pair_shapes(comparison, total, kernel);
     }
   }
   return kernels;

@@ -37,10 +37,12 @@ struct LaunchGroup {
   BothSides time;
   BothSides launches;
   BothSides threads;
-  bool varies = false;    ///< In its count, from run to run.
-  bool warms_up = false;  ///< For a threshold's worth of its time. Its figures then leave that out.
-  bool overlaps = false;  ///< Likewise.
+  bool varies = false;         ///< In its count, from run to run.
+  bool warms_up = false;       ///< For a threshold's worth of its time. Its figures then leave that out.
+  bool overlaps = false;       ///< Likewise.
+  bool spans_the_run = false;  ///< It is launched again and again, from start to end.
   std::vector<LaunchGroup> shapes;
+  std::vector<std::string> displaced;  ///< The prefixes of shapes that both sides have, but for other work.
 };
 
 /// The kernels that hold their share of the time without warm-up, each with the shapes that do and that every run has.

@@ -6,6 +6,7 @@
 
 #include "harness/stats/fixed_time.hpp"
 #include "harness/stats/launch_groups.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
 namespace {
@@ -52,6 +53,9 @@ void watch_kernels(Comparison& comparison) {
   const std::vector<LaunchGroup> kernels = large_kernels(comparison);
   comparison.fixed_time = runs_for_a_fixed_time(comparison, kernels);
   for (const LaunchGroup& kernel : kernels) {
+    if (!kernel.displaced.empty() || (comparison.fixed_time && has_other_grid(kernel))) {
+      comparison.regridded.insert(*probes::kernel_of(kernel.prefix + "time"));
+    }
     if (const std::string leaf = leaf_to_watch(comparison, kernel, kernels); !leaf.empty()) {
       watch_metric(comparison, kernel.prefix + leaf);
     }
@@ -82,6 +86,25 @@ bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time) {
   const double own_move = way * whole.rise() - std::max(0.0, way * shared.rise()) - hidden;
   return whole.is_on_both() && (shared.reaches(time.threshold, whole) || hidden > 0) &&
          own_move < time.threshold * whole.base && way * busy.rise() < time.threshold * busy.base;
+}
+
+bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result) {
+  const std::vector<LaunchGroup> kernels = large_kernels(comparison);
+  const std::string prefix = probes::sibling(result.metric, "");
+  if (result.metric.ends_with("/period") || result.metric.ends_with("time_per_launch")) {
+    return std::ranges::any_of(kernels, [&](const LaunchGroup& kernel) {
+      if (kernel.prefix != prefix || !has_other_grid(kernel)) {
+        return std::ranges::count(kernel.displaced, prefix) > 0;
+      }
+      // Either a launch or a thread may be the unit of work, so both must have moved.
+      const double each_launch = figure(comparison, result.metric).log_ratio();
+      const double each_thread = each_launch + kernel.launches.log_ratio() - kernel.threads.log_ratio();
+      return (each_launch > 0 ? each_thread : -each_thread) < result.threshold;
+    });
+  }
+  const bool sums_launches = result.metric == "gpu/time" || result.metric == "gpu/busy" ||
+                             std::ranges::count(kernels, prefix, &LaunchGroup::prefix) > 0;
+  return sums_launches && has_unclear_pace(comparison, kernels);
 }
 
 void drop_shapes_of_moved_kernels(Comparison& comparison) {

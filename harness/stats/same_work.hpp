@@ -7,12 +7,15 @@
 
 namespace cubisect::stats {
 
-/// Chooses the figure that each kernel is watched by, and its shapes; and sets `fixed_time`.
+/// Chooses the figure that each kernel is watched by, and its shapes; and sets `fixed_time` and `regridded`.
 void watch_kernels(Comparison& comparison);
 
 /// Whether a kernel's time moved only in the part that it shares with other kernels, and the card is busy no longer or
 /// shorter for it.
 [[nodiscard]] bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time);
+
+/// Whether a kernel's figure may have moved only because its launches stand for other work than before.
+[[nodiscard]] bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result);
 
 /// Stops watching the shapes of kernels that moved the same way as a whole. Needs the verdicts.
 void drop_shapes_of_moved_kernels(Comparison& comparison);

@@ -158,6 +158,7 @@ bool bears_on_verdict(std::string_view metric, const std::vector<std::string>& w
                              "output/*",
                              "function/*/time",
                              "process/wall",
+                             "range/*/span",
                              "kernel/*/overlap",
                              "kernel/*/warm_up",
                              "kernel/*/steady_time",

@@ -83,6 +83,8 @@ class Party {
 
   void add(const wire::Copy& copy) { clock_.add_copy(copy.start, copy.end); }
 
+  [[nodiscard]] std::uint64_t first_start() const { return clock_.first_start(); }
+
   [[nodiscard]] bool counts(std::size_t process) const { return tally_.counts(members_.at(process).number); }
 
   [[nodiscard]] const std::string& name(std::size_t process, std::size_t shape) const {
@@ -150,6 +152,7 @@ class Interpreter {
           {launch.correlation, *time_ns, thread_count(size.grid, {1, 1, 1}), thread_count({1, 1, 1}, size.block)});
     }
     if (time_ns && ranges_) {
+      ranges_->extend(stretch, launch.end);
       Ranges::Scope& scope = ranges_->scope_of(process, launch.correlation);
       ++scope.launches;
       scope.kernel_time_ns += static_cast<std::uint64_t>(*time_ns);
@@ -167,6 +170,9 @@ class Interpreter {
       return;
     }
     all_.add(copy);
+    if (ranges_) {
+      ranges_->extend(ranges_->stretch_of(process, copy.correlation), copy.end);
+    }
     if (copy.direction != wire::unlisted_direction) {
       CopyTotals& totals = copies_[direction_name(copy.direction)];
       totals.time_ns += static_cast<double>(copy.end - copy.start);
@@ -209,7 +215,7 @@ class Interpreter {
       profile.metrics["gpu/memory_peak"] = {static_cast<double>(peak_bytes_), unit::bytes, Better::lower};
     }
     if (ranges_) {
-      ranges_->write(profile.metrics);
+      ranges_->write(profile.metrics, options_.kernels.event_marker.empty() ? 0 : all_.first_start());
     }
     return profile;
   }

@@ -10,8 +10,7 @@ namespace cubisect::probes {
 /// Follows which ranges are open on each thread.
 class Ranges::Walk {
  public:
-  Walk(Ranges& ranges, const std::string& for_all_threads, TimelineWriter* timeline)
-      : ranges_(ranges), for_all_threads_(for_all_threads), timeline_(timeline) {}
+  Walk(Ranges& ranges, TimelineWriter* timeline) : ranges_(ranges), timeline_(timeline) {}
 
   void add_marker(std::size_t process, const NamedMarker& named) {
     const wire::Marker& marker = named.marker;
@@ -19,7 +18,7 @@ class Ranges::Walk {
       open_[{process, marker.id}] = named;
       Thread& thread = threads_[{process, marker.thread}];
       thread.names.insert(named.name);
-      count_shared(process, named.name, 1);
+      count_shared(process, named.name, 1, marker.time);
       thread.scope.reset();
     } else if (const auto opening = open_.extract({process, marker.id})) {
       close(process, opening.mapped(), marker.time);
@@ -28,18 +27,18 @@ class Ranges::Walk {
 
   void add_call(std::size_t process, const wire::Call& call) {
     Thread& thread = threads_[{process, call.thread}];
-    const bool in_shared = shared_open_[process] > 0;
+    const bool in_shared = shared_[process].open > 0;
     if (thread.names.empty() && !in_shared) {
       return;
     }
     if (!thread.scope) {
       std::set names(thread.names.begin(), thread.names.end());
       if (in_shared) {
-        names.insert(&for_all_threads_);
+        names.insert(&ranges_.for_all_threads_);
       }
       thread.scope = number_of(names);
     }
-    ranges_.calls_[process].push_back({call.correlation, *thread.scope, stretch_});
+    ranges_.calls_[process].push_back({call.correlation, *thread.scope, latest_stretch()});
   }
 
  private:
@@ -47,12 +46,17 @@ class Ranges::Walk {
     std::multiset<const std::string*> names;
     std::optional<std::uint32_t> scope;  ///< Of those names, once a call has needed it.
   };
+  /// The range for all threads, in one process.
+  struct SharedRange {
+    int open = 0;
+    std::uint32_t stretch = 0;
+  };
   using Key = std::pair<std::size_t, std::uint32_t>;
 
   void close(std::size_t process, const NamedMarker& opening, std::uint64_t time) {
     Thread& thread = threads_[{process, opening.marker.thread}];
     thread.names.extract(opening.name);
-    count_shared(process, opening.name, -1);
+    count_shared(process, opening.name, -1, time);
     thread.scope.reset();
     HostTotals& totals = ranges_.host_totals_[*opening.name];
     ++totals.count;
@@ -62,10 +66,17 @@ class Ranges::Walk {
     }
   }
 
-  void count_shared(std::size_t process, const std::string* name, int step) {
-    if (!for_all_threads_.empty() && *name == for_all_threads_) {
-      stretch_ += shared_open_[process] == 0 ? 1 : 0;
-      shared_open_[process] += step;
+  [[nodiscard]] std::uint32_t latest_stretch() const { return static_cast<std::uint32_t>(ranges_.stretches_.size()); }
+
+  void count_shared(std::size_t process, const std::string* name, int step, std::uint64_t time) {
+    if (!name->empty() && *name == ranges_.for_all_threads_) {
+      SharedRange& shared = shared_[process];
+      if (shared.open == 0) {
+        ranges_.stretches_.push_back({time, time});
+        shared.stretch = latest_stretch();
+      }
+      shared.open += step;
+      ranges_.extend(shared.stretch, time);
       for (auto& [key, thread] : threads_) {
         thread.scope.reset();
       }
@@ -84,18 +95,16 @@ class Ranges::Walk {
   }
 
   Ranges& ranges_;
-  const std::string& for_all_threads_;
-  std::uint32_t stretch_ = 0;
-  std::map<std::size_t, int> shared_open_;  ///< By process: how many ranges of that name.
+  std::map<std::size_t, SharedRange> shared_;
   TimelineWriter* timeline_;
   std::map<Key, NamedMarker> open_;  ///< By the range's id.
   std::map<Key, Thread> threads_;
   std::map<std::set<const std::string*>, std::uint32_t> scopes_;
 };
 
-Ranges::Ranges(std::span<const TraceFile> files, const std::string& for_all_threads, TimelineWriter* timeline)
-    : calls_(files.size()) {
-  Walk walk(*this, for_all_threads, timeline);
+Ranges::Ranges(std::span<const TraceFile> files, std::string for_all_threads, TimelineWriter* timeline)
+    : for_all_threads_(std::move(for_all_threads)), calls_(files.size()) {
+  Walk walk(*this, timeline);
   walk_in_time_order(files, [&](const TimedRecord& timed) {
     if (const auto* marker = std::get_if<NamedMarker>(&timed.record)) {
       walk.add_marker(timed.process, *marker);
@@ -122,7 +131,13 @@ std::uint32_t Ranges::stretch_of(std::size_t process, std::uint32_t correlation)
   return call_of(process, correlation).stretch;
 }
 
-void Ranges::write(Metrics& metrics) const {
+void Ranges::extend(std::uint32_t stretch, std::uint64_t end) {
+  if (stretch > 0) {
+    stretches_[stretch - 1].end = std::max(stretches_[stretch - 1].end, end);
+  }
+}
+
+void Ranges::write(Metrics& metrics, std::uint64_t start) const {
   const auto add = [&](const std::string& name, const char* leaf, std::uint64_t amount, const char* unit) {
     const Metric zero{0, unit, std::string_view(unit) == unit::nanoseconds ? Better::lower : Better::neither};
     const std::string path = "range/" + encode_segment(name.empty() ? "unnamed" : name) + "/" + leaf;
@@ -133,6 +148,14 @@ void Ranges::write(Metrics& metrics) const {
     add(name, "host_time", totals.time_ns, unit::nanoseconds);
     add(name, "time", 0, unit::nanoseconds);
     add(name, "launches", 0, unit::count);
+  }
+  std::uint64_t span_ns = 0;
+  for (const TimeInterval& stretch : stretches_) {
+    span_ns += std::max(start, stretch.end) - std::max(start, stretch.start);
+    start = std::max(start, stretch.end);
+  }
+  if (span_ns > 0) {
+    add(for_all_threads_, "span", span_ns, unit::nanoseconds);
   }
   for (const Scope& scope : scopes_) {
     for (const std::string& name : scope.names) {

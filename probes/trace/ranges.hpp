@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "probes/profile.hpp"
+#include "probes/trace/intervals.hpp"
 #include "probes/trace/timeline.hpp"
 #include "probes/trace/trace_file.hpp"
 
@@ -25,15 +26,18 @@ class Ranges {
   };
 
   /// The range called `for_all_threads` holds what any thread of its process launches, as PyTorch's backward pass does.
-  Ranges(std::span<const TraceFile> files, const std::string& for_all_threads, TimelineWriter* timeline);
+  Ranges(std::span<const TraceFile> files, std::string for_all_threads, TimelineWriter* timeline);
 
   /// The scope of the call behind a launch or a copy. The caller adds its kernels to it.
   [[nodiscard]] Scope& scope_of(std::size_t process, std::uint32_t correlation);
   /// How often the range for all threads had opened anew by the time of that call.
   [[nodiscard]] std::uint32_t stretch_of(std::size_t process, std::uint32_t correlation) const;
 
-  /// Adds `range/NAME/…`.
-  void write(Metrics& metrics) const;
+  /// Lets a stretch last until some work that was launched in it has ended.
+  void extend(std::uint32_t stretch, std::uint64_t end);
+
+  /// Adds `range/NAME/…`. The `span` of the range for all threads leaves out what lies before `start`.
+  void write(Metrics& metrics, std::uint64_t start) const;
 
  private:
   class Walk;
@@ -50,6 +54,8 @@ class Ranges {
   /// All 0 for a call outside every range.
   [[nodiscard]] ScopedCall call_of(std::size_t process, std::uint32_t correlation) const;
 
+  std::string for_all_threads_;
+  std::vector<TimeInterval> stretches_;  ///< The first is number 1.
   std::vector<Scope> scopes_{Scope{}};
   std::vector<std::vector<ScopedCall>> calls_;  ///< By process, and sorted; only those inside a range.
   std::map<std::string, HostTotals> host_totals_;

@@ -1,6 +1,7 @@
 #include "probes/trace/shape_classes.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <cmath>
 #include <map>
@@ -35,6 +36,16 @@ std::map<std::string, ShapeTotals> pooled(const std::vector<ShapeTotals>& shapes
 
 double thread_count(const Dimensions& grid, const Dimensions& block) {
   return 1.0 * grid[0] * grid[1] * grid[2] * block[0] * block[1] * block[2];
+}
+
+double threads_of_shape(std::string_view name) {
+  static const RE2 number(R"((\d+))");
+  re2::StringPiece rest(name.data(), name.size());
+  double threads = 1;
+  for (double factor = 0; RE2::FindAndConsume(&rest, number, &factor);) {
+    threads *= factor;
+  }
+  return threads;
 }
 
 void write_shapes(const std::string& kernel, const std::vector<ShapeTotals>& shapes, double least_ns,

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "probes/profile.hpp"
@@ -18,6 +19,9 @@ struct ShapeTotals {
 };
 
 [[nodiscard]] double thread_count(const Dimensions& grid, const Dimensions& block);
+
+/// The threads of one launch of a SHAPE, or the most in its pool.
+[[nodiscard]] double threads_of_shape(std::string_view name);
 
 /// Adds `kernel/NAME/shape/SHAPE/…` for a kernel that has several shapes, leaving out those below `least_ns`. Where
 /// grids vary with the data, shapes are pooled by their number of threads, in powers of two.

@@ -3,6 +3,7 @@
 As a program it stands in for one that ran under the probe, by writing the trace that the probe would have:
     fake_gpu.py [@FILE] fit=2000 find=500,registers=168,launches=10,code=7
 Each word is a kernel and the nanoseconds of one launch; @FILE reads more such words. See `Trace.add` for the keys.
+The word +step=NS opens an NVTX range and -step=NS closes it, with so much host time inside. memory=BYTES allocates.
 Without the probe, it leaves what the stopwatch would have.
 As a module it gives that command, one that replays recorded traces, and the environment of a fake NVML.
 """
@@ -43,6 +44,7 @@ class Trace:
         self.data = bytearray(b"cubisect trace 1")
         self.shapes = self.calls = self.probe_cost = 0
         self.numbers = {}
+        self.has_ranges = False
         self.clock = self.start = self.end = 1_700_000_000 * 10**9
         self.record(START, "IiiI", os.getpid(), -1, -1, 130001)
         self.record(DEVICE, "10I16s", 0, *H100, bytes(range(16)), text="Test GPU 0")
@@ -59,10 +61,17 @@ class Trace:
         number = self.add_shape(name, **shape)
         for launch in range(launches + random.randint(0, vary)):
             self.calls += not (graph and launch)
+            if self.has_ranges:
+                self.record(CALL, "QII", self.clock, 1, self.calls)
             self.record(LAUNCH, "QQIII", self.clock, self.clock + ns, number, stream, self.calls)
             self.end = max(self.end, self.clock + ns)
             self.clock += ns + gap
             self.probe_cost += cost
+
+    def mark(self, name, opens, host_ns):
+        self.has_ranges = True
+        self.record(MARKER, "QIII", self.clock + (1 if opens else host_ns), 1, 1, opens, text=name if opens else "")
+        self.clock += host_ns + 2
 
     def add_shape(self, name, registers=32, grid=1024, block=256, shared=0, local=0, code=1, spills=None):
         self.record(CODE, "QQ", code, 0, text=name)
@@ -90,5 +99,10 @@ if __name__ == "__main__":
     for argument in sys.argv[1:]:
         for word in Path(argument[1:]).read_text().split() if argument.startswith("@") else [argument]:
             (name, ns), *keys = (part.split("=") for part in word.split(","))
-            trace.add(name, int(ns), **{key: int(value) for key, value in keys})
+            if name[0] in "+-":
+                trace.mark(name[1:], name[0] == "+", int(ns))
+            elif name == "memory":
+                trace.record(MEMORY, "QQQ", trace.clock, 4096, int(ns))
+            else:
+                trace.add(name, int(ns), **{key: int(value) for key, value in keys})
     trace.save()

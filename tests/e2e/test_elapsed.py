@@ -157,3 +157,58 @@ def test_the_stopwatch_runs_from_the_first_launch_to_the_last_wait(
     start, end, counted = struct.unpack("=3Q", file.read_bytes())
     assert counted == launches and times[first] <= start <= times[first + 1]
     assert end == 0 if last is None else times[last] <= end <= times[last + 1]
+
+
+def steps(before=1000, after=1000, kernels="forward=500000 backward=900000", outside=0):
+    return f"+step={before} {kernels} -step={after} load=1000,gap={outside} " * 10
+
+
+@pytest.mark.parametrize(
+    ("head", "ratio"),
+    [
+        (steps(before=702_000), 1.5),
+        (steps(after=702_000), 1.5),
+        (steps(after=2_303_000, kernels="forward=500000"), 2),
+    ],
+    ids=["before the kernels", "after them", "in place of one"],
+)
+def test_host_time_at_the_edges_of_a_range_counts(cubisect, kernel_history, head, ratio):
+    commits = kernel_history({0: steps(), 5: head}, nvtx_range="step")
+    [culprit] = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
+    assert (culprit["commit"], culprit["metric"]) == (commits[5], "range/step/span")
+    assert culprit["ratio"] == pytest.approx(ratio, abs=0.001) and "outside_time" in kinds(culprit["reasons"])
+    assert cubisect.json("sweep", f"{commits[3]}..{commits[6]}", "--check", status=1)["regressions"]
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        (steps(), steps(outside=5_000_000)),
+        (steps(kernels="forward=500000 backward=900000,gap=-890000", outside=900_000), steps()),
+    ],
+    ids=["time between its openings", "a wait for its own kernels"],
+)
+def test_a_range_is_no_slower_for(cubisect, kernel_history, base, head):
+    commits = kernel_history({0: base, 1: head}, nvtx_range="step")
+    assert cubisect.json("compare", *commits[:2])["verdict"] == "same"
+
+
+def test_a_range_leaves_out_skipped_events(cubisect, kernel_history):
+    events = "+step={} " + "marker=1000 work=500000 " * 4 + "-step=1000"
+    keys = {"nvtx_range": "step", "event_marker": "marker", "skip_events": 1}
+    commits = kernel_history({0: events.format(1000), 1: events.format(9_000_000)}, **keys)
+    assert cubisect.json("compare", *commits[:2])["verdict"] == "same"
+
+
+def test_gaps_get_their_reason_beside_a_slower_kernel(cubisect, kernel_history):
+    commits = kernel_history({0: "fit=500000,launches=20", 1: "fit=520000,launches=20,gap=200000,code=2"})
+    reasons = [(one["metric"], one["kind"]) for one in cubisect.json("compare", *commits[:2], status=1)["reasons"]]
+    assert reasons[0] == ("kernel/fit/time", "machine_code") and ("gpu/span", "idle_time") in reasons
+
+
+def test_a_night_tells_of_peak_memory_and_fits_the_terminal(cubisect, kernel_history):
+    loop = "memory={} propagate_to_next_surface={},registers={},launches=9"
+    commits = kernel_history({0: loop.format(1 << 30, 50_000, 32), 2: loop.format(4 << 30, 60_000, 168)})
+    night = cubisect("sweep", f"{commits[0]}..{commits[3]}", "--check", env={"COLUMNS": 80}, status=1).stdout
+    assert "Peak device memory went from 1.000 GiB to 4.000 GiB" in night and "registers 32 to 168" in night
+    assert max(map(len, (night + cubisect("changes", env={"COLUMNS": 80}).stdout).splitlines())) <= 80

@@ -33,6 +33,26 @@ def test_a_small_shape_shows_although_a_large_one_got_faster(cubisect, kernel_hi
     assert "made each launch of sort (8_by_256) 75.0% slower" in cubisect("bisect", *commits[4:6]).stdout
 
 
+def sizes(shift=0, gain=1.0, launches=10, small=20_000):
+    """A kernel at sizes in powers of two, whose grids a commit may halve, and at one that stays."""
+    words = [f"axpy={int(gain * 100_000) << n},grid={512 << n >> shift},launches={launches}" for n in range(4)]
+    return " ".join([*words, f"axpy={small},grid=2,launches={launches * 2}"])
+
+
+@pytest.mark.parametrize("launches", [10, 2], ids=["exact", "pooled"])
+@pytest.mark.parametrize("shift", [1, 2])
+def test_a_shape_that_passes_to_another_size_is_not_set_against_itself(compare, shift, launches):
+    result, text = compare(sizes(launches=launches), sizes(shift, 0.9, launches))
+    assert result["verdict"] == "faster" and "shape/" not in text and "Grids differ" in text
+    result, _ = compare(sizes(shift, 0.9, launches), sizes(launches=launches), status=1)
+    assert not [one for one in result["metrics"] if "/shape/" in one["metric"] and one["verdict"] != "same"]
+
+
+@pytest.mark.parametrize("head", [sizes(1, 0.9, small=30_000), sizes(0, 0.5, small=30_000) + " axpy=900000,grid=9999"])
+def test_a_shape_that_keeps_its_place_is_watched_while_others_change(compare, head):
+    assert slower(compare(sizes(), head, status=1)[0]) == {"kernel/axpy/shape/2_by_256/time_per_launch": 1.5}
+
+
 def test_grids_that_vary_with_the_data_are_pooled(compare):
     def kernels(small):
         return " ".join(f"fit={small},grid={33 + n} fit={200_000 - small},grid={5000 + n}" for n in range(30))
@@ -117,6 +137,29 @@ def test_a_fixed_time_with_another_mix_of_kernels_goes_by_the_turns_done(cubisec
     assert any("print its rate" in remark for remark in result["benchmarks"][0]["remarks"]) == (status == 3)
 
 
+def test_launches_that_are_merged_in_a_fixed_time_are_not_slower(compare):
+    result, _ = compare(fixed_time(FIT, FIND, FIND), fixed_time(FIT, ("find", 50_000, {})), status=3)
+    assert not slower(result)
+
+
+@pytest.mark.parametrize("batch_ns", [100_000, 80_000], ids=["as fast", "faster"])
+def test_a_larger_batch_in_a_fixed_time_is_not_blamed_for_a_later_slowdown(cubisect, kernel_history, batch_ns):
+    loops = {0: (50_000, 1024), 2: (batch_ns, 2048), 5: (150_000, 2048)}
+    commits = kernel_history({n: fixed_time(("infer", ns, {"grid": grid})) for n, (ns, grid) in loops.items()})
+    result = cubisect.json("bisect", commits[0], commits[-1])
+    assert [one["commit"] for one in result["culprits"]] == [commits[5]]
+    assert [(one["why"], one["commits"]) for one in result["ranges"]] == [("unexplained", [commits[2]])]
+
+
+def test_a_program_that_waits_for_its_input_has_no_fixed_time(compare):
+    def frames(turns):
+        frame = f"solve=200000,launches={turns},vary=1 assemble=300000,gap={4_500_000 - turns * 200_000} "
+        return "assemble=300000 " + frame * 40
+
+    result, _ = compare(frames(5), frames(15), status=1)
+    assert "kernel/solve/time" in slower(result) and not result["benchmarks"][0]["fixed_time"]
+
+
 @pytest.mark.parametrize(
     ("head", "status"), [("fit=170000,launches=260,vary=1", 1), ("fit=250000,launches=140,vary=1", 0)]
 )
@@ -145,6 +188,25 @@ def test_less_work_is_not_simply_faster(compare):
     result, text = compare("fit=200000,launches=20", "fit=200000,launches=10")
     assert {"metric": "kernel/fit/launches", "base": 20, "head": 10} in result["benchmarks"][0]["launch_changes"]
     assert text.splitlines()[1].endswith("but with fewer launches: check that it does the same work")
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "fewer"),
+    [
+        ("fit=200000,launches=20", "fit=100000,launches=20,grid=512", "threads"),
+        (fixed_time(FIT, FIND), fixed_time(FIT), "launches"),
+        ("fit=200000,launches=20", "fit=100000,launches=20,grid=512,code=2", None),
+    ],
+    ids=["half the grid", "dropped from a fixed time", "other code"],
+)
+def test_other_signs_of_less_work(compare, base, head, fewer):
+    result, text = compare(base, head)
+    assert result["verdict"] == "faster" and (f"but with fewer {fewer}" in text if fewer else "but with" not in text)
+
+
+def test_a_kernel_that_may_have_taken_in_others_is_said_to(compare):
+    _, text = compare("gemm=300000 relu=100000", "gemm=330000,code=2", status=1)
+    assert "Kernels are gone: relu" in text and "--metric gpu/time" in text
 
 
 def test_one_kernel_that_waits_hides_no_other(compare):

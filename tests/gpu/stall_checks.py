@@ -118,11 +118,14 @@ def run_checks() -> bool:
     checks: dict[str, Callable[[], str]] = {
         name: partial(check_change, name, 1 if name == "moved" else arguments.tries) for name in CHANGES
     }
-    checks = {name: check for name, check in (checks | {"cost": check_cost}).items() if re.search(arguments.only, name)}
+    checks = {name: check for name, check in checks.items() if re.search(arguments.only, name)}
     print("| check | what happened | time |\n|---|---|---|")
-    # cubisect lets one run at a time have the card.
-    with ThreadPoolExecutor(len(checks)) as pool:
-        return all(list(pool.map(attempt, checks, checks.values())))
+    # `explain` holds the card for each run, but a plain `profile` does not. So the cost is taken alone.
+    with ThreadPoolExecutor(len(CHANGES)) as pool:
+        passed = list(pool.map(attempt, checks, checks.values()))
+    if re.search(arguments.only, "cost"):
+        passed.append(attempt("cost", check_cost))
+    return all(passed)
 
 
 if __name__ == "__main__":

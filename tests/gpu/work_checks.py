@@ -130,6 +130,26 @@ def check_fall_to_the_cpu() -> str:
     return "that commit is named"
 
 
+def check_range_edge() -> str:
+    for change in 0, 1:
+        profile(f"range-edge-{change}", [f"./range-edge-{change}"], "--nvtx-range=step")
+    [culprit] = measure("bisect", "range-edge", nvtx_range="step")["culprits"]
+    native = native_loop("range-edge", 1) / native_loop("range-edge", 0)
+    report = f"{culprit['metric']} {culprit['ratio'] - 1:+.1%}; natively {native - 1:+.1%}"
+    assert (culprit["subject"], culprit["metric"]) == ("Change 2", "range/step/span"), report
+    assert abs(culprit["ratio"] / native - 1) < 0.2, report
+    return report
+
+
+def check_halved_grids() -> str:
+    keep_traces("halved-grids")
+    result = measure("compare", "halved-grids")
+    native = native_loop("halved-grids", 1) / native_loop("halved-grids", 0)
+    report = f"{result['verdict']}; natively {native - 1:+.1%}"
+    assert result["verdict"] in ("same", "faster"), report
+    return report
+
+
 def check_leak() -> str:
     _, printed = profile("", ["./long-graph-run-0", "2000"])
     assert "grew by 0 MB" in printed, printed
@@ -207,6 +227,8 @@ def run_checks() -> bool:
     checks |= {command: partial(check_compare, command) for command in COMPARES}
     for check in (
         check_fall_to_the_cpu,
+        check_range_edge,
+        check_halved_grids,
         check_leak,
         check_launches_from_the_device,
         check_cost,
