@@ -87,7 +87,10 @@ class Filer {
 
   void add(const Range& range) {
     if (range.failure.empty() && range.why != Why::unexplained && !is_side_entry(range.commits.front(), range.merge)) {
-      add(range.merge.value_or(range.commits.front()), range.merge.value_or(range.commits.back()), State::confirmed,
+      const MetricResult* ends = result_.ends ? result_.ends->find(range.metric) : nullptr;
+      const bool is_unproven = range.why == Why::unfinished && ends != nullptr && ends->verdict == Change::undecided;
+      add(range.merge.value_or(range.commits.front()), range.merge.value_or(range.commits.back()),
+          is_unproven ? State::suspected : State::confirmed,
           range.ratio ? std::vector{moved_by(range.metric, *range.ratio, range.interval)} : like_.metrics,
           (range.why == Why::slope ? "a slope over " : "one of ") + counted(range.commits.size(), "commit"));
     }

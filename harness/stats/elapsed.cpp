@@ -52,6 +52,18 @@ bool has_other_margins(const Comparison& comparison, const MetricResult& range) 
   return !comparison.fixed_time && std::abs(move) >= least_wall_share / 2 * *range.base;
 }
 
+/// A fixed time's pace; nothing where a range opens in each turn, and only the time outside it has moved.
+std::string pace_to_watch(const Comparison& comparison) {
+  const std::string pace = pace_metric(comparison, large_kernels(comparison));
+  const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
+  const BothSides openings = figure(comparison, "gpu/stretches");
+  if (range == comparison.metrics.end() || !openings.differs()) {
+    return pace;
+  }
+  const double each_opening = figure(comparison, range->metric).log_ratio() - openings.log_ratio();
+  return (openings.rise() < 0 ? each_opening : -each_opening) >= comparison.request.criteria.threshold ? pace : "";
+}
+
 /// The nanoseconds of an elapsed time's move that another metric accounts for.
 double share_in(const Comparison& comparison, const MetricResult& elapsed, const MetricResult& cause) {
   const bool is_inside = !is_elapsed(cause.metric) || (is_wall(elapsed.metric) && !is_wall(cause.metric));
@@ -76,9 +88,7 @@ bool is_elapsed(std::string_view metric) {
 
 void watch_elapsed(Comparison& comparison) {
   const bool untraced = is_on_both(comparison.find("untraced/span"));
-  const std::string span = comparison.fixed_time ? pace_metric(comparison, large_kernels(comparison))
-                           : untraced            ? "untraced/span"
-                                                 : "gpu/span";
+  const std::string span = comparison.fixed_time ? pace_to_watch(comparison) : untraced ? "untraced/span" : "gpu/span";
   const char* wall = !comparison.request.judges_wall ? "" : untraced ? "untraced/wall" : "process/wall";
   for (MetricResult& result : comparison.metrics) {
     if (!result.watched && (result.metric == span || result.metric == wall) && is_on_both(&result)) {

@@ -36,8 +36,26 @@ bool is_level(const BothSides& time, double expected) {
 }
 
 bool may_follow_a_clock(const LaunchGroup& group) {
-  return group.launches.differs() && !is_batched(group) &&
-         (group.varies || (is_level(group.time, group.launches.distance()) && !is_simple_ratio(group.launches)));
+  return group.launches.differs() && !is_batched(group) && (group.varies || !is_simple_ratio(group.launches));
+}
+
+/// Long turns may fit a fixed time equally often in every run, but so does fixed work.
+bool seems_to_follow_a_clock(const LaunchGroup& group) {
+  return may_follow_a_clock(group) && (group.varies || is_level(group.time, group.launches.distance()));
+}
+
+/// The span leaves out the time between the openings of a range, which the loop's clock does not.
+BothSides loop_time(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
+  if (kernels.empty() || !figure(comparison, "gpu/stretches").differs()) {
+    return figure(comparison, "gpu/span");
+  }
+  const auto time_around = [&](const LaunchGroup& kernel) {
+    const BothSides period = figure(comparison, kernel.prefix + "period");
+    const BothSides launches = figure(comparison, kernel.prefix + "launches");
+    return BothSides{period.base * launches.base, period.head * launches.head};
+  };
+  return time_around(std::ranges::max(
+      kernels, {}, [&](const LaunchGroup& kernel) { return std::min(kernel.launches.base, kernel.launches.head); }));
 }
 
 bool count_varies(const Comparison& comparison) {
@@ -74,7 +92,7 @@ bool fills_its_time(const LaunchGroup& group) {
 }
 
 bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
-  const BothSides span = figure(comparison, "gpu/span");
+  const BothSides span = loop_time(comparison, kernels);
   // What the other counts would have cost: each group's own time or, where all have moved, the whole loop's.
   double own_ns = 0;
   double least_move = std::numeric_limits<double>::infinity();
@@ -89,7 +107,7 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
       least_move = 0;
     } else if (kernel.launches.is_on_both()) {
       std::ranges::for_each(may_follow_a_clock(kernel) ? std::vector{kernel} : kernel.shapes, count);
-      least_move = std::min(least_move, may_follow_a_clock(kernel) ? kernel.launches.distance() : 0);
+      least_move = std::min(least_move, seems_to_follow_a_clock(kernel) ? kernel.launches.distance() : 0);
     }
   }
   return (own_ns > 0 && is_level(span, std::max(own_ns / span.base, least_move))) ||

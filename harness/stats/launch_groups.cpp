@@ -46,11 +46,17 @@ std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGro
 /// A commit that halves every grid gives each size the shape of the next smaller one. So a shape stands for the same
 /// work only if it keeps its place among the others, counted from the largest or from the smallest.
 void pair_shapes(const Comparison& comparison, const BothSides& total, LaunchGroup& kernel) {
-  int more_above = 0;
-  BothSides from_below = kernel.launches;
+  // Stored medians come without the kernel's own counts.
+  const bool may_have_other_grids = !kernel.threads.is_on_both() || kernel.threads.rise() != 0;
+  int more_above = 0;  // Of shapes, in the head.
+  BothSides above;     // The launches of the larger shapes.
   for (LaunchGroup& shape : shapes_of(comparison, kernel)) {
-    const bool is_displaced = kernel.threads.rise() != 0 && more_above != 0 && from_below.rise() != 0;
-    from_below = {from_below.base - shape.launches.base, from_below.head - shape.launches.head};
+    const BothSides rest{kernel.launches.base - above.base, kernel.launches.head - above.head};
+    // Under a cap on the grid, sizes pass from the largest shape to the next, and none comes or goes above.
+    const bool has_moved = more_above != 0 || (!kernel.varies && !kernel.launches.differs() &&
+                                               std::abs(above.rise()) >= shape.launches.base / 2);
+    const bool is_displaced = may_have_other_grids && has_moved && rest.rise() != 0;
+    above = {above.base + shape.launches.base, above.head + shape.launches.head};
     if (!shape.time.reaches(least_share, total)) {
       continue;
     }

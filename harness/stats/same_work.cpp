@@ -33,6 +33,9 @@ bool is_told_by_shapes(const LaunchGroup& kernel) {
          sum.head >= most_of_its_time * kernel.time.head;
 }
 
+/// Where shapes are paired, it is their mix that has changed.
+bool has_only_other_grids(const LaunchGroup& kernel) { return has_other_grid(kernel) && kernel.shapes.empty(); }
+
 /// Empty where no figure of the kernel as a whole compares like with like.
 std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kernel,
                           const std::vector<LaunchGroup>& kernels) {
@@ -53,7 +56,7 @@ void watch_kernels(Comparison& comparison) {
   const std::vector<LaunchGroup> kernels = large_kernels(comparison);
   comparison.fixed_time = runs_for_a_fixed_time(comparison, kernels);
   for (const LaunchGroup& kernel : kernels) {
-    if (!kernel.displaced.empty() || (comparison.fixed_time && has_other_grid(kernel))) {
+    if (!kernel.displaced.empty() || (comparison.fixed_time && has_only_other_grids(kernel))) {
       comparison.regridded.insert(*probes::kernel_of(kernel.prefix + "time"));
     }
     if (const std::string leaf = leaf_to_watch(comparison, kernel, kernels); !leaf.empty()) {
@@ -93,7 +96,7 @@ bool is_due_to_other_work(const Comparison& comparison, const MetricResult& resu
   const std::string prefix = probes::sibling(result.metric, "");
   if (result.metric.ends_with("/period") || result.metric.ends_with("time_per_launch")) {
     return std::ranges::any_of(kernels, [&](const LaunchGroup& kernel) {
-      if (kernel.prefix != prefix || !has_other_grid(kernel)) {
+      if (kernel.prefix != prefix || !has_only_other_grids(kernel)) {
         return std::ranges::count(kernel.displaced, prefix) > 0;
       }
       // Either a launch or a thread may be the unit of work, so both must have moved.

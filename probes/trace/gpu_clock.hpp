@@ -31,8 +31,6 @@ class GpuClock {
     }
   }
 
-  [[nodiscard]] std::uint64_t first_start() const { return first_start_.value_or(0); }
-
   void write(Metrics& metrics) const {
     const auto put = [&](const char* path, std::uint64_t time) {
       metrics[path] = {static_cast<double>(time), unit::nanoseconds, Better::lower};

@@ -12,6 +12,7 @@
 #include "probes/trace/kernel_name.hpp"
 #include "probes/trace/launch_calls.hpp"
 #include "probes/trace/occupancy.hpp"
+#include "probes/trace/range_clock.hpp"
 #include "probes/trace/ranges.hpp"
 #include "probes/trace/shape_classes.hpp"
 #include "probes/trace/stage_tally.hpp"
@@ -83,8 +84,6 @@ class Party {
 
   void add(const wire::Copy& copy) { clock_.add_copy(copy.start, copy.end); }
 
-  [[nodiscard]] std::uint64_t first_start() const { return clock_.first_start(); }
-
   [[nodiscard]] bool counts(std::size_t process) const { return tally_.counts(members_.at(process).number); }
 
   [[nodiscard]] const std::string& name(std::size_t process, std::size_t shape) const {
@@ -125,6 +124,9 @@ class Interpreter {
     }
     if (options.nvtx) {
       ranges_.emplace(files, options.nvtx_range, timeline);
+      if (!options.nvtx_range.empty()) {
+        range_clock_.emplace(ranges_->stretches(), !options.kernels.event_marker.empty());
+      }
     }
   }
 
@@ -137,6 +139,7 @@ class Interpreter {
     }
     if (!is_in_range(process, launch.correlation)) {
       calls_.add(process, launch.correlation, false);
+      time_range(process, launch, false);
       return;
     }
     const std::uint32_t stretch = ranges_ ? ranges_->stretch_of(process, launch.correlation) : 0;
@@ -145,6 +148,7 @@ class Interpreter {
     }
     const auto time_ns = all_.add(process, shape, launch, stretch);
     calls_.add(process, launch.correlation, time_ns.has_value());
+    time_range(process, launch, time_ns.has_value());
     if (time_ns) {
       const wire::Shape& size = file.shapes[shape];
       stages_.add(
@@ -152,7 +156,6 @@ class Interpreter {
           {launch.correlation, *time_ns, thread_count(size.grid, {1, 1, 1}), thread_count({1, 1, 1}, size.block)});
     }
     if (time_ns && ranges_) {
-      ranges_->extend(stretch, launch.end);
       Ranges::Scope& scope = ranges_->scope_of(process, launch.correlation);
       ++scope.launches;
       scope.kernel_time_ns += static_cast<std::uint64_t>(*time_ns);
@@ -166,13 +169,12 @@ class Interpreter {
     if (timeline_ != nullptr) {
       timeline_->add({process, copy.device, copy.stream}, direction_name(copy.direction), copy.start, copy.end);
     }
-    if (!is_in_range(process, copy.correlation) || !all_.counts(process)) {
+    const bool counts = is_in_range(process, copy.correlation) && all_.counts(process);
+    time_range(process, copy, counts);
+    if (!counts) {
       return;
     }
     all_.add(copy);
-    if (ranges_) {
-      ranges_->extend(ranges_->stretch_of(process, copy.correlation), copy.end);
-    }
     if (copy.direction != wire::unlisted_direction) {
       CopyTotals& totals = copies_[direction_name(copy.direction)];
       totals.time_ns += static_cast<double>(copy.end - copy.start);
@@ -215,7 +217,11 @@ class Interpreter {
       profile.metrics["gpu/memory_peak"] = {static_cast<double>(peak_bytes_), unit::bytes, Better::lower};
     }
     if (ranges_) {
-      ranges_->write(profile.metrics, options_.kernels.event_marker.empty() ? 0 : all_.first_start());
+      ranges_->write(profile.metrics);
+    }
+    if (range_clock_) {
+      profile.metrics["range/" + encode_segment(options_.nvtx_range) + "/span"] = {range_clock_->ns(),
+                                                                                   unit::nanoseconds, Better::lower};
     }
     return profile;
   }
@@ -230,6 +236,12 @@ class Interpreter {
            (ranges_ && ranges_->scope_of(process, correlation).names.contains(options_.nvtx_range));
   }
 
+  void time_range(std::size_t process, const auto& work, bool counts) {
+    if (range_clock_ && ranges_) {
+      range_clock_->add({work.start, work.end}, counts ? ranges_->stretch_of(process, work.correlation) : 0);
+    }
+  }
+
   std::span<const TraceFile> files_;
   const TraceOptions& options_;
   TimelineWriter* timeline_;
@@ -238,6 +250,7 @@ class Interpreter {
   StageTally stages_;
   std::map<std::int32_t, Party> ranks_;
   std::optional<Ranges> ranges_;
+  std::optional<RangeClock> range_clock_;
   std::map<std::string, CopyTotals> copies_;
   std::map<std::pair<std::size_t, std::uint64_t>, std::uint64_t> allocations_;
   std::uint64_t bytes_in_use_ = 0;

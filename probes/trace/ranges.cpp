@@ -76,7 +76,7 @@ class Ranges::Walk {
         shared.stretch = latest_stretch();
       }
       shared.open += step;
-      ranges_.extend(shared.stretch, time);
+      ranges_.stretches_[shared.stretch - 1].end = time;
       for (auto& [key, thread] : threads_) {
         thread.scope.reset();
       }
@@ -131,13 +131,7 @@ std::uint32_t Ranges::stretch_of(std::size_t process, std::uint32_t correlation)
   return call_of(process, correlation).stretch;
 }
 
-void Ranges::extend(std::uint32_t stretch, std::uint64_t end) {
-  if (stretch > 0) {
-    stretches_[stretch - 1].end = std::max(stretches_[stretch - 1].end, end);
-  }
-}
-
-void Ranges::write(Metrics& metrics, std::uint64_t start) const {
+void Ranges::write(Metrics& metrics) const {
   const auto add = [&](const std::string& name, const char* leaf, std::uint64_t amount, const char* unit) {
     const Metric zero{0, unit, std::string_view(unit) == unit::nanoseconds ? Better::lower : Better::neither};
     const std::string path = "range/" + encode_segment(name.empty() ? "unnamed" : name) + "/" + leaf;
@@ -148,14 +142,6 @@ void Ranges::write(Metrics& metrics, std::uint64_t start) const {
     add(name, "host_time", totals.time_ns, unit::nanoseconds);
     add(name, "time", 0, unit::nanoseconds);
     add(name, "launches", 0, unit::count);
-  }
-  std::uint64_t span_ns = 0;
-  for (const TimeInterval& stretch : stretches_) {
-    span_ns += std::max(start, stretch.end) - std::max(start, stretch.start);
-    start = std::max(start, stretch.end);
-  }
-  if (span_ns > 0) {
-    add(for_all_threads_, "span", span_ns, unit::nanoseconds);
   }
   for (const Scope& scope : scopes_) {
     for (const std::string& name : scope.names) {

@@ -33,11 +33,11 @@ class Ranges {
   /// How often the range for all threads had opened anew by the time of that call.
   [[nodiscard]] std::uint32_t stretch_of(std::size_t process, std::uint32_t correlation) const;
 
-  /// Lets a stretch last until some work that was launched in it has ended.
-  void extend(std::uint32_t stretch, std::uint64_t end);
+  /// When that range was open, in order.
+  [[nodiscard]] const std::vector<TimeInterval>& stretches() const { return stretches_; }
 
-  /// Adds `range/NAME/…`. The `span` of the range for all threads leaves out what lies before `start`.
-  void write(Metrics& metrics, std::uint64_t start) const;
+  /// Adds `range/NAME/…`.
+  void write(Metrics& metrics) const;
 
  private:
   class Walk;

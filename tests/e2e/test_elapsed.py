@@ -193,6 +193,13 @@ def test_a_range_is_no_slower_for(cubisect, kernel_history, base, head):
     assert cubisect.json("compare", *commits[:2])["verdict"] == "same"
 
 
+def test_a_range_is_no_slower_for_queueing_behind_other_work(cubisect, kernel_history):
+    waits = "+step=1000 forward=500000 -step=1000 backward=900000 "
+    queues = "+step=890000 forward=500000,gap=-490000 -step=1000 idle=1,gap=490000 backward=900000,gap=-890000 "
+    commits = kernel_history({0: waits * 30, 1: "backward=900000,gap=-890000 " + queues * 30}, nvtx_range="step")
+    assert cubisect.json("compare", *commits[:2])["verdict"] == "same"
+
+
 def test_a_range_leaves_out_skipped_events(cubisect, kernel_history):
     events = "+step={} " + "marker=1000 work=500000 " * 4 + "-step=1000"
     keys = {"nvtx_range": "step", "event_marker": "marker", "skip_events": 1}
@@ -204,6 +211,12 @@ def test_gaps_get_their_reason_beside_a_slower_kernel(cubisect, kernel_history):
     commits = kernel_history({0: "fit=500000,launches=20", 1: "fit=520000,launches=20,gap=200000,code=2"})
     reasons = [(one["metric"], one["kind"]) for one in cubisect.json("compare", *commits[:2], status=1)["reasons"]]
     assert reasons[0] == ("kernel/fit/time", "machine_code") and ("gpu/span", "idle_time") in reasons
+
+
+def test_a_change_says_which_kernel_its_reasons_are_of(cubisect, kernel_history):
+    commits = kernel_history({0: "big=6000000 tiny=100000", 2: "big=6600000,registers=64 tiny=400000"})
+    night = cubisect("sweep", f"{commits[0]}..{commits[3]}", "--check", status=1).stdout
+    assert "tiny and 2 more" in night and "big: registers 32 to 64" in night
 
 
 def test_a_night_tells_of_peak_memory_and_fits_the_terminal(cubisect, kernel_history):

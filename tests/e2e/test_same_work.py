@@ -53,6 +53,20 @@ def test_a_shape_that_keeps_its_place_is_watched_while_others_change(compare, he
     assert slower(compare(sizes(), head, status=1)[0]) == {"kernel/axpy/shape/2_by_256/time_per_launch": 1.5}
 
 
+def test_sizes_that_leave_a_capped_grid_displace_the_shapes_below(compare):
+    def capped(shift, gain):
+        return " ".join(f"axpy={gain << n},grid={min(1024, 128 << n >> shift)},launches=10" for n in range(6))
+
+    assert compare(capped(0, 50_000), capped(1, 45_000))[0]["verdict"] == "faster"
+
+
+def test_stored_results_pair_shapes_as_a_comparison_does(cubisect, kernel_history):
+    commits = kernel_history({0: sizes(), 2: sizes(1, 0.9)})
+    cubisect("compare", commits[0], commits[3])
+    night = cubisect.json("sweep", f"{commits[0]}..{commits[3]}", "--check")
+    assert not night["regressions"] and "shape/" not in cubisect("changes").stdout
+
+
 def test_grids_that_vary_with_the_data_are_pooled(compare):
     def kernels(small):
         return " ".join(f"fit={small},grid={33 + n} fit={200_000 - small},grid={5000 + n}" for n in range(30))
@@ -98,9 +112,17 @@ def test_in_a_fixed_time_each_shape_has_its_own_size(compare):
     assert slower(result) == {"kernel/soft_max/shape/1024_by_256/time_per_launch": 1.2}
 
 
-def test_a_slower_host_in_a_fixed_time_is_no_gain(compare):
-    result, _ = compare("fit=20000,launches=800,vary=3,gap=20000", "fit=20000,launches=640,vary=3,gap=30000", status=1)
+@pytest.mark.parametrize("vary", [3, 0])
+def test_a_slower_host_in_a_fixed_time_is_no_gain(compare, vary):
+    loop = f"fit=20000,vary={vary},launches={{}},gap={{}}"
+    result, _ = compare(loop.format(800, 20_000), loop.format(571, 36_000), status=1)
     assert list(slower(result)) == ["kernel/fit/period"]
+
+
+def test_more_launches_are_slower_though_the_host_takes_most_of_the_time(compare):
+    solver = "fit=20000,launches={} fit=20000,gap=150000000 fit=20000"
+    result, _ = compare(solver.format(800), solver.format(910), status=1)
+    assert "kernel/fit/time" in slower(result)
 
 
 def fixed_time(*loop, ns=20_000_000):
@@ -149,6 +171,26 @@ def test_a_larger_batch_in_a_fixed_time_is_not_blamed_for_a_later_slowdown(cubis
     result = cubisect.json("bisect", commits[0], commits[-1])
     assert [one["commit"] for one in result["culprits"]] == [commits[5]]
     assert [(one["why"], one["commits"]) for one in result["ranges"]] == [("unexplained", [commits[2]])]
+
+
+def test_a_bisect_with_undecided_ends_confirms_nothing(cubisect, kernel_history):
+    loops = {0: ("axpy", 100_000, {}), 2: ("axpy", 150_000, {"grid": 4096})}
+    commits = kernel_history({n: fixed_time(loop) for n, loop in loops.items()})
+    cubisect("bisect", commits[0], commits[3], status=3)
+    assert not cubisect.json("sweep", f"{commits[0]}..{commits[3]}", "--check", status=3)["regressions"]
+
+
+@pytest.mark.parametrize(
+    ("inside", "outside", "verdict"), [(700_000, 0, "slower"), (0, 0, "faster"), (200_000, 500_000, "same")]
+)
+def test_a_fixed_time_shows_through_a_range_around_each_turn(cubisect, kernel_history, inside, outside, verdict):
+    def loop(inside, outside):
+        turn = f"+step={inside + 1000} fit=800000 -step=1000 load=1000,gap={outside} "
+        return turn * (100_000_000 // (803_000 + inside + outside)) + "+step=1000 fit=800000,vary=1 -step=1000"
+
+    commits = kernel_history({0: loop(200_000, 0), 1: loop(inside, outside)}, nvtx_range="step")
+    result = cubisect.json("compare", *commits[:2], status=int(verdict == "slower"))
+    assert result["verdict"] == verdict and result["benchmarks"][0]["fixed_time"]
 
 
 def test_a_program_that_waits_for_its_input_has_no_fixed_time(compare):
