@@ -1,4 +1,4 @@
-"""Verdicts on traces of tests/gpu/work, which work_checks.py recorded on an H100."""
+"""Verdicts on traces of tests/gpu/work, which work_checks.py recorded on an H100 or H200."""
 
 import lzma
 
@@ -15,11 +15,11 @@ def unpacked(name):
 
 @pytest.fixture
 def compare(repo, cubisect):
-    def run(names, status):
+    def run(names, status, **keys):
         for name in names:
             (repo.path / "recorded").write_bytes(unpacked(name))
             repo.commit()
-        repo.recipe(cost_recipe(build=[], benchmarks=[{"name": "recorded", "command": REPLAY, "warmup": 0}]))
+        repo.recipe(cost_recipe(build=[], benchmarks=[{"name": "recorded", "command": REPLAY, "warmup": 0, **keys}]))
         return cubisect.json("compare", "main~1", "main", status=status)
 
     return run
@@ -44,6 +44,20 @@ def test_a_slowdown_is_named(compare, name, metric, reason):
 @pytest.mark.parametrize("name", ["dependent-launch", "batched"])
 def test_the_same_work_in_other_launches_is_no_slowdown(compare, name):
     assert compare([f"{name}-0", f"{name}-1"], status=0)["verdict"] == "same"
+
+
+def test_halved_grids_make_no_shape_slower(compare):
+    result = compare(["halved-grids-0", "halved-grids-1"], status=0)
+    assert {one["metric"]: one["verdict"] for one in result["metrics"]} == {
+        "gpu/time": "faster",
+        "kernel/scale/time": "faster",
+    }
+
+
+def test_copies_at_the_edges_of_a_range_count(compare):
+    result = compare(["range-edge-0", "range-edge-1"], status=1, nvtx_range="step")
+    [span] = [one for one in result["metrics"] if one["verdict"] == "slower"]
+    assert span["metric"] == "range/step/span" and span["ratio"] == pytest.approx(4.13, rel=0.15)
 
 
 @pytest.mark.parametrize(

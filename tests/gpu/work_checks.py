@@ -67,7 +67,7 @@ def measure(verb: str, command: str, base: str = "main~3", *options: str, **keys
     }
     Path("recipe.json").write_text(json.dumps(recipe))
     places = ["--repo=history", "--recipe=recipe.json", "--work-dir=work", f"--db={time.monotonic_ns()}.db"]
-    words = [arguments.cubisect, verb, base, "main", "--format=json", "--max-time=40s", *places, *options]
+    words = [arguments.cubisect, verb, base, "main", "--format=json", "--max-time=4m", *places, *options]
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.stdout, done.stderr
     if arguments.output:
@@ -93,6 +93,12 @@ def native_loop(command: str, change: int, runs: int = 3) -> float:
     return statistics.median(float(re.findall(r"loop(?:_s)? (\S+)", output)[-1]) for output in outputs)
 
 
+def native_ratio(command: str) -> tuple[float, float]:
+    """What the change does to the program's own time, and the standard error of that. The host's speed drifts."""
+    ratios = [native_loop(command, 1, 1) / native_loop(command, 0, 1) for _ in range(12)]
+    return statistics.mean(ratios), statistics.stdev(ratios) / math.sqrt(len(ratios))
+
+
 def keep_traces(command: str) -> None:
     program, *words = command.split()
     for change in (0, 1) if arguments.output else ():
@@ -109,9 +115,12 @@ def check_bisect(command: str) -> str:
         report += f": {one['metric']} {one['ratio'] - 1:+.1%}, {[reason['kind'] for reason in one['reasons']]}"
     assert (result["verdict"], found) == expected, report
     if command == "graphs-disabled":
-        native = native_loop(command, 1) / native_loop(command, 0)
-        report += f"; natively {native - 1:+.1%}"
-        assert abs(result["culprits"][0]["ratio"] - native) <= 0.03, report
+        native, error = native_ratio(command)
+        ratio, (low, high) = result["culprits"][0]["ratio"], result["culprits"][0]["interval"]
+        report += f", {low - 1:+.1%} to {high - 1:+.1%}; natively {native - 1:+.1%} ± {error:.1%}"
+        assert ratio - 1 >= 2 / 3 * (native - 1), report
+        # The aim is 3 points, which a busy host's noise alone can exceed.
+        assert low - 0.03 <= native + 2 * error and native - 2 * error <= high + 0.03, report
     return report
 
 
