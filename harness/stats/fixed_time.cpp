@@ -58,6 +58,15 @@ BothSides loop_time(const Comparison& comparison, const std::vector<LaunchGroup>
       kernels, {}, [&](const LaunchGroup& kernel) { return std::min(kernel.launches.base, kernel.launches.head); }));
 }
 
+/// A lone kernel whose count changed, never varies, and is not explained by its launches' time: the host may be slower
+/// or faster in a fixed time, or a program that waits for its input may do more or less for each item.
+bool may_be_other_work(const std::vector<LaunchGroup>& kernels, double threshold) {
+  const auto has_moved = [](const LaunchGroup& kernel) { return kernel.launches.differs(); };
+  const auto kernel = std::ranges::find_if(kernels, has_moved);
+  return std::ranges::count_if(kernels, has_moved) == 1 && !kernel->varies && kernel->shapes.empty() &&
+         std::abs(kernel->time.log_ratio() - kernel->launches.log_ratio()) < threshold;
+}
+
 bool count_varies(const Comparison& comparison) {
   const MetricResult* launches = comparison.find("gpu/launches");
   return launches != nullptr && launches->varies;
@@ -154,7 +163,9 @@ bool has_unclear_pace(const Comparison& comparison, const std::vector<LaunchGrou
     return count_varies(comparison) && all.differs() && is_level(figure(comparison, "gpu/span"), all.distance());
   }
   const auto [least, most] = std::ranges::minmax(moves);
-  return std::min(-least, most) >= comparison.request.criteria.threshold && runs_for_a_fixed_time(comparison, kernels);
+  const double threshold = comparison.request.criteria.threshold;
+  return (std::min(-least, most) >= threshold || may_be_other_work(kernels, threshold)) &&
+         runs_for_a_fixed_time(comparison, kernels);
 }
 
 }  // namespace cubisect::stats

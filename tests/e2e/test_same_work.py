@@ -112,11 +112,21 @@ def test_in_a_fixed_time_each_shape_has_its_own_size(compare):
     assert slower(result) == {"kernel/soft_max/shape/1024_by_256/time_per_launch": 1.2}
 
 
-@pytest.mark.parametrize("vary", [3, 0])
-def test_a_slower_host_in_a_fixed_time_is_no_gain(compare, vary):
-    loop = f"fit=20000,vary={vary},launches={{}},gap={{}}"
-    result, _ = compare(loop.format(800, 20_000), loop.format(571, 36_000), status=1)
+def test_a_slower_host_in_a_fixed_time_is_no_gain(compare):
+    result, _ = compare("fit=20000,launches=800,vary=3,gap=20000", "fit=20000,launches=640,vary=3,gap=30000", status=1)
     assert list(slower(result)) == ["kernel/fit/period"]
+
+
+def test_a_fixed_time_shows_where_its_counts_never_vary(compare):
+    turn = "fit=200000 find=200000,gap={} "
+    result, _ = compare(turn.format(100_000) * 67, turn.format(298_000) * 48, status=1)
+    assert [metric.rsplit("/")[-1] for metric in slower(result)] == ["period"]
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_one_steady_count_in_a_level_time_may_be_the_host_or_the_work(compare, way):
+    loops = ["fit=20000,launches=800,gap=20000", "fit=20000,launches=571,gap=36000"]
+    assert compare(*loops[::way], status=3)[0]["verdict"] == "undecided"
 
 
 def test_more_launches_are_slower_though_the_host_takes_most_of_the_time(compare):
