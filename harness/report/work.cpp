@@ -111,7 +111,7 @@ std::string doubt_about_gain(const Comparison& comparison) {
   const auto same_code = std::ranges::find(comparison.reasons, ReasonKind::same_machine_code, &Reason::kind);
   const auto kernel = same_code == comparison.reasons.end() ? std::nullopt : probes::kernel_of(same_code->metric);
   const MetricResult* threads = kernel ? comparison.find(probes::kernel_metric(*kernel, "threads")) : nullptr;
-  const bool has_fewer_threads = has_changed(threads) && threads->head < threads->base;
+  const bool has_fewer_threads = threads != nullptr && has_changed(threads) && threads->head < threads->base;
   return has_fewer_launches || has_fewer_threads ? fmt::format(", but with fewer {}: check that it does the same work",
                                                                has_fewer_launches ? "launches" : "threads")
                                                  : "";

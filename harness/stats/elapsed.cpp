@@ -54,7 +54,7 @@ bool has_other_margins(const Comparison& comparison, const MetricResult& range) 
 
 /// A fixed time's pace; nothing where a range opens in each turn, and only the time outside it has moved.
 std::string pace_to_watch(const Comparison& comparison) {
-  const std::string pace = pace_metric(comparison, large_kernels(comparison));
+  std::string pace = pace_metric(comparison, large_kernels(comparison));
   const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
   const BothSides openings = figure(comparison, "gpu/stretches");
   if (range == comparison.metrics.end() || !openings.differs()) {
