@@ -10,7 +10,14 @@ namespace cubisect::probes {
 /// Follows which ranges are open on each thread.
 class Ranges::Walk {
  public:
-  Walk(Ranges& ranges, TimelineWriter* timeline) : ranges_(ranges), timeline_(timeline) {}
+  Walk(Ranges& ranges, const std::string& for_all_threads, TimelineWriter* timeline)
+      : ranges_(ranges), for_all_threads_(for_all_threads), timeline_(timeline) {}
+
+  void advance(std::size_t process, std::uint64_t time) {
+    if (const SharedRange& shared = shared_[process]; shared.open > 0) {
+      ranges_.stretches_[shared.stretch - 1].end = time;
+    }
+  }
 
   void add_marker(std::size_t process, const NamedMarker& named) {
     const wire::Marker& marker = named.marker;
@@ -34,7 +41,7 @@ class Ranges::Walk {
     if (!thread.scope) {
       std::set names(thread.names.begin(), thread.names.end());
       if (in_shared) {
-        names.insert(&ranges_.for_all_threads_);
+        names.insert(&for_all_threads_);
       }
       thread.scope = number_of(names);
     }
@@ -69,14 +76,13 @@ class Ranges::Walk {
   [[nodiscard]] std::uint32_t latest_stretch() const { return static_cast<std::uint32_t>(ranges_.stretches_.size()); }
 
   void count_shared(std::size_t process, const std::string* name, int step, std::uint64_t time) {
-    if (!name->empty() && *name == ranges_.for_all_threads_) {
+    if (!name->empty() && *name == for_all_threads_) {
       SharedRange& shared = shared_[process];
       if (shared.open == 0) {
         ranges_.stretches_.push_back({time, time});
         shared.stretch = latest_stretch();
       }
       shared.open += step;
-      ranges_.stretches_[shared.stretch - 1].end = time;
       for (auto& [key, thread] : threads_) {
         thread.scope.reset();
       }
@@ -95,6 +101,7 @@ class Ranges::Walk {
   }
 
   Ranges& ranges_;
+  const std::string& for_all_threads_;
   std::map<std::size_t, SharedRange> shared_;
   TimelineWriter* timeline_;
   std::map<Key, NamedMarker> open_;  ///< By the range's id.
@@ -102,10 +109,11 @@ class Ranges::Walk {
   std::map<std::set<const std::string*>, std::uint32_t> scopes_;
 };
 
-Ranges::Ranges(std::span<const TraceFile> files, std::string for_all_threads, TimelineWriter* timeline)
-    : for_all_threads_(std::move(for_all_threads)), calls_(files.size()) {
-  Walk walk(*this, timeline);
+Ranges::Ranges(std::span<const TraceFile> files, const std::string& for_all_threads, TimelineWriter* timeline)
+    : calls_(files.size()) {
+  Walk walk(*this, for_all_threads, timeline);
   walk_in_time_order(files, [&](const TimedRecord& timed) {
+    walk.advance(timed.process, timed.time);
     if (const auto* marker = std::get_if<NamedMarker>(&timed.record)) {
       walk.add_marker(timed.process, *marker);
     } else if (const auto* call = std::get_if<wire::Call>(&timed.record)) {

@@ -26,14 +26,14 @@ class Ranges {
   };
 
   /// The range called `for_all_threads` holds what any thread of its process launches, as PyTorch's backward pass does.
-  Ranges(std::span<const TraceFile> files, std::string for_all_threads, TimelineWriter* timeline);
+  Ranges(std::span<const TraceFile> files, const std::string& for_all_threads, TimelineWriter* timeline);
 
   /// The scope of the call behind a launch or a copy. The caller adds its kernels to it.
   [[nodiscard]] Scope& scope_of(std::size_t process, std::uint32_t correlation);
   /// How often the range for all threads had opened anew by the time of that call.
   [[nodiscard]] std::uint32_t stretch_of(std::size_t process, std::uint32_t correlation) const;
 
-  /// When that range was open, in order.
+  /// When that range was open, in order. If a process never closes it, it lasts up to that process's last record.
   [[nodiscard]] const std::vector<TimeInterval>& stretches() const { return stretches_; }
 
   /// Adds `range/NAME/…`.
@@ -54,7 +54,6 @@ class Ranges {
   /// All 0 for a call outside every range.
   [[nodiscard]] ScopedCall call_of(std::size_t process, std::uint32_t correlation) const;
 
-  std::string for_all_threads_;
   std::vector<TimeInterval> stretches_;  ///< The first is number 1.
   std::vector<Scope> scopes_{Scope{}};
   std::vector<std::vector<ScopedCall>> calls_;  ///< By process, and sorted; only those inside a range.
