@@ -86,7 +86,7 @@ def profile(name: str, command: list[str], *options: str) -> tuple[dict[str, flo
     return {entry["metric"]: entry["value"] for entry in json.loads(done.stdout)["metrics"]}, done.stderr
 
 
-def native_loop(command: str, change: int, runs: int = 3) -> float:
+def native_loop(command: str, change: int, runs: int) -> float:
     """The program's own time for its last loop."""
     program, *words = command.split()
     outputs = [subprocess.check_output([f"./{program}-{change}", *words], text=True) for _ in range(runs)]
@@ -143,7 +143,7 @@ def check_range_edge() -> str:
     for change in 0, 1:
         profile(f"range-edge-{change}", [f"./range-edge-{change}"], "--nvtx-range=step")
     [culprit] = measure("bisect", "range-edge", nvtx_range="step")["culprits"]
-    native = native_loop("range-edge", 1) / native_loop("range-edge", 0)
+    native, _ = native_ratio("range-edge")
     report = f"{culprit['metric']} {culprit['ratio'] - 1:+.1%}; natively {native - 1:+.1%}"
     assert (culprit["subject"], culprit["metric"]) == ("Change 2", "range/step/span"), report
     assert abs(culprit["ratio"] / native - 1) < 0.2, report
@@ -153,7 +153,7 @@ def check_range_edge() -> str:
 def check_halved_grids() -> str:
     keep_traces("halved-grids")
     result = measure("compare", "halved-grids")
-    native = native_loop("halved-grids", 1) / native_loop("halved-grids", 0)
+    native, _ = native_ratio("halved-grids")
     report = f"{result['verdict']}; natively {native - 1:+.1%}"
     assert result["verdict"] in ("same", "faster"), report
     return report
