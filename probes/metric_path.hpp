@@ -37,6 +37,11 @@ namespace cubisect::probes {
   return path.starts_with("range/") && path.ends_with("/span");
 }
 
+/// Whether it is an elapsed time that reaches beyond the first kernel and the last.
+[[nodiscard]] inline bool is_wall(std::string_view path) {
+  return path == "process/wall" || path == "untraced/wall" || is_range_span(path);
+}
+
 /// The path with another last segment.
 [[nodiscard]] inline std::string sibling(std::string_view path, std::string_view leaf) {
   return std::string(path.substr(0, path.rfind('/') + 1)).append(leaf);

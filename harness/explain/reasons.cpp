@@ -151,7 +151,7 @@ std::vector<Reason> time_figures(const std::string& metric, const Profile& befor
       return figure(run, "gpu/span") - figure(run, "gpu/busy") - figure(run, "gpu/copying");
     });
   }
-  if (metric.ends_with("/wall") || probes::is_range_span(metric)) {
+  if (probes::is_wall(metric)) {
     const std::string whole = probes::is_range_span(metric) ? metric : "process/wall";
     add(ReasonKind::outside_time, "before the first kernel and after the last",
         [&](const Profile& run) { return figure(run, whole) - figure(run, "gpu/span"); });

@@ -98,12 +98,10 @@ Comparison compare(Experiment& experiment, const Subject& base, const Subject& h
   const CounterReadings counters = result.cut_short ? CounterReadings{} : read_counters(experiment, base, head);
   add_counters(result, counters.base, counters.head);
   if (const MetricResult* lead = search::lead_of(result)) {
-    result.reasons = gather_reasons(experiment, base, head, result.id, lead->metric, counters);
-    for (const MetricResult* other : search::also_slower(result, *lead)) {
-      std::vector<Reason> reasons = gather_reasons(experiment, base, head, result.id, other->metric, counters);
-      std::erase_if(reasons, [](const Reason& reason) { return holds_for_every_metric(reason.kind); });
-      result.further_reasons.push_back(std::move(reasons));
-    }
+    const auto reasons =
+        gather_reasons(experiment, base, head, result.id, search::metrics_to_explain(result, *lead), counters);
+    result.reasons = reasons.front();
+    result.further_reasons.assign(reasons.begin() + 1, reasons.end());
   }
   return result;
 }

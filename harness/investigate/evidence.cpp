@@ -9,31 +9,24 @@
 #include "harness/explain/reasons.hpp"
 
 namespace cubisect::investigate {
+namespace {
 
-CounterReadings read_counters(Experiment& experiment, const Subject& base, const Subject& head) {
-  return {experiment.read_counters(base), experiment.read_counters(head)};
-}
+using Profiles = std::vector<probes::Profile>;
 
-std::vector<Reason> gather_reasons(Experiment& experiment, const Subject& base, const Subject& head,
-                                   const std::string& comparison, const std::string& metric,
-                                   const CounterReadings& counters) {
-  std::map<Turn, std::vector<probes::Profile>> profiles;
-  for (Run& run : db::comparison_runs(experiment.stored(), comparison)) {
-    const probes::Metrics& more = run.pairing->side == Turn::base ? counters.base : counters.head;
-    run.profile.metrics.insert(more.begin(), more.end());
-    if (run.pass == Pass::timed) {
-      profiles[run.pairing->side].push_back(std::move(run.profile));
-    }
-  }
-  std::vector<Reason> reasons = explain::run_reasons(metric, profiles[Turn::base], profiles[Turn::head]);
+std::vector<Reason> measured_reasons(const std::string& metric, const Profiles& base, const Profiles& head) {
+  std::vector<Reason> reasons = explain::run_reasons(metric, base, head);
   if (metric.starts_with("output/")) {
-    for (Reason& reason : explain::moved_kernel_reasons(profiles[Turn::base], profiles[Turn::head])) {
+    for (Reason& reason : explain::moved_kernel_reasons(base, head)) {
       if (std::ranges::count(reasons, reason.kind, &Reason::kind) == 0) {
         reasons.push_back(std::move(reason));
       }
     }
   }
-  std::ranges::move(explain::flag_reasons(base.build.plan, head.build.plan), std::back_inserter(reasons));
+  return reasons;
+}
+
+std::vector<Reason> build_reasons(Experiment& experiment, const Subject& base, const Subject& head) {
+  std::vector<Reason> reasons = explain::flag_reasons(base.build.plan, head.build.plan);
   for (const git::SubmoduleBump& bump :
        experiment.project().repository().submodule_bumps(base.side.commit, head.side.commit)) {
     reasons.push_back(
@@ -41,11 +34,41 @@ std::vector<Reason> gather_reasons(Experiment& experiment, const Subject& base, 
          fmt::format("{}git -C {} log {}..{}", bump.commits ? counted(*bump.commits, "commit") + ": " : "",
                      shell_word(bump.path), short_hash(bump.before), short_hash(bump.after))});
   }
-  for (Reason& reason : reasons) {
-    reason.metric = metric;
-    reason.commit = head.side.commit;
-  }
   return reasons;
+}
+
+}  // namespace
+
+CounterReadings read_counters(Experiment& experiment, const Subject& base, const Subject& head) {
+  return {experiment.read_counters(base), experiment.read_counters(head)};
+}
+
+std::vector<std::vector<Reason>> gather_reasons(Experiment& experiment, const Subject& base, const Subject& head,
+                                                const std::string& comparison, const std::vector<std::string>& metrics,
+                                                const CounterReadings& counters) {
+  std::map<Turn, Profiles> profiles;
+  for (Run& run : db::comparison_runs(experiment.stored(), comparison)) {
+    const probes::Metrics& more = run.pairing->side == Turn::base ? counters.base : counters.head;
+    run.profile.metrics.insert(more.begin(), more.end());
+    if (run.pass == Pass::timed) {
+      profiles[run.pairing->side].push_back(std::move(run.profile));
+    }
+  }
+  std::vector<std::vector<Reason>> all;
+  for (const std::string& metric : metrics) {
+    std::vector<Reason> reasons = measured_reasons(metric, profiles[Turn::base], profiles[Turn::head]);
+    if (all.empty()) {
+      std::ranges::move(build_reasons(experiment, base, head), std::back_inserter(reasons));
+    } else {
+      std::erase_if(reasons, [](const Reason& reason) { return reason.kind == ReasonKind::memory_peak; });
+    }
+    for (Reason& reason : reasons) {
+      reason.metric = metric;
+      reason.commit = head.side.commit;
+    }
+    all.push_back(std::move(reasons));
+  }
+  return all;
 }
 
 }  // namespace cubisect::investigate

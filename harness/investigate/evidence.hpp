@@ -15,10 +15,11 @@ struct CounterReadings {
 
 [[nodiscard]] CounterReadings read_counters(Experiment& experiment, const Subject& base, const Subject& head);
 
-/// Why `metric` differs between two sides: by all runs of the stored `comparison`, by their Plans and by their
-/// submodules.
-[[nodiscard]] std::vector<Reason> gather_reasons(Experiment& experiment, const Subject& base, const Subject& head,
-                                                 const std::string& comparison, const std::string& metric,
-                                                 const CounterReadings& counters);
+/// Why each of the `metrics` differs between two sides, by all runs of the stored `comparison`. What holds for all,
+/// such as other flags or submodules, is given with the first.
+[[nodiscard]] std::vector<std::vector<Reason>> gather_reasons(Experiment& experiment, const Subject& base,
+                                                              const Subject& head, const std::string& comparison,
+                                                              const std::vector<std::string>& metrics,
+                                                              const CounterReadings& counters);
 
 }  // namespace cubisect::investigate

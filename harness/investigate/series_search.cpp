@@ -138,8 +138,9 @@ class SeriesSearch {
     }
     const Subject before = subject(culprit.confirmation.base);
     const Subject after = subject(culprit.confirmation.head);
-    culprit.reasons = gather_reasons(experiment_, before, after, culprit.comparison, culprit.change.metric,
-                                     read_counters(experiment_, before, after));
+    culprit.reasons = gather_reasons(experiment_, before, after, culprit.comparison, {culprit.change.metric},
+                                     read_counters(experiment_, before, after))
+                          .front();
     culprit.confirmation = real(culprit.confirmation);
   }
 

@@ -56,10 +56,6 @@ inline constexpr std::array reason_names{
 
 [[nodiscard]] inline std::string name_of(ReasonKind kind) { return reason_names.at(static_cast<std::size_t>(kind)); }
 
-[[nodiscard]] inline bool holds_for_every_metric(ReasonKind kind) {
-  return kind == ReasonKind::memory_peak || kind == ReasonKind::flags || kind == ReasonKind::submodule;
-}
-
 using ReasonValue = std::variant<double, std::string>;
 
 /// Something that differs between two sides, or that tellingly does not.

@@ -25,7 +25,7 @@ Table csv_table(const std::vector<Finding>& changes) {
       table.rows.push_back({change.id, hash_of(change), change.base, change.commit.subject, name_of(change.state),
                             change.series.benchmark, change.series.variant, change.series.machine, moved.metric,
                             Cell("", moved.ratio), Cell("", moved.low), Cell("", moved.high), change.note,
-                            reasons_in_a_line(change.reasons), change.over ? change.over->value : "",
+                            reasons_in_a_line(change), change.over ? change.over->value : "",
                             change.over ? change.over->previous : "", describe_inner(change)});
     }
   }
@@ -39,8 +39,6 @@ Table changes_table(const std::vector<Finding>& changes) {
       {"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "inner", "note", "reasons"}};
   for (const Finding& found : changes) {
     const MovedMetric& moved = found.metrics.front();
-    const std::string explained = found.reasons.empty() ? "" : found.reasons.front().metric;
-    const bool explains_another = !explained.empty() && explained != moved.metric;
     table.rows.push_back(
         {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(hash_of(found)),
          name_of(found.state), found.series.label(),
@@ -49,7 +47,7 @@ Table changes_table(const std::vector<Finding>& changes) {
          moved.ratio == 1 ? Cell() : Cell(size_of_move(moved), moved.ratio),
          moved.ratio == 1 || found.series.is_exact() ? "" : change(moved.low) + " to " + change(moved.high),
          found.over ? describe(*found.over) : found.commit.subject, describe_inner(found), found.note,
-         (explains_another ? metric_name(explained) + ": " : "") + clipped(reasons_in_a_line(found.reasons))});
+         clipped(reasons_in_a_line(found))});
   }
   return without_empty_columns(std::move(table));
 }

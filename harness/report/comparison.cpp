@@ -90,8 +90,7 @@ std::string json(const ComparisonReport& report, bool all) {
       }
     }
     const auto add_reasons = [&](const std::vector<Reason>& reasons) {
-      for (Json reason : reasons_json(reasons)) {
-        reason["metric"] = reasons.front().metric;
+      for (const Json& reason : reasons_json(reasons)) {
         document["reasons"].push_back(in_series(series.series, reason));
       }
     };

@@ -89,7 +89,7 @@ std::string regression_item(const Overview& overview, const Finding& change) {
   if (!change.inner.empty()) {
     text += fmt::format("  - {}\n", markdown_text(describe_inner(change)));
   }
-  if (const std::string reasons = reasons_in_a_line(change.reasons); !reasons.empty()) {
+  if (const std::string reasons = reasons_in_a_line(change); !reasons.empty()) {
     text += fmt::format("  - {}\n", markdown_text(clipped(reasons, 300)));
   }
   const std::size_t listed = std::min(change.metrics.size(), most_metrics_of_a_change);

@@ -1,13 +1,15 @@
 #include "harness/report/reasons.hpp"
-#include "harness/report/fit.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/base/text.hpp"
+#include "harness/report/fit.hpp"
 #include "harness/report/json.hpp"
+#include "harness/report/results.hpp"
 
 namespace cubisect::report {
 namespace {
@@ -32,6 +34,18 @@ std::vector<Cell> reason_row(const Reason& reason) {
   return {label, cell(reason.before), cell(reason.after), reason.remark};
 }
 
+std::string phrase_of(const std::vector<Cell>& row) {
+  const std::string& before = row[1].text;
+  const std::string& after = row[2].text;
+  if (before == after || row[0].text == "machine code") {
+    return fmt::format("{} {}", row[0].text, after);
+  }
+  if (before.empty() || after.empty()) {
+    return fmt::format("{} {} {}{}", row[0].text, before.empty() ? "added:" : "removed:", before, after);
+  }
+  return fmt::format("{} {} to {}", row[0].text, before, after);
+}
+
 Json json_value(const ReasonValue& value) {
   if (const auto* number = std::get_if<double>(&value)) {
     const auto whole = static_cast<std::int64_t>(*number);
@@ -53,17 +67,13 @@ std::vector<std::vector<Cell>> reason_rows(const std::vector<Reason>& reasons) {
   return rows;
 }
 
-std::string reasons_in_a_line(const std::vector<Reason>& reasons) {
+std::string reasons_in_a_line(const Finding& change) {
   std::vector<std::string> parts;
-  for (const std::vector<Cell>& row : reason_rows(reasons)) {
-    const std::string& before = row[1].text;
-    const std::string& after = row[2].text;
-    if (before == after || row[0].text == "machine code") {
-      parts.push_back(fmt::format("{} {}", row[0].text, after));
-    } else if (before.empty() || after.empty()) {
-      parts.push_back(fmt::format("{} {} {}{}", row[0].text, before.empty() ? "added:" : "removed:", before, after));
-    } else {
-      parts.push_back(fmt::format("{} {} to {}", row[0].text, before, after));
+  std::string metric = change.metrics.front().metric;
+  for (const Reason& reason : change.reasons) {
+    for (const std::vector<Cell>& row : reason_rows({reason})) {
+      const bool is_next = !reason.metric.empty() && std::exchange(metric, reason.metric) != reason.metric;
+      parts.push_back((is_next ? shortened(metric_name(metric), name_width) + ": " : "") + phrase_of(row));
     }
   }
   return fmt::to_string(fmt::join(parts, "; "));
@@ -72,8 +82,10 @@ std::string reasons_in_a_line(const std::vector<Reason>& reasons) {
 Json reasons_json(const std::vector<Reason>& reasons) {
   Json list = Json::array();
   for (const Reason& reason : reasons) {
-    list.push_back(
-        {{"kind", name_of(reason.kind)}, {"before", json_value(reason.before)}, {"after", json_value(reason.after)}});
+    list.push_back({{"kind", name_of(reason.kind)},
+                    {"before", json_value(reason.before)},
+                    {"after", json_value(reason.after)},
+                    {"metric", or_null(reason.metric)}});
   }
   return list;
 }

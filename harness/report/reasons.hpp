@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/model/finding.hpp"
 #include "harness/model/reason_table.hpp"
 #include "harness/report/table.hpp"
 
@@ -12,10 +13,10 @@ namespace cubisect::report {
 /// Rows of what, before, after and a remark.
 [[nodiscard]] std::vector<std::vector<Cell>> reason_rows(const std::vector<Reason>& reasons);
 
-/// "registers 96 to 168; machine code changed".
-[[nodiscard]] std::string reasons_in_a_line(const std::vector<Reason>& reasons);
+/// "registers 96 to 168; machine code changed". Those of another metric than the change's first follow its name.
+[[nodiscard]] std::string reasons_in_a_line(const Finding& change);
 
-/// Each with `kind`, `before` and `after`.
+/// Each with `kind`, `before`, `after` and `metric`.
 [[nodiscard]] nlohmann::ordered_json reasons_json(const std::vector<Reason>& reasons);
 
 /// An object for each row.

@@ -27,9 +27,9 @@ std::vector<const MetricResult*> most_telling_first(const Comparison& comparison
     return std::abs(*result.head - *result.base) * (launches != nullptr ? launches->base.value_or(1) : 1);
   };
   std::ranges::stable_sort(moved, {}, [&](const MetricResult* result) {
-    return std::tuple(
-        !result->metric.starts_with("kernel/"), stats::is_total(result->metric), stats::is_elapsed(result->metric),
-        result->metric.ends_with("/wall") || probes::is_range_span(result->metric), result->unit, -size_of(*result));
+    return std::tuple(!result->metric.starts_with("kernel/"), stats::is_total(result->metric),
+                      stats::is_elapsed(result->metric), probes::is_wall(result->metric), result->unit,
+                      -size_of(*result));
   });
   return moved;
 }
@@ -60,19 +60,19 @@ const MetricResult* lead_of(const Comparison& comparison) {
   return nullptr;
 }
 
-std::vector<const MetricResult*> also_slower(const Comparison& comparison, const MetricResult& lead) {
+std::vector<std::string> metrics_to_explain(const Comparison& comparison, const MetricResult& lead) {
   constexpr std::size_t most_kernels = 3;
   std::set kernels{probes::kernel_of(lead.metric)};
   bool has_elapsed = stats::is_total(lead.metric);
-  std::vector<const MetricResult*> others;
+  std::vector metrics{lead.metric};
   for (const MetricResult* result : most_telling_first(comparison, Change::slower)) {
     const auto kernel = probes::kernel_of(result->metric);
     if (stats::is_elapsed(result->metric) ? !std::exchange(has_elapsed, true)
                                           : kernel && kernels.size() < most_kernels && kernels.insert(kernel).second) {
-      others.push_back(result);
+      metrics.push_back(result->metric);
     }
   }
-  return others;
+  return metrics;
 }
 
 }  // namespace cubisect::search

@@ -18,7 +18,7 @@ namespace cubisect::search {
 /// Of the slower metrics, or else of the faster; null where none moved.
 [[nodiscard]] const MetricResult* lead_of(const Comparison& comparison);
 
-/// Those that need reasons of their own beside the lead: two more kernels, and one elapsed time.
-[[nodiscard]] std::vector<const MetricResult*> also_slower(const Comparison& comparison, const MetricResult& lead);
+/// The lead, and of the others that are slower two more kernels and one elapsed time.
+[[nodiscard]] std::vector<std::string> metrics_to_explain(const Comparison& comparison, const MetricResult& lead);
 
 }  // namespace cubisect::search

@@ -11,13 +11,10 @@
 namespace cubisect::stats {
 namespace {
 
+using probes::is_wall;
+
 constexpr double least_wall_share = 0.1;
 constexpr double least_wall_ns = 1e8;
-
-/// Whether it reaches beyond the first kernel and the last.
-bool is_wall(std::string_view metric) {
-  return metric == "process/wall" || metric == "untraced/wall" || probes::is_range_span(metric);
-}
 
 bool is_on_both(const MetricResult* result) { return result != nullptr && result->base > 0 && result->head > 0; }
 

@@ -225,3 +225,25 @@ def test_a_night_tells_of_peak_memory_and_fits_the_terminal(cubisect, kernel_his
     night = cubisect("sweep", f"{commits[0]}..{commits[3]}", "--check", env={"COLUMNS": 80}, status=1).stdout
     assert "Peak device memory went from 1.000 GiB to 4.000 GiB" in night and "registers 32 to 168" in night
     assert max(map(len, (night + cubisect("changes", env={"COLUMNS": 80}).stdout).splitlines())) <= 80
+
+
+def test_each_reason_of_a_merge_goes_with_its_own_kernel(cubisect, repo, kernel_history):
+    first = kernel_history({0: "fit=600000 find=500000"})[-1]
+    repo.git("switch", "-qc", "topic")
+    repo.commit({"kernels": "fit=900000,registers=64 find=500000"})
+    repo.commit({"kernels": "fit=900000,registers=64 find=600000,registers=96"})
+    repo.git("switch", "-q", "-")
+    repo.git("merge", "-q", "--no-ff", "--no-edit", "topic")
+    cubisect("bisect", first, "HEAD")
+    [change] = cubisect.json("changes")["changes"]
+    registers = {one["metric"]: one["after"] for one in change["reasons"] if one["kind"] == "registers"}
+    assert registers == {"kernel/fit/time": 64, "kernel/find/time": 96}
+    assert "; find: registers 32 to 96" in cubisect("changes", "--format=csv").stdout
+
+
+def test_a_range_that_is_never_closed_has_its_time_before_the_kernels(cubisect, kernel_history):
+    program = "+main={} forward=500000 backward=500000"
+    commits = kernel_history({0: program.format(1000), 1: program.format(501_500)}, nvtx_range="main")
+    result = cubisect.json("compare", *commits[:2], status=1)
+    [span] = [one for one in result["metrics"] if one["verdict"] == "slower"]
+    assert (span["metric"], span["ratio"]) == ("range/main/span", pytest.approx(1.5, abs=0.001))

@@ -103,7 +103,7 @@ std::string account(const Overview& overview, const Finding& change) {
     note += " and " + counted(change.metrics.size() - most_metrics, "more metric");
   }
   text += fmt::format(R"(<p class="note">{} · change <code>{}</code></p>)", note, markup_text(change.id));
-  if (const std::string reasons = reasons_in_a_line(change.reasons); !reasons.empty()) {
+  if (const std::string reasons = reasons_in_a_line(change); !reasons.empty()) {
     text += fmt::format("<p>Why: {}</p>", markup_text(clipped(reasons, 300)));
   }
   return change.note.empty() ? text : text + fmt::format("<blockquote>{}</blockquote>", words(change.note));
