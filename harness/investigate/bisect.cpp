@@ -49,6 +49,7 @@ std::vector<std::string> named_commits(const search::SearchResult& result) {
   std::ranges::for_each(result.ranges, [&](const auto& range) { add(range.commits, range.merge); });
   std::ranges::for_each(result.workload_steps, [&](const auto& step) { add({step.commit}); });
   std::ranges::for_each(result.taken_back, [&](const auto& gain) { add({gain.commit}); });
+  std::ranges::for_each(result.excused, [&](const auto& step) { add({step.commit}); });
   std::ranges::for_each(result.cancelled, [&](const auto& pair) { add({pair.first.commit, pair.second.commit}); });
   std::ranges::for_each(result.vanished, [&](const auto& vanished) { add(vanished.commits); });
   std::ranges::for_each(result.wrong, [&](const auto& entry) { add({entry.first}); });

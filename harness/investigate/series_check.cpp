@@ -37,8 +37,12 @@ std::optional<Comparison> SeriesCheck::pair(const std::string& base, const std::
   if (experiment_.deadline().passed()) {
     return std::nullopt;
   }
+  const std::vector<std::string> parents = experiment_.project().commit_record(head).parents;
   Comparison ends = compare(experiment_, experiment_.subject(target_, {base}), experiment_.subject(target_, {head}),
-                            {.criteria = criteria, .min_pairs = search::pairs_for_verdict, .follows_renames = true});
+                            {.criteria = criteria,
+                             .min_pairs = search::pairs_for_verdict,
+                             .follows_renames = true,
+                             .allows_for_fusion = !request_.bisect || std::ranges::count(parents, base) > 0});
   if (ends.cut_short && ends.outcome == Change::undecided) {
     return std::nullopt;
   }

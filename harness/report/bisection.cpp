@@ -125,13 +125,16 @@ class Prose {
     if (commits + ranges == 0) {
       return account.scatter > 0
                  ? fmt::format("No step lasts: builds of like code scatter by {:.1f}% here.", 100 * account.scatter)
-             : result_.verdict == BisectVerdict::no_change ? "New runs did not bear that out."
-                                                           : fmt::format("The {}s below account for it.", noun());
+             : result_.verdict == BisectVerdict::no_change && result_.excused.empty()
+                 ? "New runs did not bear that out."
+                 : fmt::format("The {}s below account for it.", noun());
     }
     const std::string parts = (commits > 0 ? counted(commits, noun()) : "") +
                               (commits > 0 && ranges > 0 ? " and " : "") + (ranges > 0 ? counted(ranges, "range") : "");
     return fmt::format("{} account{} for it{}.", parts, commits + ranges == 1 ? "s" : "",
-                       result_.taken_back.empty() ? "" : ", less what was taken back");
+                       !result_.taken_back.empty() ? ", less what was taken back"
+                       : !result_.excused.empty()  ? ", beside what does not count"
+                                                   : "");
   }
 
   /// The first metric of each part with one workload, and any other that does not add up.
@@ -246,6 +249,8 @@ class Prose {
                       metric, size));
     } else if (range.why == search::Why::slope) {
       say(fmt::format("{} changed{} over {}, in steps that are each too small to name:", metric, size, count));
+    } else if (result_.ends && result_.ends->pace_is_unclear) {
+      say(fmt::format("Undecided on {}, among {}:", metric, count));
     } else {
       say(fmt::format("Undecided on {}. With more --max-runs or --max-time, the search would go on among {}:", metric,
                       count));
@@ -304,6 +309,9 @@ class Prose {
     }
     for (const search::Culprit& gain : result_.taken_back) {
       say(fmt::format("{} took some back: {}.", named(gain.commit), step_of("it", gain.change)));
+    }
+    for (const search::Culprit& step : result_.excused) {
+      say(fmt::format("{}. {}", step_of(named(step.commit), step.change), step.remarks.front()));
     }
     for (const auto& [first, second, is_revert] : result_.cancelled) {
       say(fmt::format("{}, but {} {}, so neither is blamed.", step_of(named(first.commit), first.change),

@@ -66,6 +66,9 @@ void add_series(Json& document, const search::BisectionReport& report, const sea
   for (const search::Culprit& gain : result.taken_back) {
     add("taken_back", json_culprit(report, gain));
   }
+  for (const search::Culprit& step : result.excused) {
+    add("excused", json_culprit(report, step));
+  }
   for (const Finding& step : series.stored) {
     add("stored_steps", changes_json({step}).front());
   }
@@ -149,8 +152,9 @@ std::string bisection_json(const search::BisectionReport& report) {
                 {"verdict", search::name_of(report.verdict())},
                 {"good", or_null(report.good)},
                 {"bad", report.bad}};
-  for (const char* list : {"ends", "culprits", "ranges", "taken_back", "cancelled", "stored_steps", "workload_changes",
-                           "reverted", "kernel_changes", "vanished", "moved", "wrong", "failures", "benchmarks"}) {
+  for (const char* list :
+       {"ends", "culprits", "ranges", "taken_back", "excused", "cancelled", "stored_steps", "workload_changes",
+        "reverted", "kernel_changes", "vanished", "moved", "wrong", "failures", "benchmarks"}) {
     document[list] = Json::array();
   }
   for (const search::SeriesBisection& series : report.series) {

@@ -84,20 +84,12 @@ std::vector<const MetricResult*> slower_beside_others(const Comparison& comparis
   return kernels;
 }
 
-/// The kernels that went, where another got slower and their sum did not.
-std::vector<const MetricResult*> perhaps_fused(const Comparison& comparison) {
-  std::vector<const MetricResult*> gone;
-  bool one_is_slower = false;
-  for (const MetricResult& result : comparison.metrics) {
-    if (result.watched && kernel_with(result, "time")) {
-      one_is_slower = one_is_slower || result.verdict == Change::slower;
-      if (result.verdict == Change::removed) {
-        gone.push_back(&result);
-      }
-    }
+std::vector<const MetricResult*> fused_times(const Comparison& comparison) {
+  std::vector<const MetricResult*> times;
+  for (const std::string& kernel : comparison.fused) {
+    times.push_back(comparison.find(probes::kernel_metric(kernel, "time")));
   }
-  const MetricResult* sum = comparison.find("gpu/time");
-  return one_is_slower && sum != nullptr && sum->verdict != Change::slower ? gone : std::vector<const MetricResult*>();
+  return times;
 }
 
 }  // namespace
@@ -174,10 +166,11 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
     lines.push_back(fmt::format("Grids differ, so a launch may stand for other work than before: {}.",
                                 some_of(names, named_kernels)));
   }
-  if (const auto gone = perhaps_fused(comparison); !gone.empty()) {
+  if (!comparison.fused.empty()) {
     lines.push_back(fmt::format(
-        "Kernels are gone: {}. If the slower one took over their work, `--metric gpu/time` judges the whole.",
-        by_kernel(gone)));
+        "Launches of other kernels make up for these, as when kernels are fused or split, so the total decides: {}. "
+        "`cubisect bisect` tells whether one commit did both.",
+        by_kernel(fused_times(comparison))));
   }
   if (const auto remark = memory_remark(comparison.find("gpu/memory_peak"))) {
     lines.push_back(*remark);

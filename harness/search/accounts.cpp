@@ -81,7 +81,7 @@ void Stock::settle(const Levels& now, Steps& found) const {
 
 Estimate listed_rise(const Replay& replay, const SearchResult& findings, const MetricResult& like) {
   Estimate sum;
-  for (const auto* steps : {&findings.culprits, &findings.taken_back}) {
+  for (const auto* steps : {&findings.culprits, &findings.taken_back, &findings.excused}) {
     for (const Culprit& one : *steps) {
       const auto other = std::ranges::find(one.also, like.metric, &MetricResult::metric);
       // A kernel may have had another name at its culprit.

@@ -7,6 +7,7 @@
 #include "harness/search/combine.hpp"
 #include "harness/search/merges.hpp"
 #include "harness/search/rise.hpp"
+#include "harness/stats/fusion.hpp"
 #include "harness/stats/same_work.hpp"
 
 namespace cubisect::search {
@@ -22,8 +23,9 @@ class Blame {
     std::map<Position, SearchResult> found;
     std::vector<const ConfirmedStep*> open;
     for (const ConfirmedStep& step : steps_) {
-      // A commit that lets kernels run side by side has slowed none of them.
-      if (!replay_.options().criteria.watch.empty() || !stats::is_due_to_overlap(*step.confirmation, change_at(step))) {
+      if (const auto excuse = excuse_for(step)) {
+        found[step.high].excused.emplace_back(as_culprit(step)).remarks = {*excuse};
+      } else {
         open.push_back(&step);
       }
     }
@@ -54,6 +56,19 @@ class Blame {
  private:
   [[nodiscard]] const MetricResult& change_at(const ConfirmedStep& step) const {
     return *step.confirmation->find(target_.metric);
+  }
+
+  [[nodiscard]] std::optional<std::string> excuse_for(const ConfirmedStep& step) const {
+    if (!replay_.options().criteria.watch.empty()) {
+      return std::nullopt;
+    }
+    if (stats::is_due_to_overlap(*step.confirmation, change_at(step))) {
+      return "That does not count, as it lies in the time beside other kernels.";
+    }
+    if (stats::is_due_to_fusion(*step.confirmation, change_at(step))) {
+      return "That does not count, as launches of other kernels make up for it.";
+    }
+    return std::nullopt;
   }
 
   /// Whether two steps are equal and opposite within their error.

@@ -18,6 +18,18 @@ void add_new(std::vector<Item>& whole, std::vector<Item>& part, Key key = {}) {
   }
 }
 
+/// Lists each commit once, with all its metrics.
+void add_steps(std::vector<Culprit>& whole, std::vector<Culprit>& part) {
+  for (Culprit& step : part) {
+    const auto known = std::ranges::find(whole, step.commit, &Culprit::commit);
+    if (known == whole.end()) {
+      whole.push_back(std::move(step));
+    } else if (known->change.metric != step.change.metric) {
+      known->also.push_back(std::move(step.change));
+    }
+  }
+}
+
 /// Whether a range tells nothing that a known one does not.
 bool repeats(const Range& range, const Range& known) {
   const bool sums_up_slope = range.why == Why::slope && stats::is_total(range.metric) && range.metric != known.metric &&
@@ -55,14 +67,8 @@ void absorb(SearchResult& whole, SearchResult part) {
   }
   add_new(whole.workload_steps, part.workload_steps, &WorkloadStep::commit);
   std::ranges::move(part.accounts, std::back_inserter(whole.accounts));
-  for (Culprit& gain : part.taken_back) {
-    const auto known = std::ranges::find(whole.taken_back, gain.commit, &Culprit::commit);
-    if (known == whole.taken_back.end()) {
-      whole.taken_back.push_back(std::move(gain));
-    } else if (known->change.metric != gain.change.metric) {
-      known->also.push_back(std::move(gain.change));
-    }
-  }
+  add_steps(whole.taken_back, part.taken_back);
+  add_steps(whole.excused, part.excused);
   for (Cancelled& pair : part.cancelled) {
     const auto known = std::ranges::find_if(whole.cancelled, [&](const Cancelled& other) {
       return other.first.commit == pair.first.commit && other.second.commit == pair.second.commit;
@@ -82,11 +88,8 @@ void absorb(SearchResult& whole, SearchResult part) {
 }
 
 void set_merge(SearchResult& findings, const Hash& merge) {
-  for (auto& culprit : findings.culprits) {
-    culprit.merge = merge;
-  }
-  for (auto& gain : findings.taken_back) {
-    gain.merge = merge;
+  for (auto* steps : {&findings.culprits, &findings.taken_back, &findings.excused}) {
+    std::ranges::for_each(*steps, [&](Culprit& step) { step.merge = merge; });
   }
   for (auto& pair : findings.cancelled) {
     pair.first.merge = pair.second.merge = merge;

@@ -7,6 +7,8 @@
 
 #include "harness/base/text.hpp"
 #include "harness/search/cut_short.hpp"
+#include "harness/stats/fusion.hpp"
+#include "harness/stats/same_work.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -176,7 +178,12 @@ Finding settle(Finding suspect, const Comparison& ends) {
     suspect.state = holds ? State::confirmed : State::dismissed;
     suspect.metrics = holds ? moved_in(ends.metrics) : suspect.metrics;
     suspect.reasons = holds ? ends.reasons : std::vector<Reason>();
-    suspect.note.clear();
+    const bool is_excused = !holds && std::ranges::any_of(suspect.metrics, [&](const MovedMetric& moved) {
+      const MetricResult* result = ends.find(moved.metric);
+      return result != nullptr && result->moved() &&
+             (stats::is_due_to_overlap(ends, *result) || stats::is_due_to_fusion(ends, *result));
+    });
+    suspect.note = is_excused ? excused_note : "";
   }
   return suspect;
 }
@@ -198,7 +205,7 @@ std::vector<Finding> locate(const Finding& slower, const SearchResult& result, c
   const bool nothing_there = result.verdict == BisectVerdict::no_change;
   Finding& whole = *parts.insert(nothing_there ? parts.begin() : parts.end(), slower);
   whole.state = nothing_there ? State::dismissed : whole.state;
-  whole.note = nothing_there ? "" : "its commit could not be found";
+  whole.note = !nothing_there ? "its commit could not be found" : result.excused.empty() ? "" : excused_note;
   return parts;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "harness/search/confirm.hpp"
 #include "harness/stats/change_points.hpp"
 
 namespace cubisect::search {
@@ -49,8 +50,8 @@ Chain chain_from(const Timeline& timeline, const std::vector<PlacedFinding>& ent
       }
       sound = sound && is_sound(ends, entry);
       dismissed = dismissed || was_dismissed(ends, entry);
-      if (entry.stretch.overlaps(ends) && entry.finding.state != State::dismissed &&
-          entry.finding.state != State::environment) {
+      const bool is_real = entry.finding.state != State::dismissed || entry.finding.note == excused_note;
+      if (entry.stretch.overlaps(ends) && is_real && entry.finding.state != State::environment) {
         changes.push_back(&entry);
         // Only a part of it would lie in the chain.
         restarts = restarts || entry.stretch.base < chain.start;

@@ -85,7 +85,7 @@ class MergeAccount {
   /// What the merge's step has beyond what was found inside; none if that accounts for it.
   std::optional<Estimate> left_over(SearchResult& inside) const {
     const Estimate whole = rise_of(replay_, change_);
-    if (inside.culprits.empty() && inside.ranges.empty()) {
+    if (inside.culprits.empty() && inside.ranges.empty() && inside.excused.empty()) {
       inside.taken_back.clear();
       return whole;
     }
@@ -100,7 +100,7 @@ class MergeAccount {
     Estimate sum{0, whole.variance + 2 * scatter * scatter};
     double added = 0;
     double added_to_reciprocal = 0;
-    for (const auto* steps : {&inside.culprits, &inside.taken_back}) {
+    for (const auto* steps : {&inside.culprits, &inside.taken_back, &inside.excused}) {
       for (const Culprit& one : *steps) {
         const Estimate rise = rise_of(replay_, one.change);
         sum = {sum.value + one.weight * rise.value, sum.variance + rise.variance + 2 * scatter * scatter};
@@ -123,7 +123,7 @@ class MergeAccount {
         is_beyond_error({whole.value - rise_from(replay_, change_, fixed_cost), sum.variance}, change_.threshold)) {
       return rest;
     }
-    for (auto* steps : {&inside.culprits, &inside.taken_back}) {
+    for (auto* steps : {&inside.culprits, &inside.taken_back, &inside.excused}) {
       std::ranges::for_each(*steps, [&](Culprit& one) { one.weight *= whole.value / sum.value; });
     }
     return std::nullopt;
@@ -182,8 +182,9 @@ void drop_old_news(Lines& lines, const Candidate& merge, SearchResult& inside) {
   const auto is_old = [&](const Hash& commit) { return lines.descends(merge.parent, commit); };
   std::erase_if(inside.cancelled,
                 [&](const Cancelled& pair) { return is_old(pair.first.commit) || is_old(pair.second.commit); });
-  std::erase_if(inside.culprits, [&](const Culprit& culprit) { return is_old(culprit.commit); });
-  std::erase_if(inside.taken_back, [&](const Culprit& gain) { return is_old(gain.commit); });
+  for (auto* steps : {&inside.culprits, &inside.taken_back, &inside.excused}) {
+    std::erase_if(*steps, [&](const Culprit& step) { return is_old(step.commit); });
+  }
   std::erase_if(inside.ranges,
                 [&](const Range& range) { return range.why != Why::unfinished && is_old(range.commits.back()); });
   std::erase_if(inside.workload_steps, [&](const WorkloadStep& step) { return is_old(step.commit); });

@@ -115,7 +115,8 @@ struct SearchResult {
   std::vector<WorkloadStep> workload_steps;
   std::vector<Account> accounts;
   std::vector<Culprit>
-      taken_back;  ///< Steps the other way. Where commits cannot be measured, `parent` lies further back.
+      taken_back;                ///< Steps the other way. Where commits cannot be measured, `parent` lies further back.
+  std::vector<Culprit> excused;  ///< Steps of a kernel that say nothing of its speed. The one remark tells why.
   std::vector<Cancelled> cancelled;
   std::map<Hash, std::vector<MetricResult>> merge_steps;  ///< What each merge that was searched changes as a whole.
   KernelChanges kernels;

@@ -82,6 +82,8 @@ bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {
 
 }  // namespace
 
+std::string LaunchGroup::name() const { return probes::decode_segment(probes::segments(prefix).at(1)); }
+
 BothSides figure(const Comparison& comparison, const std::string& path) {
   const MetricResult* result = comparison.find(path);
   return result == nullptr ? BothSides{} : BothSides{result->base.value_or(0), result->head.value_or(0)};

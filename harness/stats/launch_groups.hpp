@@ -43,6 +43,9 @@ struct LaunchGroup {
   bool spans_the_run = false;  ///< It is launched again and again, from start to end.
   std::vector<LaunchGroup> shapes;
   std::vector<std::string> displaced;  ///< The prefixes of shapes that both sides have, but for other work.
+
+  /// The kernel's, decoded.
+  [[nodiscard]] std::string name() const;
 };
 
 /// The kernels that hold their share of the time without warm-up, each with the shapes that do and that every run has.

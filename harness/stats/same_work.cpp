@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/stats/fixed_time.hpp"
+#include "harness/stats/fusion.hpp"
 #include "harness/stats/launch_groups.hpp"
 #include "probes/metric_path.hpp"
 
@@ -55,9 +56,15 @@ std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kerne
 void watch_kernels(Comparison& comparison) {
   const std::vector<LaunchGroup> kernels = large_kernels(comparison);
   comparison.fixed_time = runs_for_a_fixed_time(comparison, kernels);
+  if (comparison.request.allows_for_fusion) {
+    comparison.fused = fused_kernels(comparison, kernels);
+  }
   for (const LaunchGroup& kernel : kernels) {
+    if (comparison.fused.contains(kernel.name())) {
+      continue;
+    }
     if (!kernel.displaced.empty() || (comparison.fixed_time && has_only_other_grids(kernel))) {
-      comparison.regridded.insert(*probes::kernel_of(kernel.prefix + "time"));
+      comparison.regridded.insert(kernel.name());
     }
     if (const std::string leaf = leaf_to_watch(comparison, kernel, kernels); !leaf.empty()) {
       watch_metric(comparison, kernel.prefix + leaf);

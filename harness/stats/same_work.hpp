@@ -7,7 +7,7 @@
 
 namespace cubisect::stats {
 
-/// Chooses the figure that each kernel is watched by, and its shapes; and sets `fixed_time` and `regridded`.
+/// Chooses the figure that each kernel is watched by, and its shapes; and sets `fixed_time`, `fused` and `regridded`.
 void watch_kernels(Comparison& comparison);
 
 /// Whether a kernel's time moved only in the part that it shares with other kernels, and the card is busy no longer or

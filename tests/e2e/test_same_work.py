@@ -186,7 +186,7 @@ def test_a_larger_batch_in_a_fixed_time_is_not_blamed_for_a_later_slowdown(cubis
 def test_a_bisect_with_undecided_ends_confirms_nothing(cubisect, kernel_history):
     loops = {0: ("axpy", 100_000, {}), 2: ("axpy", 150_000, {"grid": 4096})}
     commits = kernel_history({n: fixed_time(loop) for n, loop in loops.items()})
-    cubisect("bisect", commits[0], commits[3], status=3)
+    assert "--max-runs" not in cubisect("bisect", commits[0], commits[3], status=3).stdout
     assert not cubisect.json("sweep", f"{commits[0]}..{commits[3]}", "--check", status=3)["regressions"]
 
 
@@ -254,11 +254,6 @@ def test_less_work_is_not_simply_faster(compare):
 def test_other_signs_of_less_work(compare, base, head, fewer):
     result, text = compare(base, head)
     assert result["verdict"] == "faster" and (f"but with fewer {fewer}" in text if fewer else "but with" not in text)
-
-
-def test_a_kernel_that_may_have_taken_in_others_is_said_to(compare):
-    _, text = compare("gemm=300000 relu=100000", "gemm=330000,code=2", status=1)
-    assert "Kernels are gone: relu" in text and "--metric gpu/time" in text
 
 
 def test_one_kernel_that_waits_hides_no_other(compare):

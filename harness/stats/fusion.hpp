@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/stats/launch_groups.hpp"
+
+// A kernel that is fused with others takes longer, and one that is split up takes less long. Neither does the same
+// work.
+
+namespace cubisect::stats {
+
+/// The names of the kernels whose time moved by no more than that of the launches which went from others, or came.
+[[nodiscard]] std::set<std::string> fused_kernels(const Comparison& comparison,
+                                                  const std::vector<LaunchGroup>& kernels);
+
+/// Whether it is a figure of such a kernel.
+[[nodiscard]] bool is_due_to_fusion(const Comparison& comparison, const MetricResult& result);
+
+}  // namespace cubisect::stats
