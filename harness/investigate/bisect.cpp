@@ -7,6 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/experiment/experiment.hpp"
+#include "harness/investigate/compare.hpp"
 #include "harness/investigate/git_ancestry.hpp"
 #include "harness/investigate/inner_commits.hpp"
 #include "harness/investigate/record.hpp"
@@ -103,6 +104,18 @@ void add_parts(const search::Culprit& whole, const std::vector<search::Culprit>&
   }
 }
 
+/// The search watched one kernel there. A sweep's suspicion of that commit takes a pair that watches all.
+void record_excused(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
+                    const Criteria& criteria) {
+  for (const search::Culprit& step : result.excused) {
+    if (!step.merge && !experiment.deadline().passed()) {
+      record(experiment, target,
+             compare(experiment, experiment.subject(target, {step.parent}), experiment.subject(target, {step.commit}),
+                     {.criteria = criteria}));
+    }
+  }
+}
+
 search::BisectionReport search_each(Experiment& experiment, const std::vector<flags::Target>& targets,
                                     const BisectRequest& request, bool by_hand) {
   const git::Repository& repository = experiment.project().repository();
@@ -121,6 +134,7 @@ search::BisectionReport search_each(Experiment& experiment, const std::vector<fl
     report.series.push_back({experiment.series(target), std::move(result), selection(experiment, target)});
     if (by_hand) {
       record(experiment, target, report.series.back().result, request.bad, request.criteria.threshold);
+      record_excused(experiment, target, report.series.back().result, request.criteria);
       report.series.back().stored = steps_between(experiment, report.series.back(), request);
     }
     for (const std::string& commit : named_commits(report.series.back().result)) {

@@ -42,7 +42,7 @@ std::optional<Comparison> SeriesCheck::pair(const std::string& base, const std::
                             {.criteria = criteria,
                              .min_pairs = search::pairs_for_verdict,
                              .follows_renames = true,
-                             .allows_for_fusion = !request_.bisect || std::ranges::count(parents, base) > 0});
+                             .allows_for_fusion = parents == std::vector{base}});
   if (ends.cut_short && ends.outcome == Change::undecided) {
     return std::nullopt;
   }
@@ -93,7 +93,7 @@ void SeriesCheck::examine(const std::vector<Finding>& suspects) {
       continue;
     }
     settled.id = record(experiment_, target_, settled, request_.criteria.threshold);
-    if (request_.bisect && settled.state == State::confirmed && ends->outcome == Change::slower) {
+    if (searches(*ends) && settled.state == State::confirmed && ends->outcome == Change::slower) {
       locate(settled);
     }
   }

@@ -45,7 +45,7 @@ class TipCheck {
     const std::optional<Comparison> ends = pair_tip();
     examine_suspects();
     if (ends) {
-      account_for(without_false_renames(*ends));
+      account_for(net_of(*ends));
       examine_suspects();
     }
     if (ends && ends->workload_change && request_.only_new) {
@@ -121,11 +121,20 @@ class TipCheck {
     return span;
   }
 
-  [[nodiscard]] std::vector<Finding> between(const std::string& base, const std::string& head = "") const {
+  [[nodiscard]] search::CommitSpan span_of(const std::string& base, const std::string& head) const {
     const search::CommitSpan span = swept();
-    return search::findings_within(
-        series_.timeline, series_.listed(),
-        {series_.timeline.index_of(base).value_or(span.base), series_.timeline.index_of(head).value_or(span.head)});
+    return {series_.timeline.index_of(base).value_or(span.base), series_.timeline.index_of(head).value_or(span.head)};
+  }
+
+  [[nodiscard]] std::vector<Finding> between(const std::string& base, const std::string& head = "") const {
+    return search::findings_within(series_.timeline, series_.listed(), span_of(base, head));
+  }
+
+  /// What there is to account for in a pair.
+  [[nodiscard]] Comparison net_of(const Comparison& ends) const {
+    const search::CommitSpan span = span_of(ends.request.base.commit, ends.request.head.commit);
+    return search::less_excused(without_false_renames(ends),
+                                search::findings_within(series_.timeline, series_.stored, span));
   }
 
   void fail(std::string why) {
@@ -228,7 +237,7 @@ class TipCheck {
     if ((ends->failure && ends->failure->side == Turn::base) || ends->workload_change || !is_decided(*ends)) {
       return;
     }
-    auto rest = search::unaccounted(without_false_renames(*ends), between(base, head));
+    auto rest = search::unaccounted(net_of(*ends), between(base, head));
     // Later nights would make the same pair, so nothing is gained by waiting to see whether it lasts.
     std::erase_if(rest, [&](const MovedMetric& moved) {
       return !search::is_too_large_to_clear(moved, request_.criteria.threshold) &&
@@ -335,11 +344,11 @@ class TipCheck {
       slower.reasons = ends.reasons;
       slower.id = record(experiment_, target_, slower, request_.criteria.threshold);
       check_.read_again();
-      if (!request_.bisect) {
+      if (!check_.searches(ends)) {
         return;
       }
       check_.locate(slower);
-    } else if (request_.bisect || ends.workload_change) {
+    } else if (check_.searches(ends) || ends.workload_change) {
       record(experiment_, target_, check_.search_between(slower.base, tip_), tip_, slower, request_.criteria.threshold);
       check_.read_again();
     } else {
@@ -372,7 +381,7 @@ class TipCheck {
     check_.read_again();
     if (commit.hash != tip_) {
       if (const auto after = check_.pair(commit.hash, tip_, request_.criteria)) {
-        account_for(*after);
+        account_for(net_of(*after));
       } else {
         fail("The time ran out before the tip was set against " + short_hash(commit.hash) + ".");
       }

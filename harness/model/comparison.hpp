@@ -94,7 +94,7 @@ struct Comparison {
   std::map<std::string, std::string>
       renamed;                      ///< For a kernel that was followed: its name in the base, to that in the head.
   std::set<std::string> regridded;  ///< The kernels whose grids changed so that like launches cannot be paired.
-  std::set<std::string> fused;      ///< Those that are left to the total, as they took over work or handed it on.
+  std::set<std::string> fused;      ///< Those that seem to have taken over the work of others, or handed it on.
   int runs = 0;
   int disturbed_runs = 0;
   bool fixed_time = false;       ///< The benchmark launches for as long as a clock lets it.

@@ -41,7 +41,8 @@ enum class ReasonKind {
   self_time,
   inner_timers,
   flags,
-  submodule
+  submodule,
+  excused
 };
 
 /// In the order of ReasonKind.
@@ -52,7 +53,7 @@ inline constexpr std::array reason_names{
     "grid",         "block",         "machine_code", "same_machine_code", "kernels",
     "kernel_time",  "copy_time",     "idle_time",    "outside_time",      "overlap",
     "warm_up",      "memory_peak",   "calls",        "same_calls",        "items",
-    "self_time",    "inner_timers",  "flags",        "submodule"};
+    "self_time",    "inner_timers",  "flags",        "submodule",         "excused"};
 
 [[nodiscard]] inline std::string name_of(ReasonKind kind) { return reason_names.at(static_cast<std::size_t>(kind)); }
 

@@ -122,12 +122,14 @@ class Prose {
     if (!account.adds_up) {
       return fmt::format("What was found comes to {}, which does not account for it.", change(*account.explained));
     }
+    if (result_.verdict == BisectVerdict::no_change && !result_.excused.empty()) {
+      return fmt::format("No {} is to blame.", noun());
+    }
     if (commits + ranges == 0) {
       return account.scatter > 0
                  ? fmt::format("No step lasts: builds of like code scatter by {:.1f}% here.", 100 * account.scatter)
-             : result_.verdict == BisectVerdict::no_change && result_.excused.empty()
-                 ? "New runs did not bear that out."
-                 : fmt::format("The {}s below account for it.", noun());
+             : result_.verdict == BisectVerdict::no_change ? "New runs did not bear that out."
+                                                           : fmt::format("The {}s below account for it.", noun());
     }
     const std::string parts = (commits > 0 ? counted(commits, noun()) : "") +
                               (commits > 0 && ranges > 0 ? " and " : "") + (ranges > 0 ? counted(ranges, "range") : "");

@@ -72,7 +72,7 @@ Json changes_json(const std::vector<Finding>& changes) {
                               {"worse", change.worse},
                               {"note", change.note},
                               {"metrics", metrics},
-                              {"reasons", reasons_json(change.reasons)},
+                              {"reasons", reasons_json(change.reasons, change.metrics.front().metric)},
                               {"explanation", change.explanation ? explanation_json(*change.explanation) : Json()}}));
     if (!inner.empty()) {
       list.back().update({{"inner", inner.front()}, {"all_inner", inner}});

@@ -90,7 +90,7 @@ std::string json(const ComparisonReport& report, bool all) {
       }
     }
     const auto add_reasons = [&](const std::vector<Reason>& reasons) {
-      for (const Json& reason : reasons_json(reasons)) {
+      for (const Json& reason : reasons_json(reasons, "")) {
         document["reasons"].push_back(in_series(series.series, reason));
       }
     };

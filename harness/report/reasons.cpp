@@ -59,8 +59,8 @@ Json json_value(const ReasonValue& value) {
 std::vector<std::vector<Cell>> reason_rows(const std::vector<Reason>& reasons) {
   std::vector<std::vector<Cell>> rows;
   for (const Reason& reason : reasons) {
-    // The occupancy's remark names the limiter.
-    if (reason.kind != ReasonKind::limiter) {
+    // The occupancy's remark names the limiter, and what is excused is no cause.
+    if (reason.kind != ReasonKind::limiter && reason.kind != ReasonKind::excused) {
       rows.push_back(reason_row(reason));
     }
   }
@@ -79,13 +79,14 @@ std::string reasons_in_a_line(const Finding& change) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-Json reasons_json(const std::vector<Reason>& reasons) {
+Json reasons_json(const std::vector<Reason>& reasons, const std::optional<std::string>& understood) {
   Json list = Json::array();
   for (const Reason& reason : reasons) {
-    list.push_back({{"kind", name_of(reason.kind)},
-                    {"before", json_value(reason.before)},
-                    {"after", json_value(reason.after)},
-                    {"metric", or_null(reason.metric)}});
+    list.push_back(
+        {{"kind", name_of(reason.kind)}, {"before", json_value(reason.before)}, {"after", json_value(reason.after)}});
+    if (understood && reason.metric != *understood) {
+      list.back()["metric"] = reason.metric;
+    }
   }
   return list;
 }

@@ -16,8 +16,9 @@ namespace cubisect::report {
 /// "registers 96 to 168; machine code changed". Those of another metric than the change's first follow its name.
 [[nodiscard]] std::string reasons_in_a_line(const Finding& change);
 
-/// Each with `kind`, `before`, `after` and `metric`.
-[[nodiscard]] nlohmann::ordered_json reasons_json(const std::vector<Reason>& reasons);
+/// Each with `kind`, `before` and `after`; and with `metric`, where that is not the `understood` one.
+[[nodiscard]] nlohmann::ordered_json reasons_json(const std::vector<Reason>& reasons,
+                                                  const std::optional<std::string>& understood = {});
 
 /// An object for each row.
 [[nodiscard]] nlohmann::ordered_json reasons_json(const ReasonTable& table);

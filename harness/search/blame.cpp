@@ -24,7 +24,7 @@ class Blame {
     std::vector<const ConfirmedStep*> open;
     for (const ConfirmedStep& step : steps_) {
       if (const auto excuse = excuse_for(step)) {
-        found[step.high].excused.emplace_back(as_culprit(step)).remarks = {*excuse};
+        found[step.high] = excused(step, *excuse);
       } else {
         open.push_back(&step);
       }
@@ -69,6 +69,20 @@ class Blame {
       return "That does not count, as launches of other kernels make up for it.";
     }
     return std::nullopt;
+  }
+
+  /// A merge may hold a real slowdown beside what excuses it.
+  SearchResult excused(const ConfirmedStep& step, const std::string& excuse) {
+    if (change_at(step).verdict == replay_.sought() && step.high - step.low == 1 &&
+        !lines_.branches(line_.candidates[step.high]).empty()) {
+      SearchResult inside = culprits_of(step);
+      if (!inside.ranges.empty() || !std::ranges::all_of(inside.culprits, &Culprit::merge_is_guilty)) {
+        return inside;
+      }
+    }
+    SearchResult found{.excused = {as_culprit(step)}};
+    found.excused.front().remarks = {excuse};
+    return found;
   }
 
   /// Whether two steps are equal and opposite within their error.

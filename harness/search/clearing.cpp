@@ -66,6 +66,20 @@ std::vector<Finding> findings_within(const Timeline& timeline, const std::vector
   return within;
 }
 
+Comparison less_excused(Comparison ends, const std::vector<Finding>& between) {
+  for (MetricResult& result : ends.metrics) {
+    for (const Finding& finding : between) {
+      if (const double excused = excused_ratio(finding, former_path(ends, result.metric));
+          excused != 1 && result.ratio && result.interval) {
+        *result.ratio /= excused;
+        result.interval = {result.interval->low / excused, result.interval->high / excused};
+        result.watched = result.watched && *result.ratio >= 1 + result.threshold && result.interval->low > 1;
+      }
+    }
+  }
+  return ends;
+}
+
 std::vector<MovedMetric> unaccounted(const Comparison& ends, const std::vector<Finding>& between) {
   std::vector<MovedMetric> rests;
   for (const MetricResult& result : ends.metrics) {

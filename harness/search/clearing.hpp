@@ -16,6 +16,9 @@ namespace cubisect::search {
 [[nodiscard]] std::vector<Finding> findings_within(const Timeline& timeline, const std::vector<Finding>& listed,
                                                    const CommitSpan& span);
 
+/// The pair without the steps that the stored findings `between` its ends excuse.
+[[nodiscard]] Comparison less_excused(Comparison ends, const std::vector<Finding>& between);
+
 /// What the pair is worse by, beyond the settled findings `between` its ends.
 [[nodiscard]] std::vector<MovedMetric> unaccounted(const Comparison& ends, const std::vector<Finding>& between);
 

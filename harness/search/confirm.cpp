@@ -7,7 +7,6 @@
 
 #include "harness/base/text.hpp"
 #include "harness/search/cut_short.hpp"
-#include "harness/stats/fusion.hpp"
 #include "harness/stats/same_work.hpp"
 
 namespace cubisect::search {
@@ -15,6 +14,13 @@ namespace {
 
 MovedMetric moved_by(const std::string& metric, double ratio, const std::optional<Interval>& interval) {
   return {metric, ratio, interval ? interval->low : ratio, interval ? interval->high : ratio};
+}
+
+void add_excuse(Finding& finding, const MetricResult& step) {
+  if (step.base > 0 && step.ratio > 0) {
+    finding.reasons.push_back(
+        {ReasonKind::excused, *step.base, *step.base * *step.ratio, step.unit, "", step.metric, finding.commit.hash});
+  }
 }
 
 /// Files what a bisect found under the first-parent commits of a series: what lies inside a branch goes under its
@@ -178,12 +184,13 @@ Finding settle(Finding suspect, const Comparison& ends) {
     suspect.state = holds ? State::confirmed : State::dismissed;
     suspect.metrics = holds ? moved_in(ends.metrics) : suspect.metrics;
     suspect.reasons = holds ? ends.reasons : std::vector<Reason>();
-    const bool is_excused = !holds && std::ranges::any_of(suspect.metrics, [&](const MovedMetric& moved) {
-      const MetricResult* result = ends.find(moved.metric);
-      return result != nullptr && result->moved() &&
-             (stats::is_due_to_overlap(ends, *result) || stats::is_due_to_fusion(ends, *result));
-    });
-    suspect.note = is_excused ? excused_note : "";
+    // Among several commits, one may have removed launches and another slowed the kernel.
+    for (const MetricResult& result : ends.metrics) {
+      if (!suspect.spans_commits() && suspect.commit.parents.size() == 1 && stats::is_excused(ends, result)) {
+        add_excuse(suspect, result);
+      }
+    }
+    suspect.note.clear();
   }
   return suspect;
 }
@@ -205,7 +212,8 @@ std::vector<Finding> locate(const Finding& slower, const SearchResult& result, c
   const bool nothing_there = result.verdict == BisectVerdict::no_change;
   Finding& whole = *parts.insert(nothing_there ? parts.begin() : parts.end(), slower);
   whole.state = nothing_there ? State::dismissed : whole.state;
-  whole.note = !nothing_there ? "its commit could not be found" : result.excused.empty() ? "" : excused_note;
+  whole.note = nothing_there ? "" : "its commit could not be found";
+  std::ranges::for_each(result.excused, [&](const Culprit& step) { add_excuse(whole, step.change); });
   return parts;
 }
 

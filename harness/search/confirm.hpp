@@ -9,9 +9,6 @@
 // What comparisons and bisects make of findings.
 namespace cubisect::search {
 
-/// On a dismissed change whose kernels did move, so that their step is not taken for creep.
-inline constexpr const char* excused_note = "overlap or fusion accounts for it";
-
 /// What a pair of its ends makes of a suspect. Where that settles nothing, the note says why.
 [[nodiscard]] Finding settle(Finding suspect, const Comparison& ends);
 

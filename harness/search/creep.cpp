@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "harness/search/confirm.hpp"
+#include "harness/model/moves.hpp"
 #include "harness/stats/change_points.hpp"
 
 namespace cubisect::search {
@@ -50,7 +50,8 @@ Chain chain_from(const Timeline& timeline, const std::vector<PlacedFinding>& ent
       }
       sound = sound && is_sound(ends, entry);
       dismissed = dismissed || was_dismissed(ends, entry);
-      const bool is_real = entry.finding.state != State::dismissed || entry.finding.note == excused_note;
+      const bool is_real = entry.finding.state != State::dismissed ||
+                           std::ranges::count(entry.finding.reasons, ReasonKind::excused, &Reason::kind) > 0;
       if (entry.stretch.overlaps(ends) && is_real && entry.finding.state != State::environment) {
         changes.push_back(&entry);
         // Only a part of it would lie in the chain.
@@ -89,7 +90,8 @@ double listed_ratio(const Chain& chain, const MetricHistory& metric, double thre
   for (const auto& [link, changes] : chain.listed) {
     bool named = false;
     for (const PlacedFinding* entry : changes) {
-      const double own = ratio_in(*entry, metric.metric.path);
+      const double excused = excused_ratio(entry->finding, metric.metric.path);
+      const double own = excused != 1 ? excused : ratio_in(*entry, metric.metric.path);
       named = named || own != 1;
       ratio *= counted.insert(entry).second ? own : 1;
     }

@@ -29,7 +29,9 @@ std::set<std::string> takers_among(const std::vector<LaunchGroup>& kernels, doub
       their_launches += kernel.launches.head;
       uncovered_ns += kernel.time.rise() - threshold * kernel.time.base;
     } else if (!keeps_its_count && kernel.launches.rise() > 0) {
-      return {};  // The work is likelier to have gone there.
+      // What went may have gone there, as to a new name.
+      lost_launches -= kernel.launches.rise();
+      uncovered_ns += std::max(0.0, kernel.time.rise());
     } else if (const double ns = keeps_its_count || kernel.launches.base == 0 ? 0 : time_given_up(kernel); ns > 0) {
       lost_launches -= kernel.launches.rise();
       uncovered_ns -= ns;

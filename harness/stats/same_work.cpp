@@ -7,6 +7,7 @@
 #include "harness/stats/fixed_time.hpp"
 #include "harness/stats/fusion.hpp"
 #include "harness/stats/launch_groups.hpp"
+#include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
@@ -56,11 +57,9 @@ std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kerne
 void watch_kernels(Comparison& comparison) {
   const std::vector<LaunchGroup> kernels = large_kernels(comparison);
   comparison.fixed_time = runs_for_a_fixed_time(comparison, kernels);
-  if (comparison.request.allows_for_fusion) {
-    comparison.fused = fused_kernels(comparison, kernels);
-  }
+  comparison.fused = fused_kernels(comparison, kernels);
   for (const LaunchGroup& kernel : kernels) {
-    if (comparison.fused.contains(kernel.name())) {
+    if (comparison.request.allows_for_fusion && comparison.fused.contains(kernel.name())) {
       continue;
     }
     if (!kernel.displaced.empty() || (comparison.fixed_time && has_only_other_grids(kernel))) {
@@ -96,6 +95,13 @@ bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time) {
   const double own_move = way * whole.rise() - std::max(0.0, way * shared.rise()) - hidden;
   return whole.is_on_both() && (shared.reaches(time.threshold, whole) || hidden > 0) &&
          own_move < time.threshold * whole.base && way * busy.rise() < time.threshold * busy.base;
+}
+
+bool is_excused(const Comparison& comparison, const MetricResult& result) {
+  const auto kernel = probes::kernel_of(result.metric);
+  return kernel && !result.watched && result.moved() && result.unit == probes::unit::nanoseconds &&
+         comparison.request.criteria.watch.empty() && bears_on_verdict(result.metric, {}) &&
+         (comparison.fused.contains(*kernel) || is_due_to_overlap(comparison, result));
 }
 
 bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result) {

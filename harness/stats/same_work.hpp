@@ -14,6 +14,9 @@ void watch_kernels(Comparison& comparison);
 /// shorter for it.
 [[nodiscard]] bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time);
 
+/// Whether it is a kernel's time that moved, and that overlap or fusion has kept from being watched.
+[[nodiscard]] bool is_excused(const Comparison& comparison, const MetricResult& result);
+
 /// Whether a kernel's figure may have moved only because its launches stand for other work than before.
 [[nodiscard]] bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result);
 

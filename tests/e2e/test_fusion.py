@@ -72,3 +72,47 @@ def test_a_night_finds_a_slowdown_that_it_makes_up_for(cubisect, kernel_history,
     cubisect("sweep", commits[0])
     night = cubisect.json("sweep", "--new", f"--cleared={commits[0]}", *options, status=1)
     assert [one["commit"] for one in night["regressions"]] == [commits[5]]
+
+
+@pytest.mark.parametrize("options", NIGHTS, ids=" ".join)
+@pytest.mark.parametrize("first", [FUSED, FUSED_FOR_NOTHING], ids=["a gain", "none"])
+def test_a_night_takes_it_out_where_the_ends_do_not_show_it(cubisect, kernel_history, first, options):
+    commits = kernel_history({0: APART, 2: first, 5: first.replace("norm=200000", "fast_norm=90000 scale=9000")})
+    cubisect("sweep", commits[0])
+    assert not cubisect.json("sweep", "--new", f"--cleared={commits[0]}", *options)["regressions"]
+    cubisect("changes", "--check")
+
+
+@pytest.mark.parametrize("options", NIGHTS, ids=" ".join)
+@pytest.mark.parametrize("slows", [True, False], ids=["with a slowdown", "alone"])
+def test_a_night_looks_into_a_merge_that_brings_it(cubisect, repo, kernel_history, options, slows):
+    start = kernel_history({0: APART})[-1]
+    cubisect("sweep", start)
+    repo.git("switch", "-qc", "topic")
+    repo.commit({"kernels": FUSED})
+    last = repo.commit({"kernels": FUSED.replace("330000", "380000")} if slows else None)
+    repo.git("switch", "-q", "-")
+    repo.git("merge", "-q", "--no-ff", "--no-edit", "topic")
+    night = cubisect.json("sweep", "--new", f"--cleared={start}", *options, status=int(slows))
+    assert [last[:8] in one["note"] for one in night["regressions"]] == [True] * slows
+    assert [one["commit"] for one in cubisect.json("bisect", start, "HEAD")["culprits"]] == [last] * slows
+
+
+def test_creep_is_sized_without_it(cubisect, repo, kernel_history):
+    steps = {n: FUSED.replace("330000", str(330_000 + 3300 * (n - 1))) for n in range(1, 8)}
+    commits = kernel_history({0: APART, **steps})
+    repo.git("tag", "v1", commits[0])
+    for commit in commits[:2]:
+        cubisect("sweep", "--new", commit, "--check")
+    cubisect("sweep", f"{commits[1]}..{commits[-1]}")
+    [creep] = cubisect.json("sweep", "--new", "--check", f"--cleared={commits[-2]}", status=1)["regressions"]
+    assert "creep" in creep["note"] and creep["metrics"][0]["ratio"] == pytest.approx(1.06, abs=0.001)
+
+
+def test_a_bisect_settles_what_a_sweep_suspected(cubisect, kernel_history):
+    commits = kernel_history({0: APART, 3: FUSED})
+    cubisect("sweep", f"{commits[0]}..{commits[-1]}")
+    cubisect("changes", "--check", status=1)
+    cubisect("bisect", commits[0], commits[-1])
+    [change] = cubisect.json("changes", "--check")["changes"]
+    assert (change["commit"], change["worse"]) == (commits[3], False)

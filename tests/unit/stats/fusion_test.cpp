@@ -28,6 +28,14 @@ TEST(Fusion, ExcusesAKernelThatHandedWorkOn) {
   EXPECT_EQ(fused_among({launched("gemm", {330, 300}), launched("relu", {0, 100}, {0, 10})}), Names{"gemm"});
 }
 
+TEST(Fusion, SetsLaunchesThatCameAgainstThoseThatWent) {
+  const LaunchGroup gone_norm = launched("norm", {200, 0}, {10, 0});
+  const LaunchGroup renamed = launched("layer_norm", {0, 201}, {0, 10});
+  EXPECT_EQ(fused_among({slower_gemm(), gone_relu(), gone_norm, renamed}), Names{"gemm"});
+  EXPECT_EQ(fused_among({slower_gemm(), gone_norm, renamed}), Names{});
+  EXPECT_EQ(fused_among({slower_gemm(), gone_relu(), gone_norm, launched("both", {0, 290}, {0, 10})}), Names{});
+}
+
 TEST(Fusion, ExcusesNoMoreTimeThanWent) {
   EXPECT_EQ(fused_among({launched("gemm", {300, 420}), gone_relu()}), Names{});
   EXPECT_EQ(fused_among({slower_gemm(), launched("relu", {1000, 500}, {100, 99})}), Names{});
