@@ -86,6 +86,7 @@ std::vector<const MetricResult*> slower_beside_others(const Comparison& comparis
 
 std::vector<const MetricResult*> fused_times(const Comparison& comparison) {
   std::vector<const MetricResult*> times;
+  times.reserve(comparison.fused.size());
   for (const std::string& kernel : comparison.fused) {
     times.push_back(comparison.find(probes::kernel_metric(kernel, "time")));
   }
