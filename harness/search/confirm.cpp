@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "harness/base/text.hpp"
+#include "harness/model/moves.hpp"
 #include "harness/search/cut_short.hpp"
 #include "harness/stats/same_work.hpp"
 
@@ -21,6 +22,13 @@ void add_excuse(Finding& finding, const MetricResult& step) {
     finding.reasons.push_back(
         {ReasonKind::excused, *step.base, *step.base * *step.ratio, step.unit, "", step.metric, finding.commit.hash});
   }
+}
+
+/// Each metric that a step moves.
+std::vector<MetricResult> changes_of(const Culprit& step) {
+  std::vector<MetricResult> results = step.also;
+  results.insert(results.begin(), step.change);
+  return results;
 }
 
 /// Files what a bisect found under the first-parent commits of a series: what lies inside a branch goes under its
@@ -55,11 +63,16 @@ class Filer {
         add(second, is_over ? State::fixed : State::confirmed, is_over ? "undoes " + short_hash(first.commit) : "");
       }
     }
+    for (const Culprit& step : result_.excused) {
+      if (step.merge && has(*step.merge)) {
+        excuse_in_merge(*find(*step.merge), step);
+      }
+    }
     return std::move(parts_);
   }
 
  private:
-  [[nodiscard]] auto find(const Hash& commit) {
+  [[nodiscard]] std::vector<Finding>::iterator find(const Hash& commit) {
     return std::ranges::find(parts_, commit, [](const Finding& part) { return part.commit.hash; });
   }
   [[nodiscard]] bool has(const Hash& commit) { return find(commit) != parts_.end(); }
@@ -73,8 +86,7 @@ class Filer {
     if (!culprit.failure.empty() || is_side_entry(culprit.commit, culprit.merge)) {
       return;
     }
-    std::vector<MetricResult> results = culprit.also;
-    results.insert(results.begin(), culprit.change);
+    std::vector<MetricResult> results = changes_of(culprit);
     // All were followed, though one comparison that watched just the first may have confirmed them.
     std::ranges::for_each(results, [](MetricResult& result) { result.watched = true; });
     const Hash commit = culprit.merge.value_or(culprit.commit);
@@ -90,6 +102,19 @@ class Filer {
     }
     if (!culprit.inner.empty()) {
       part.inner.push_back(culprit.inner);
+    }
+  }
+
+  /// The size that a merge shows against its first parent includes the steps in its branch that do not count.
+  void excuse_in_merge(Finding& merge, const Culprit& step) const {
+    for (MetricResult share : changes_of(step)) {
+      const double ratio = std::pow(share.ratio.value_or(1), step.weight);
+      share.ratio = ratio;
+      add_excuse(merge, share);
+      const auto moved = std::ranges::find(merge.metrics, share.metric, &MovedMetric::metric);
+      if (moved != merge.metrics.end() && result_.merge_steps.contains(merge.commit.hash)) {
+        *moved = {share.metric, moved->ratio / ratio, moved->low / ratio, moved->high / ratio};
+      }
     }
   }
 
@@ -213,7 +238,14 @@ std::vector<Finding> locate(const Finding& slower, const SearchResult& result, c
   Finding& whole = *parts.insert(nothing_there ? parts.begin() : parts.end(), slower);
   whole.state = nothing_there ? State::dismissed : whole.state;
   whole.note = nothing_there ? "" : "its commit could not be found";
-  std::ranges::for_each(result.excused, [&](const Culprit& step) { add_excuse(whole, step.change); });
+  for (const Culprit& step : result.excused) {
+    for (const MetricResult& change : changes_of(step)) {
+      // A change that stands has the step in its own size already.
+      if (nothing_there || move_in(whole, change.metric) == nullptr) {
+        add_excuse(whole, change);
+      }
+    }
+  }
   return parts;
 }
 

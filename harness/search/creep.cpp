@@ -90,8 +90,8 @@ double listed_ratio(const Chain& chain, const MetricHistory& metric, double thre
   for (const auto& [link, changes] : chain.listed) {
     bool named = false;
     for (const PlacedFinding* entry : changes) {
-      const double excused = excused_ratio(entry->finding, metric.metric.path);
-      const double own = excused != 1 ? excused : ratio_in(*entry, metric.metric.path);
+      const double own = excused_ratio(entry->finding, metric.metric.path) *
+                         (entry->finding.state == State::dismissed ? 1 : ratio_in(*entry, metric.metric.path));
       named = named || own != 1;
       ratio *= counted.insert(entry).second ? own : 1;
     }

@@ -116,3 +116,21 @@ def test_a_bisect_settles_what_a_sweep_suspected(cubisect, kernel_history):
     cubisect("bisect", commits[0], commits[-1])
     [change] = cubisect.json("changes", "--check")["changes"]
     assert (change["commit"], change["worse"]) == (commits[3], False)
+
+
+@pytest.mark.parametrize("options", NIGHTS, ids=" ".join)
+def test_a_merge_is_sized_without_it(cubisect, repo, kernel_history, options):
+    start = kernel_history({0: APART})[-1]
+    repo.git("tag", "v1", start)
+    cubisect("sweep", start)
+    repo.git("switch", "-qc", "topic")
+    repo.commit({"kernels": FUSED})
+    repo.commit({"kernels": FUSED.replace("330000", "380000")})
+    repo.git("switch", "-q", "-")
+    repo.git("merge", "-q", "--no-ff", "--no-edit", "topic")
+    [merge] = cubisect.json("sweep", "--new", f"--cleared={start}", *options, status=1)["regressions"]
+    sizes = {one["metric"]: one["ratio"] for one in merge["metrics"]}
+    assert sizes["kernel/gemm/time"] == pytest.approx(380 / 330)
+    cubisect("changes", "accept", merge["id"], "--note=known")
+    repo.commit()
+    assert not cubisect.json("sweep", "--new", *options)["regressions"]
