@@ -10,6 +10,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/report/text.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::report {
 namespace {
@@ -31,6 +32,31 @@ std::size_t rest_width(const Table& table) {
   return width;
 }
 
+std::string ends_of(const std::string& name, std::size_t width) {
+  const std::size_t kept = (width - 3) / 2;
+  return name.size() <= width ? name : valid_utf8(name.substr(0, kept) + "..." + name.substr(name.size() - kept));
+}
+
+/// A label that is too long: the name, which may be cut in its middle, and what stays behind it.
+struct Label {
+  std::string name;
+  std::string rest;
+};
+
+/// The two ends of the path of a shape or a stage would tell neither the kernel nor its part.
+Label label_of(const std::string& text, std::size_t width) {
+  constexpr std::size_t narrowest_kernel = 11;
+  constexpr std::string_view root = "kernel";
+  const auto parts = probes::segments(text);
+  if (text.size() <= width || parts.size() != 5 || !parts[0].ends_with(root)) {
+    return {text};
+  }
+  const std::string name = fmt::format("{}{}", parts[0].substr(0, parts[0].size() - root.size()), parts[1]);
+  const std::string rest = fmt::format("/{}/{}", parts[3], parts[4]);
+  const std::size_t room = width - std::min(name.size(), narrowest_kernel);
+  return {name, rest.size() <= room ? rest : valid_utf8(rest.substr(0, room - 3)) + "..."};
+}
+
 /// Its start, and the place where it parts from the one that is most like it.
 std::string told_apart(const std::string& name, const std::set<std::string>& alike, std::size_t width) {
   std::size_t shared = 0;
@@ -45,11 +71,22 @@ std::string told_apart(const std::string& name, const std::set<std::string>& ali
                     name.substr(name.size() - kept));
 }
 
+/// For a text whose short form is that of others too.
+std::string own_label(const std::string& text, const std::set<std::string>& alike, std::size_t width) {
+  std::set<std::string> names;
+  for (const std::string& other : alike) {
+    names.insert(label_of(other, width).name);
+  }
+  const Label label = label_of(text, width);
+  return names.size() == alike.size() ? told_apart(label.name, names, width - label.rest.size()) + label.rest
+                                      : told_apart(text, alike, width);
+}
+
 }  // namespace
 
 std::string shortened(const std::string& name, std::size_t width) {
-  const std::size_t kept = (width - 3) / 2;
-  return name.size() <= width ? name : valid_utf8(name.substr(0, kept) + "..." + name.substr(name.size() - kept));
+  const Label label = label_of(name, width);
+  return ends_of(label.name, width - label.rest.size()) + label.rest;
 }
 
 std::string some_of(const std::vector<std::string>& names, std::size_t most) {
@@ -60,7 +97,10 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most) {
 
 Table fitted(Table table, std::size_t width, std::initializer_list<std::string_view> spare) {
   constexpr std::size_t narrowest_names = 28;
-  const std::size_t needed = std::min(column_width(table, 0), narrowest_names);
+  constexpr std::size_t narrowest_parts = 44;
+  const bool has_parts = std::ranges::any_of(
+      table.rows, [](const auto& row) { return !label_of(row.front().text, narrowest_names).rest.empty(); });
+  const std::size_t needed = std::min(column_width(table, 0), has_parts ? narrowest_parts : narrowest_names);
   for (const std::string_view heading : spare) {
     const auto column = std::ranges::find(table.headings, heading) - table.headings.begin();
     if (needed + rest_width(table) > width && column < std::ssize(table.headings)) {
@@ -75,7 +115,7 @@ Table fitted(Table table, std::size_t width, std::initializer_list<std::string_v
   for (auto& row : table.rows) {
     std::string& name = row.front().text;
     const std::set<std::string>& alike = by_label.at(shortened(name, room));
-    name = alike.size() > 1 && name.size() > room ? told_apart(name, alike, room) : shortened(name, room);
+    name = alike.size() > 1 && name.size() > room ? own_label(name, alike, room) : shortened(name, room);
   }
   table.headings.front() = shortened(table.headings.front(), room);
   return table;

@@ -16,7 +16,7 @@ inline constexpr std::size_t usual_width = 120;
 /// Of a kernel's name in a sentence.
 inline constexpr std::size_t name_width = 48;
 
-/// Keeps the two ends, which say most.
+/// Keeps the two ends, which say most, and the shape or stage in a metric's path.
 [[nodiscard]] std::string shortened(const std::string& name, std::size_t width);
 
 /// "a, b, c and 5 more".

@@ -114,3 +114,23 @@ def test_results_fit_the_terminal(cubisect, kernel_history, width):
     bisected = cubisect("bisect", *commits[:2], env=columns).stdout
     lines = [line for line in (profile + compared + bisected).splitlines() if "cubisect compare" not in line]
     assert max(map(len, lines)) <= width
+
+
+@pytest.mark.parametrize(("launches", "shape"), [(50, "8_by_256"), (5, "up_to_2048_threads")])
+def test_a_name_that_is_cut_keeps_its_shape(cubisect, kernel_history, launches, shape):
+    name = "propagate_to_the_next_surface_and_beyond"
+    loop = f"{name}={{}},grid=8,launches={launches} {name}={{}},launches=4"
+    commits = kernel_history({0: loop.format(200_000, 9_000_000), 1: loop.format(350_000, 7_000_000)})
+    text = cubisect("compare", *commits[:2], env={"COLUMNS": 80}, status=1).stdout
+    [row] = [line for line in text.splitlines() if "+75.0%" in line]
+    assert row.startswith("prop") and f"/{shape}/time" in row and row.endswith("slower")
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_shapes_of_kernels_with_like_names_are_told_apart(cubisect, kernel_history):
+    names = [f"device_radix_sort_{key}_onesweep_policy_1000" for key in ("f32", "u64")]
+    loop = " ".join(f"{name}={{0}},grid={grid},launches=50" for name in names for grid in (8, 16))
+    commits = kernel_history({0: loop.format(20_000), 1: loop.format(35_000)})
+    text = cubisect("compare", *commits[:2], env={"COLUMNS": 80}, status=1).stdout
+    labels = [line.split()[0] for line in text.splitlines() if "_by_256" in line and "+75.0%" in line]
+    assert len(set(labels)) == 4
