@@ -5,14 +5,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
-#include <map>
 #include "flags/places.hpp"
 #include "harness/base/secrets.hpp"
 #include "harness/explain/stage_reasons.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
+#include "probes/trace/shape_classes.hpp"
 
 namespace cubisect::explain {
 namespace {
@@ -79,7 +80,18 @@ Reason stack_reason(const KernelInstance& was, const KernelInstance& is, const P
                     : "local arrays or calls, and no new spill"};
 }
 
-std::vector<Reason> kernel_figures(const std::string& kernel, const Profile& before, const Profile& after) {
+/// An instance describes its heaviest shape. That is another one once small launches have become slow enough, although
+/// all are launched as before.
+bool describe_other_launches(const KernelInstance& was, const KernelInstance& is, const Profile& before,
+                             const Profile& after) {
+  const std::string threads = probes::kernel_metric(is.name, "threads");
+  return probes::thread_count(was.grid, was.block) != probes::thread_count(is.grid, is.block) &&
+         was.launches == is.launches && figure(before, threads) > 0 &&
+         figure(before, threads) == figure(after, threads);
+}
+
+std::vector<Reason> kernel_figures(const std::string& metric, const std::string& kernel, const Profile& before,
+                                   const Profile& after) {
   const Instances old_instances = instances_of(before, kernel);
   const Instances new_instances = instances_of(after, kernel);
   if (old_instances.empty() || new_instances.empty()) {
@@ -90,18 +102,28 @@ std::vector<Reason> kernel_figures(const std::string& kernel, const Profile& bef
   const auto add_number = [&](ReasonKind kind, double from, double to, const char* unit, std::string remark = "") {
     reasons.push_back({kind, from, to, unit, std::move(remark)});
   };
-  add_metric(reasons, ReasonKind::launches, probes::kernel_metric(kernel, "launches"), before, after);
+  const bool is_of_a_shape = metric.starts_with(probes::kernel_metric(kernel, "shape/"));
+  const bool are_other_launches = describe_other_launches(was, is, before, after);
+  add_metric(reasons, ReasonKind::launches,
+             is_of_a_shape ? probes::sibling(metric, "launches") : probes::kernel_metric(kernel, "launches"), before,
+             after);
   add_number(ReasonKind::registers, was.registers, is.registers, unit::count);
   reasons.push_back(stack_reason(was, is, before, after));
-  add_number(ReasonKind::shared_memory, was.shared_bytes, is.shared_bytes, unit::bytes);
-  if (was.occupancy && is.occupancy) {
-    add_number(ReasonKind::occupancy, *was.occupancy, *is.occupancy, unit::percent, "limited by " + is.limiter);
+  if (!are_other_launches) {
+    add_number(ReasonKind::shared_memory, was.shared_bytes, is.shared_bytes, unit::bytes);
   }
-  reasons.push_back({ReasonKind::limiter, was.limiter, is.limiter});
+  if (!are_other_launches || was.registers != is.registers) {
+    if (was.occupancy && is.occupancy) {
+      add_number(ReasonKind::occupancy, *was.occupancy, *is.occupancy, unit::percent, "limited by " + is.limiter);
+    }
+    reasons.push_back({ReasonKind::limiter, was.limiter, is.limiter});
+  }
   add_metric(reasons, ReasonKind::achieved_occupancy, probes::kernel_metric(kernel, "achieved_occupancy"), before,
              after);
-  reasons.push_back({ReasonKind::grid, probes::dimensions_text(was.grid), probes::dimensions_text(is.grid)});
-  reasons.push_back({ReasonKind::block, probes::dimensions_text(was.block), probes::dimensions_text(is.block)});
+  if (!are_other_launches && !is_of_a_shape) {
+    reasons.push_back({ReasonKind::grid, probes::dimensions_text(was.grid), probes::dimensions_text(is.grid)});
+    reasons.push_back({ReasonKind::block, probes::dimensions_text(was.block), probes::dimensions_text(is.block)});
+  }
 
   const std::string old_code = machine_code(old_instances);
   const std::string new_code = machine_code(new_instances);
@@ -216,7 +238,7 @@ std::vector<Reason> timer_figures(const std::string& timer, const Profile& befor
 /// All that may be a reason, as one pair of runs shows it, whether it differs or not.
 std::vector<Reason> figures_of(const std::string& metric, const Profile& before, const Profile& after) {
   const auto kernel = metric.ends_with("/period") ? std::nullopt : probes::kernel_of(metric);
-  std::vector<Reason> figures = kernel                                    ? kernel_figures(*kernel, before, after)
+  std::vector<Reason> figures = kernel ? kernel_figures(metric, *kernel, before, after)
                                 : before.metrics.contains("gpu/launches") ? total_figures(metric, before, after)
                                                                           : std::vector<Reason>();
   if (const auto timer = probes::timer_of(metric)) {

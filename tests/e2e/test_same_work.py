@@ -33,6 +33,20 @@ def test_a_small_shape_shows_although_a_large_one_got_faster(cubisect, kernel_hi
     assert "made each launch of sort (8_by_256) 75.0% slower" in cubisect("bisect", *commits[4:6]).stdout
 
 
+def test_the_reasons_of_a_shape_are_not_those_of_another(compare):
+    loop = "sort=20000,grid=8,launches=50,code={} sort=400000,grid={},launches={},code={}"
+    head = loop.format(2, 2048, 16, 2).replace("20000,", "35000,").replace("400000", "100000")
+    result, _ = compare(loop.format(1, 4096, 8, 1), head, status=1)
+    assert list(slower(result)) == ["kernel/sort/shape/8_by_256/time_per_launch"]
+    assert list(reasons(result)) == ["machine_code"]
+
+
+def test_a_shape_that_becomes_the_heaviest_is_no_change_of_the_launch(compare):
+    loop = "sort={0},grid=8,block=64,launches=50,code={1} sort=200000,shared=40000,launches=10,code={1}"
+    result, _ = compare(loop.format(20_000, 1), loop.format(90_000, 2), status=1)
+    assert [one["kind"] for one in result["reasons"] if one["metric"].startswith("kernel/")] == ["machine_code"]
+
+
 def sizes(shift=0, gain=1.0, launches=10, small=20_000):
     """A kernel at sizes in powers of two, whose grids a commit may halve, and at one that stays."""
     words = [f"axpy={int(gain * 100_000) << n},grid={512 << n >> shift},launches={launches}" for n in range(4)]
