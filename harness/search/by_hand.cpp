@@ -1,9 +1,10 @@
 #include "harness/search/by_hand.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
-#include <cmath>
+#include "harness/model/moves.hpp"
 #include "harness/search/confirm.hpp"
 
 namespace cubisect::search {
@@ -35,6 +36,22 @@ bool is_larger(const Finding& finding, const PlacedFinding& other) {
   });
 }
 
+/// Adds the reasons of those of its metrics that have none yet, and the excuses that it lacks.
+void add_missing(Finding& finding, const std::vector<Reason>& others) {
+  const std::vector<Reason> own = finding.reasons;
+  std::ranges::copy_if(others, std::back_inserter(finding.reasons), [&](const Reason& other) {
+    const bool is_excuse = other.kind == ReasonKind::excused;
+    const bool is_of_all_metrics =
+        other.kind == ReasonKind::flags || other.kind == ReasonKind::submodule || other.kind == ReasonKind::memory_peak;
+    return (is_excuse || is_of_all_metrics || move_in(finding, other.metric) != nullptr) &&
+           std::ranges::none_of(own, [&](const Reason& reason) {
+             return is_of_all_metrics
+                        ? reason.kind == other.kind
+                        : reason.metric == other.metric && (reason.kind == ReasonKind::excused) == is_excuse;
+           });
+  });
+}
+
 /// What is stored of the same two commits stays, as far as the new finding did not look at it.
 void keep_what_stands(Finding& finding, const Finding& known) {
   if (!known.is_examined() || known.state == State::dismissed || known.state == State::suspected) {
@@ -49,6 +66,11 @@ void keep_what_stands(Finding& finding, const Finding& known) {
   if (finding.state == State::dismissed) {
     finding.metrics.clear();
   }
+  std::vector<Reason> others = known.reasons;
+  // The new size of a metric may include what was excused.
+  std::erase_if(others, [&](const Reason& reason) {
+    return reason.kind == ReasonKind::excused && move_in(finding, reason.metric) != nullptr;
+  });
   std::ranges::copy_if(standing, std::back_inserter(finding.metrics), [&](const MovedMetric& moved) {
     return std::ranges::count(finding.metrics, moved.metric, &MovedMetric::metric) == 0;
   });
@@ -58,8 +80,9 @@ void keep_what_stands(Finding& finding, const Finding& known) {
                       : finding.state;
   if (finding.note.empty() && (finding.reasons.empty() || !known.note.empty() || !standing.empty())) {
     finding.note = known.note;
-    finding.reasons = known.reasons.empty() ? finding.reasons : known.reasons;
+    std::swap(finding.reasons, others);
   }
+  add_missing(finding, others);
   finding.inner = finding.inner.empty() ? known.inner : finding.inner;
   finding.by_hand = known.by_hand;
   finding.criteria = standing.empty() && known.by_hand ? finding.criteria : known.criteria;

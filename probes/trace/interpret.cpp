@@ -218,6 +218,12 @@ class Interpreter {
     }
     if (ranges_) {
       ranges_->write(profile.metrics);
+      if (ranges_->stays_open()) {
+        profile.warnings.push_back(
+            fmt::format("the NVTX range \"{}\" is never closed, so all that follows its opening counts; close it where "
+                        "the work ends",
+                        options_.nvtx_range));
+      }
     }
     if (range_clock_) {
       profile.metrics["range/" + encode_segment(options_.nvtx_range) + "/span"] = {range_clock_->ns(),

@@ -19,6 +19,10 @@ class Ranges::Walk {
     }
   }
 
+  [[nodiscard]] bool is_open() const {
+    return std::ranges::any_of(shared_, [](const auto& entry) { return entry.second.open > 0; });
+  }
+
   void add_marker(std::size_t process, const NamedMarker& named) {
     const wire::Marker& marker = named.marker;
     if (marker.opens != 0) {
@@ -120,6 +124,7 @@ Ranges::Ranges(std::span<const TraceFile> files, const std::string& for_all_thre
       walk.add_call(timed.process, *call);
     }
   });
+  stays_open_ = walk.is_open();
   for (auto& calls : calls_) {
     std::ranges::sort(calls, {}, &ScopedCall::correlation);
   }

@@ -36,6 +36,9 @@ class Ranges {
   /// When that range was open, in order. If a process never closes it, it lasts up to that process's last record.
   [[nodiscard]] const std::vector<TimeInterval>& stretches() const { return stretches_; }
 
+  /// Whether some process never closed it.
+  [[nodiscard]] bool stays_open() const { return stays_open_; }
+
   /// Adds `range/NAME/…`.
   void write(Metrics& metrics) const;
 
@@ -58,6 +61,7 @@ class Ranges {
   std::vector<Scope> scopes_{Scope{}};
   std::vector<std::vector<ScopedCall>> calls_;  ///< By process, and sorted; only those inside a range.
   std::map<std::string, HostTotals> host_totals_;
+  bool stays_open_ = false;
 };
 
 }  // namespace cubisect::probes

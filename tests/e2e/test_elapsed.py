@@ -247,3 +247,19 @@ def test_a_range_that_is_never_closed_has_its_time_before_the_kernels(cubisect, 
     result = cubisect.json("compare", *commits[:2], status=1)
     [span] = [one for one in result["metrics"] if one["verdict"] == "slower"]
     assert (span["metric"], span["ratio"]) == ("range/main/span", pytest.approx(1.5, abs=0.001))
+
+
+@pytest.mark.parametrize("end", ["", "-step=1000"])
+def test_a_range_that_is_never_closed_gets_a_warning(cubisect, end):
+    command = kernels_command("+step=1000", "fit=5000", *end.split(), "tidy=9000")
+    run = cubisect("profile", "--nvtx-range=step", "--", *command)
+    assert ('range "step" is never closed' in run.stderr) == ("tidy" in run.stdout) == (not end)
+
+
+def test_a_bisect_keeps_the_reasons_of_another_kernel(cubisect, kernel_history):
+    commits = kernel_history({0: "fit=600000 find=500000", 3: "fit=700000,registers=64 find=800000,registers=96"})
+    for kernel in "fit", "find":
+        cubisect("bisect", commits[0], commits[-1], f"--kernel={kernel}")
+    cubisect("bisect", commits[0], commits[-1])
+    [change] = cubisect.json("changes")["changes"]
+    assert sorted(one["after"] for one in change["reasons"] if one["kind"] == "registers") == [64, 96]
