@@ -7,6 +7,7 @@
 #include "harness/base/error.hpp"
 #include "harness/cli/measuring_options.hpp"
 #include "harness/cli/selection.hpp"
+#include "harness/cli/terminal.hpp"
 #include "harness/process/files.hpp"
 #include "harness/project/branches.hpp"
 #include "harness/project/commit_choice.hpp"
@@ -96,7 +97,7 @@ class ReportCommand : public Command {
     selection_.with_values = true;
     const Overview overview = results::read_overview(project, store, selection_, options, last_);
     if (file_.empty()) {
-      print(form.render(overview));
+      print(form.name == "table" ? report::to_text(overview, terminal_width()) : form.render(overview));
     } else {
       replace_file(target, form.render(overview));
       tell("wrote " + file_);

@@ -1,5 +1,6 @@
 #include "harness/cli/selection.hpp"
 
+#include "harness/cli/terminal.hpp"
 #include "harness/report/stored.hpp"
 
 namespace cubisect::cli {
@@ -19,7 +20,7 @@ class Show : public Command {
     const Project project(common.project);
     const db::Store store = results::open_results(project, selection_.branch);
     const CommitResults shown = results::read_commit(project, store, selection_, revision_);
-    print(report::render(shown, common.format));
+    print(report::render(shown, common.format, terminal_width()));
     if (shown.results.empty() && shown.failures.empty()) {
       tell(results::explain_absence(project, store, selection_, shown.commit.hash));
     }

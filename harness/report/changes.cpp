@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/report/explanation.hpp"
+#include "harness/report/fit.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/origin.hpp"
@@ -35,6 +36,7 @@ Table csv_table(const std::vector<Finding>& changes) {
 }  // namespace
 
 Table changes_table(const std::vector<Finding>& changes) {
+  constexpr std::size_t longest_metric = 64;
   Table table{
       {"id", "commit", "state", "benchmark", "metric", "change", "interval", "subject", "inner", "note", "reasons"}};
   for (const Finding& found : changes) {
@@ -42,7 +44,7 @@ Table changes_table(const std::vector<Finding>& changes) {
     table.rows.push_back(
         {found.id, (found.spans_commits() ? short_hash(found.base) + ".." : "") + short_hash(hash_of(found)),
          name_of(found.state), found.series.label(),
-         metric_name(moved.metric) +
+         shortened(metric_name(moved.metric), longest_metric) +
              (found.metrics.size() > 1 ? fmt::format(" and {} more", found.metrics.size() - 1) : ""),
          moved.ratio == 1 ? Cell() : Cell(size_of_move(moved), moved.ratio),
          moved.ratio == 1 || found.series.is_exact() ? "" : change(moved.low) + " to " + change(moved.high),

@@ -254,8 +254,14 @@ std::string section(const ComparisonReport& report, const Comparison& series, Fo
   }
   const auto add_why = [&](const std::vector<Reason>& reasons) {
     if (const auto rows = reason_rows(reasons); !rows.empty()) {
-      const Table why{{"why " + metric_name(reasons.front().metric), report.base_label, report.head_label, ""}, rows};
-      text += render(fitted(why, width, {""}), format) + "\n";
+      const std::string title = "why " + metric_name(reasons.front().metric);
+      Table why = fitted({{title, report.base_label, report.head_label, ""}, rows}, width, {""});
+      // Two titles that are cut may read alike.
+      if (why.headings.front() != title) {
+        text += paragraph(shortened(title, std::max(width, name_width)), format);
+        why.headings.front().clear();
+      }
+      text += render(why, format) + "\n";
     }
   };
   add_why(series.reasons);

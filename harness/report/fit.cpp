@@ -32,9 +32,22 @@ std::size_t rest_width(const Table& table) {
   return width;
 }
 
+/// The whole characters among those bytes.
+std::string piece(const std::string& text, std::size_t from, std::size_t size) {
+  const auto is_inside = [&](std::size_t at) { return (static_cast<unsigned char>(text[at]) & 0xC0) == 0x80; };
+  std::size_t end = std::min(from + size, text.size());
+  while (from < end && is_inside(from)) {
+    ++from;
+  }
+  while (end > from && is_inside(end)) {
+    --end;
+  }
+  return valid_utf8(text.substr(from, end - from));
+}
+
 std::string ends_of(const std::string& name, std::size_t width) {
   const std::size_t kept = (width - 3) / 2;
-  return name.size() <= width ? name : valid_utf8(name.substr(0, kept) + "..." + name.substr(name.size() - kept));
+  return name.size() <= width ? name : piece(name, 0, kept) + "..." + piece(name, name.size() - kept, kept);
 }
 
 /// A label that is too long: the name, which may be cut in its middle, and what stays behind it.
@@ -54,7 +67,7 @@ Label label_of(const std::string& text, std::size_t width) {
   const std::string name = fmt::format("{}{}", parts[0].substr(0, parts[0].size() - root.size()), parts[1]);
   const std::string rest = fmt::format("/{}/{}", parts[3], parts[4]);
   const std::size_t room = width - std::min(name.size(), narrowest_kernel);
-  return {name, rest.size() <= room ? rest : valid_utf8(rest.substr(0, room - 3)) + "..."};
+  return {name, rest.size() <= room ? rest : piece(rest, 0, room - 3) + "..."};
 }
 
 /// Its start, and the place where it parts from the one that is most like it.
@@ -66,9 +79,8 @@ std::string told_apart(const std::string& name, const std::set<std::string>& ali
     }
   }
   const std::size_t kept = (width - 6) / 3;
-  return valid_utf8(name.substr(0, kept) + "..." +
-                    name.substr(shared - std::min(shared, kept / 2), width - 6 - 2 * kept) + "..." +
-                    name.substr(name.size() - kept));
+  return piece(name, 0, kept) + "..." + piece(name, shared - std::min(shared, kept / 2), width - 6 - 2 * kept) + "..." +
+         piece(name, name.size() - kept, kept);
 }
 
 /// For a text whose short form is that of others too.
@@ -131,7 +143,9 @@ std::string wrapped(const std::string& text, std::size_t width) {
         return at != std::string::npos && at > line.find_first_not_of(' ');
       };
       const std::size_t gap = line.rfind("  ", width);
-      const std::size_t space = is_inside(gap) ? gap : line.rfind(' ', width);
+      const std::size_t last = line.rfind(' ', width);
+      // A word that is too long gets a line of its own.
+      const std::size_t space = is_inside(gap) ? gap : is_inside(last) ? last : line.find(' ', width);
       if (!is_inside(space)) {
         break;
       }

@@ -54,6 +54,8 @@ struct MetricRow {
 
 /// A table, Markdown of at most 65,536 bytes, CSV or JSON.
 [[nodiscard]] std::string render(const Overview& overview, Format format);
+/// The text of Format::table, which is fitted to the `width` of a terminal if there is one.
+[[nodiscard]] std::string to_text(const Overview& overview, std::optional<std::size_t> width);
 [[nodiscard]] std::string to_json(const Overview& overview);
 [[nodiscard]] std::string to_markdown(const Overview& overview);
 [[nodiscard]] std::string to_junit(const Overview& overview);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "harness/report/fit.hpp"
 #include "harness/report/overview.hpp"
 #include "harness/report/results.hpp"
 #include "harness/report/stored.hpp"
@@ -7,31 +8,6 @@
 
 namespace cubisect::report {
 namespace {
-
-std::string terminal_report(const Overview& overview) {
-  const Conclusion conclusion = conclude(overview);
-  std::string text = conclusion.headline + "\n";
-  for (const std::string& detail : conclusion.details) {
-    text += overview.series.empty() ? terminal_text(detail) + "\n" : paragraph(detail, Format::table);
-  }
-  if (!overview.changes.empty()) {
-    text += "\n" + render(changes_table(overview.changes), Format::table);
-  }
-  for (const SeriesOverview& series : overview.series) {
-    text += "\n" + paragraph(series.history.series.description(), Format::table) +
-            paragraph(describe_extent(series), Format::table);
-    if (!series.shown.empty()) {
-      text +=
-          "\n" + render(without_empty_columns(metric_rows_table(series, metric_rows(overview, series))), Format::table);
-    }
-    if (const FailedCommit* failed = series.failed_tip()) {
-      text += "\n" + paragraph(fmt::format("{}; `cubisect show {}` has the log", failed->failure.message,
-                                           short_hash(failed->commit.hash)),
-                               Format::table);
-    }
-  }
-  return text;
-}
 
 std::string csv_report(const Overview& overview) {
   Table table{.headings = {"benchmark", "variant", "profiler", "machine", "config", "commit_sha", "metric", "unit",
@@ -56,6 +32,34 @@ std::string csv_report(const Overview& overview) {
 
 }  // namespace
 
+std::string to_text(const Overview& overview, std::optional<std::size_t> width) {
+  const Conclusion conclusion = conclude(overview);
+  std::string text = conclusion.headline + "\n";
+  for (const std::string& detail : conclusion.details) {
+    text += overview.series.empty() ? terminal_text(detail) + "\n" : paragraph(detail, Format::table);
+  }
+  if (!overview.changes.empty()) {
+    text += "\n" + render(changes_table(overview.changes), Format::table);
+  }
+  for (const SeriesOverview& series : overview.series) {
+    text += "\n" + paragraph(series.history.series.description(), Format::table) +
+            paragraph(describe_extent(series), Format::table);
+    if (!series.shown.empty()) {
+      const Table table = without_empty_columns(metric_rows_table(series, metric_rows(overview, series)));
+      text += "\n" + render(width ? fitted(table, *width,
+                                           {"limited by", "achieved", "occupancy", "registers", "share", "noise"})
+                                  : table,
+                            Format::table);
+    }
+    if (const FailedCommit* failed = series.failed_tip()) {
+      text += "\n" + paragraph(fmt::format("{}; `cubisect show {}` has the log", failed->failure.message,
+                                           short_hash(failed->commit.hash)),
+                               Format::table);
+    }
+  }
+  return width ? wrapped(text, *width) : text;
+}
+
 std::string render(const Overview& overview, Format format) {
   if (format == Format::json) {
     return to_json(overview);
@@ -63,7 +67,7 @@ std::string render(const Overview& overview, Format format) {
   if (format == Format::markdown) {
     return to_markdown(overview);
   }
-  return format == Format::csv ? csv_report(overview) : terminal_report(overview);
+  return format == Format::csv ? csv_report(overview) : to_text(overview, {});
 }
 
 }  // namespace cubisect::report

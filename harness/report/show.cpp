@@ -5,6 +5,7 @@
 #include <map>
 
 #include "harness/base/text.hpp"
+#include "harness/report/fit.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
@@ -91,7 +92,8 @@ Table metric_table(const StoredResult& result, bool narrowed) {
   return table;
 }
 
-std::string render_result(const StoredResult& result, const CommitResults& shown, Format format) {
+std::string render_result(const StoredResult& result, const CommitResults& shown, Format format,
+                          std::optional<std::size_t> width) {
   int runs = 0;
   bool disturbed = false;
   for (const StoredMetric& metric : result.metrics) {
@@ -112,7 +114,12 @@ std::string render_result(const StoredResult& result, const CommitResults& shown
   for (const std::string& check : result.last_run.failed_checks) {
     text += paragraph("wrong result: " + check, format);
   }
-  for (const Table& table : {shown.narrowed ? Table() : kernel_table(result), metric_table(result, shown.narrowed)}) {
+  Table kernels = shown.narrowed ? Table() : without_empty_columns(kernel_table(result));
+  if (width && format == Format::table && !kernels.rows.empty()) {
+    kernels = fitted(kernels, *width,
+                     {"1/throughput", "per event", "limited by", "per launch", "achieved", "launches", "share"});
+  }
+  for (const Table& table : {kernels, metric_table(result, shown.narrowed)}) {
     if (!table.rows.empty()) {
       text += "\n" + render(without_empty_columns(table), format);
     }
@@ -133,7 +140,7 @@ std::string render_failure(const FailedCommit& failed, Format format) {
 
 }  // namespace
 
-std::string render(const CommitResults& shown, Format format) {
+std::string render(const CommitResults& shown, Format format, std::optional<std::size_t> width) {
   if (format == Format::json) {
     return to_json(shown);
   }
@@ -150,7 +157,7 @@ std::string render(const CommitResults& shown, Format format) {
   const std::string about = fmt::format(" \"{}\" ({})", commit.subject, utc_day(commit.date));
   std::string text = paragraph(short_hash(commit.hash) + (commit.date == 0 ? "" : about), format);
   for (const StoredResult& result : shown.results) {
-    text += render_result(result, shown, format);
+    text += render_result(result, shown, format, width);
   }
   for (const FailedCommit& failed : shown.failures) {
     text += render_failure(failed, format);

@@ -46,6 +46,14 @@ def test_the_same_work_in_other_launches_is_no_slowdown(compare, name):
     assert compare([f"{name}-0", f"{name}-1"], status=0)["verdict"] == "same"
 
 
+@pytest.mark.parametrize(
+    "names", [["side-by-side-lost-1", "side-by-side-lost-0"], ["dependent-launch-0", "dependent-launch-1"]]
+)
+def test_a_bisect_blames_no_kernel_for_new_overlap(compare, cubisect, names):
+    compare(names, status=0)
+    assert cubisect.json("bisect", "main~1", "main")["verdict"] == "no_change"
+
+
 def test_halved_grids_make_no_shape_slower(compare):
     result = compare(["halved-grids-0", "halved-grids-1"], status=0)
     assert {one["metric"]: one["verdict"] for one in result["metrics"]} == {
@@ -134,3 +142,18 @@ def test_shapes_of_kernels_with_like_names_are_told_apart(cubisect, kernel_histo
     text = cubisect("compare", *commits[:2], env={"COLUMNS": 80}, status=1).stdout
     labels = [line.split()[0] for line in text.splitlines() if "_by_256" in line and "+75.0%" in line]
     assert len(set(labels)) == 4
+
+
+@pytest.mark.parametrize("stem", ["reconstruct_tracks_with_a_combinatorial_kalman_filter", "größe_größe_größe_" * 3])
+def test_stored_results_fit_the_terminal(cubisect, kernel_history, stem):
+    names = [f"{stem}_{way}_over_all_seeds" for way in ("forward", "reverse")]
+    loop = " ".join(f"{name}={{0}},grid=8,launches=20,code={{2}} {name}={{1}},launches=20,code={{2}}" for name in names)
+    commits = kernel_history({0: loop.format(100_000, 1_000_000, 1), 1: loop.format(200_000, 800_000, 2)})
+    columns = {"COLUMNS": 80}
+    text = cubisect("compare", *commits[:2], env=columns, status=1).stdout
+    for command in ["changes"], ["show", commits[1]], ["report"]:
+        text += cubisect(*command, env=columns).stdout
+    # The report's conclusion has the one whole path, on a line of its own.
+    assert [" " in line for line in text.splitlines() if len(line) > 80 and "(profiler" not in line] == [False]
+    assert "\ufffd" not in text
+    assert names[0] in cubisect("show", commits[1]).stdout
