@@ -80,14 +80,51 @@ Reason stack_reason(const KernelInstance& was, const KernelInstance& is, const P
                     : "local arrays or calls, and no new spill"};
 }
 
-/// An instance describes its heaviest shape. That is another one once small launches have become slow enough, although
-/// all are launched as before.
-bool describe_other_launches(const KernelInstance& was, const KernelInstance& is, const Profile& before,
-                             const Profile& after) {
+std::string only_in(const std::set<std::string>& these, const std::set<std::string>& others) {
+  std::vector<std::string> rest;
+  std::ranges::set_difference(these, others, std::back_inserter(rest));
+  return without_secrets(fmt::format("{}", fmt::join(rest, " ")));
+}
+
+/// The SHAPE in a metric's path; empty for one of a whole kernel.
+std::string shape_of(const std::string& metric) {
+  const auto parts = probes::segments(metric);
+  return parts.size() == 5 && parts[2] == "shape" ? std::string(parts[3]) : "";
+}
+
+/// Those that hold enough of the time to have metrics, or else the only one.
+std::set<std::string> shapes_of(const KernelInstance& instance, const Profile& run) {
+  const std::string prefix = probes::kernel_metric(instance.name, "shape/");
+  std::set<std::string> shapes;
+  for (auto entry = run.metrics.lower_bound(prefix); entry != run.metrics.end() && entry->first.starts_with(prefix);
+       ++entry) {
+    shapes.insert(shape_of(entry->first));
+  }
+  return shapes.empty() ? std::set{probes::shape_name(instance.grid, instance.block)} : shapes;
+}
+
+/// An instance has the grid, block and shared memory of its heaviest shape. That need not be the metric's shape, and
+/// may be another one in the head, although the base's is still launched.
+bool describe_like_launches(const std::string& metric, const KernelInstance& was, const KernelInstance& is,
+                            const Profile& after) {
+  const auto has = [](const std::string& shape, const KernelInstance& instance) {
+    return probes::is_of_shape(shape, instance.grid, instance.block);
+  };
+  if (const std::string shape = shape_of(metric); !shape.empty()) {
+    return has(shape, was) && has(shape, is);
+  }
+  return std::ranges::none_of(shapes_of(is, after),
+                              [&](const std::string& shape) { return has(shape, was) && !has(shape, is); });
+}
+
+/// The shapes that only one side has. Nothing where one may just have become too light to be listed, or heavy enough.
+Reason shapes_reason(const KernelInstance& was, const KernelInstance& is, const Profile& before, const Profile& after) {
+  const std::string gone = only_in(shapes_of(was, before), shapes_of(is, after));
+  const std::string come = only_in(shapes_of(is, after), shapes_of(was, before));
   const std::string threads = probes::kernel_metric(is.name, "threads");
-  return probes::thread_count(was.grid, was.block) != probes::thread_count(is.grid, is.block) &&
-         was.launches == is.launches && figure(before, threads) > 0 &&
-         figure(before, threads) == figure(after, threads);
+  const bool is_clear = figure(before, threads) != figure(after, threads) || (!gone.empty() && !come.empty());
+  const bool are_pooled = (gone + come).find("up_to_") != std::string::npos;
+  return is_clear && !are_pooled ? Reason{ReasonKind::shapes, gone, come} : Reason{ReasonKind::shapes, "", ""};
 }
 
 std::vector<Reason> kernel_figures(const std::string& metric, const std::string& kernel, const Profile& before,
@@ -102,17 +139,17 @@ std::vector<Reason> kernel_figures(const std::string& metric, const std::string&
   const auto add_number = [&](ReasonKind kind, double from, double to, const char* unit, std::string remark = "") {
     reasons.push_back({kind, from, to, unit, std::move(remark)});
   };
-  const bool is_of_a_shape = metric.starts_with(probes::kernel_metric(kernel, "shape/"));
-  const bool are_other_launches = describe_other_launches(was, is, before, after);
+  const bool is_of_a_shape = !shape_of(metric).empty();
+  const bool are_alike = describe_like_launches(metric, was, is, after);
   add_metric(reasons, ReasonKind::launches,
              is_of_a_shape ? probes::sibling(metric, "launches") : probes::kernel_metric(kernel, "launches"), before,
              after);
   add_number(ReasonKind::registers, was.registers, is.registers, unit::count);
   reasons.push_back(stack_reason(was, is, before, after));
-  if (!are_other_launches) {
+  if (are_alike) {
     add_number(ReasonKind::shared_memory, was.shared_bytes, is.shared_bytes, unit::bytes);
   }
-  if (!are_other_launches || was.registers != is.registers) {
+  if (are_alike || was.registers != is.registers) {
     if (was.occupancy && is.occupancy) {
       add_number(ReasonKind::occupancy, *was.occupancy, *is.occupancy, unit::percent, "limited by " + is.limiter);
     }
@@ -120,9 +157,12 @@ std::vector<Reason> kernel_figures(const std::string& metric, const std::string&
   }
   add_metric(reasons, ReasonKind::achieved_occupancy, probes::kernel_metric(kernel, "achieved_occupancy"), before,
              after);
-  if (!are_other_launches && !is_of_a_shape) {
+  if (are_alike) {
     reasons.push_back({ReasonKind::grid, probes::dimensions_text(was.grid), probes::dimensions_text(is.grid)});
     reasons.push_back({ReasonKind::block, probes::dimensions_text(was.block), probes::dimensions_text(is.block)});
+  }
+  if (!is_of_a_shape && (!are_alike || (was.grid == is.grid && was.block == is.block))) {
+    reasons.push_back(shapes_reason(was, is, before, after));
   }
 
   const std::string old_code = machine_code(old_instances);
@@ -134,12 +174,6 @@ std::vector<Reason> kernel_figures(const std::string& metric, const std::string&
   add_number(ReasonKind::overlap, figure(before, overlap), figure(after, overlap), unit::nanoseconds,
              "beside other kernels");
   return reasons;
-}
-
-std::string only_in(const std::set<std::string>& these, const std::set<std::string>& others) {
-  std::vector<std::string> rest;
-  std::ranges::set_difference(these, others, std::back_inserter(rest));
-  return without_secrets(fmt::format("{}", fmt::join(rest, " ")));
 }
 
 std::set<std::string> kernel_names(const Profile& profile) {

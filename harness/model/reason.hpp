@@ -25,6 +25,7 @@ enum class ReasonKind {
   achieved_occupancy,
   grid,
   block,
+  shapes,
   machine_code,
   same_machine_code,
   kernels,
@@ -47,13 +48,14 @@ enum class ReasonKind {
 
 /// In the order of ReasonKind.
 inline constexpr std::array reason_names{
-    "stage",        "stage_time",    "stage_warps",  "critical_time",     "barrier_wait",
-    "idle_threads", "launches",      "launch_calls", "registers",         "spills",
-    "stack",        "shared_memory", "occupancy",    "limiter",           "achieved_occupancy",
-    "grid",         "block",         "machine_code", "same_machine_code", "kernels",
-    "kernel_time",  "copy_time",     "idle_time",    "outside_time",      "overlap",
-    "warm_up",      "memory_peak",   "calls",        "same_calls",        "items",
-    "self_time",    "inner_timers",  "flags",        "submodule",         "excused"};
+    "stage",        "stage_time",    "stage_warps",  "critical_time", "barrier_wait",
+    "idle_threads", "launches",      "launch_calls", "registers",     "spills",
+    "stack",        "shared_memory", "occupancy",    "limiter",       "achieved_occupancy",
+    "grid",         "block",         "shapes",       "machine_code",  "same_machine_code",
+    "kernels",      "kernel_time",   "copy_time",    "idle_time",     "outside_time",
+    "overlap",      "warm_up",       "memory_peak",  "calls",         "same_calls",
+    "items",        "self_time",     "inner_timers", "flags",         "submodule",
+    "excused"};
 
 [[nodiscard]] inline std::string name_of(ReasonKind kind) { return reason_names.at(static_cast<std::size_t>(kind)); }
 

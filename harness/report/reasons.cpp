@@ -26,10 +26,10 @@ std::vector<Cell> reason_row(const Reason& reason) {
   }
   const auto cell = [&](const ReasonValue& value) {
     const auto* number = std::get_if<double>(&value);
-    return number != nullptr
-               ? quantity_cell(*number, reason.unit)
-               : Cell(reason.kind == ReasonKind::kernels ? shortened(std::get<std::string>(value), name_width - 8)
-                                                         : std::get<std::string>(value));
+    return number != nullptr ? quantity_cell(*number, reason.unit)
+                             : Cell(reason.kind == ReasonKind::kernels || reason.kind == ReasonKind::shapes
+                                        ? shortened(std::get<std::string>(value), name_width - 8)
+                                        : std::get<std::string>(value));
   };
   return {label, cell(reason.before), cell(reason.after), reason.remark};
 }

@@ -38,6 +38,12 @@ double thread_count(const Dimensions& grid, const Dimensions& block) {
   return 1.0 * grid[0] * grid[1] * grid[2] * block[0] * block[1] * block[2];
 }
 
+std::string shape_name(const Dimensions& grid, const Dimensions& block) { return exact_name({grid, block}); }
+
+bool is_of_shape(std::string_view name, const Dimensions& grid, const Dimensions& block) {
+  return name == exact_name({grid, block}) || name == class_name({grid, block});
+}
+
 double threads_of_shape(std::string_view name) {
   static const RE2 number(R"((\d+))");
   re2::StringPiece rest(name.data(), name.size());

@@ -20,6 +20,12 @@ struct ShapeTotals {
 
 [[nodiscard]] double thread_count(const Dimensions& grid, const Dimensions& block);
 
+/// The SHAPE of such a launch where shapes are not pooled.
+[[nodiscard]] std::string shape_name(const Dimensions& grid, const Dimensions& block);
+
+/// Whether such a launch counts in a SHAPE, pooled or not.
+[[nodiscard]] bool is_of_shape(std::string_view name, const Dimensions& grid, const Dimensions& block);
+
 /// The threads of one launch of a SHAPE, or the most in its pool.
 [[nodiscard]] double threads_of_shape(std::string_view name);
 

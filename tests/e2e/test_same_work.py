@@ -47,6 +47,20 @@ def test_a_shape_that_becomes_the_heaviest_is_no_change_of_the_launch(compare):
     assert [one["kind"] for one in result["reasons"] if one["metric"].startswith("kernel/")] == ["machine_code"]
 
 
+@pytest.mark.parametrize(
+    ("base", "head", "shapes"),
+    [
+        ("", "sort=1500000,grid=8,launches=20", ("", "8_by_256")),
+        ("sort=50000,grid=8,launches=20", "sort=500000,grid=2,block=1024,launches=20", ("8_by_256", "2_by_1024")),
+        ("sort=100,grid=8,launches=20", "sort=500000,grid=8,launches=20", None),
+    ],
+    ids=["added", "replaced", "too light to be listed"],
+)
+def test_the_shapes_of_one_side_are_a_reason(compare, base, head, shapes):
+    result, _ = compare(*(f"sort=1000000,launches=20 {more}" for more in (base, head)), status=1)
+    assert reasons(result).get("shapes") == shapes and not {"grid", "block"} & set(reasons(result))
+
+
 def sizes(shift=0, gain=1.0, launches=10, small=20_000):
     """A kernel at sizes in powers of two, whose grids a commit may halve, and at one that stays."""
     words = [f"axpy={int(gain * 100_000) << n},grid={512 << n >> shift},launches={launches}" for n in range(4)]
