@@ -49,6 +49,11 @@ bool has_other_margins(const Comparison& comparison, const MetricResult& range) 
   return !comparison.fixed_time && std::abs(move) >= least_wall_share / 2 * *range.base;
 }
 
+/// A range that only one side closes covers another part of the program there.
+bool ends_alike(const Comparison& comparison, const MetricResult& range) {
+  return figure(comparison, probes::sibling(range.metric, "unclosed")).rise() == 0;
+}
+
 /// A fixed time's pace; nothing where a range opens in each turn, and only the time outside it has moved.
 std::string pace_to_watch(const Comparison& comparison) {
   std::string pace = pace_metric(comparison, large_kernels(comparison));
@@ -93,7 +98,8 @@ void watch_elapsed(Comparison& comparison) {
       if (result.metric == wall) {
         result.threshold = std::max({result.threshold, least_wall_share, least_wall_ns / *result.base});
       }
-    } else if (probes::is_range_span(result.metric) && is_on_both(&result) && has_other_margins(comparison, result)) {
+    } else if (probes::is_range_span(result.metric) && is_on_both(&result) && ends_alike(comparison, result) &&
+               has_other_margins(comparison, result)) {
       result.watched = result.only_if_clear = true;
       result.threshold = std::max(result.threshold, least_wall_share);
     }

@@ -219,6 +219,7 @@ class Interpreter {
     if (ranges_) {
       ranges_->write(profile.metrics);
       if (ranges_->stays_open()) {
+        profile.metrics["range/" + encode_segment(options_.nvtx_range) + "/unclosed"] = {1, unit::count};
         profile.warnings.push_back(
             fmt::format("the NVTX range \"{}\" is never closed, so all that follows its opening counts; close it where "
                         "the work ends",

@@ -263,3 +263,10 @@ def test_a_bisect_keeps_the_reasons_of_another_kernel(cubisect, kernel_history):
     cubisect("bisect", commits[0], commits[-1])
     [change] = cubisect.json("changes")["changes"]
     assert sorted(one["after"] for one in change["reasons"] if one["kind"] == "registers") == [64, 96]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["closed later", "no longer closed"])
+def test_a_range_that_only_one_side_closes_does_not_decide(cubisect, kernel_history, order):
+    sides = ["+step=1000 fit=100000,launches=20", "+step=1000 fit=100000,launches=20 -step=1000000"][::order]
+    commits = kernel_history(dict(enumerate(sides)), nvtx_range="step")
+    assert cubisect.json("compare", *commits[:2])["verdict"] == "same"
