@@ -59,7 +59,7 @@ CUBISECT_TRAVELS(Noise, variance, freedom)
 CUBISECT_TRAVELS(Estimate, value, variance)
 CUBISECT_TRAVELS(Alternatives, one, other)
 CUBISECT_TRAVELS(Request, base, head, criteria, min_pairs, seed, round, goal, noise, scale, scaled_base, alternatives,
-                 suspected, follows_renames, aliases, is_retry, afresh, judges_wall, allows_for_fusion)
+                 suspected, follows_renames, aliases, is_retry, afresh, judges_wall, excuses_kernels)
 CUBISECT_TRAVELS(stats::OrderEffect, kind, metric, unit, one, other)
 CUBISECT_TRAVELS(process::KnownTimes, builds, run, deadline)
 CUBISECT_TRAVELS(git::Mount, path, clone, commit, globs)

@@ -10,6 +10,8 @@
 #include "harness/search/by_hand.hpp"
 #include "harness/search/confirm.hpp"
 #include "harness/search/cut_short.hpp"
+#include "harness/stats/fusion.hpp"
+#include "harness/stats/same_work.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -33,6 +35,11 @@ std::string save(Experiment& experiment, Finding finding, double threshold) {
 
 Finding found_by_hand(Experiment& experiment, const flags::Target& target) {
   return {.series = experiment.series(target), .found = std::time(nullptr), .by_hand = true};
+}
+
+/// What counts only because a kernel was asked for must then stay off the record, which the nights share.
+bool nights_excuse_kernels(Experiment& experiment, const flags::Target& target, const Side& side) {
+  return experiment.subject(target, side).build.plan.benchmark.watch.empty();
 }
 
 /// Where between two commits a difference may lie: those beside them that build and run the same are left out.
@@ -94,7 +101,13 @@ std::string record(Experiment& experiment, const flags::Target& target, Finding 
 
 void record(Experiment& experiment, const flags::Target& target, const Comparison& ends) {
   const auto span = span_between(experiment, target, ends.request.base, ends.request.head);
-  if (!span || ends.failure) {
+  const auto has_excuse = [&](const MetricResult& result) {
+    return result.watched && result.moved() &&
+           (stats::is_due_to_overlap(ends, result) || stats::is_due_to_fusion(ends, result));
+  };
+  if (!span || ends.failure ||
+      (!ends.request.criteria.watch.empty() && nights_excuse_kernels(experiment, target, ends.request.head) &&
+       std::ranges::any_of(ends.metrics, has_excuse))) {
     return;
   }
   adopt_results(experiment, target, *span);
@@ -126,7 +139,10 @@ void record(Experiment& experiment, const flags::Target& target, const search::S
   if (result.verdict == search::BisectVerdict::no_change && result.ends && result.ends->verdict == Verdict::same) {
     record(experiment, target, *result.ends);
   }
-  record(experiment, target, result, bad, found_by_hand(experiment, target), threshold);
+  if (std::ranges::none_of(result.culprits, &search::Culprit::has_excuse) ||
+      !nights_excuse_kernels(experiment, target, {bad})) {
+    record(experiment, target, result, bad, found_by_hand(experiment, target), threshold);
+  }
 }
 
 void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,

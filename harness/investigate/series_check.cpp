@@ -12,6 +12,7 @@
 #include "harness/search/cut_short.hpp"
 #include "harness/search/replay.hpp"
 #include "harness/search/route.hpp"
+#include "harness/stats/same_work.hpp"
 
 namespace cubisect::investigate {
 
@@ -42,7 +43,7 @@ std::optional<Comparison> SeriesCheck::pair(const std::string& base, const std::
                             {.criteria = criteria,
                              .min_pairs = search::pairs_for_verdict,
                              .follows_renames = true,
-                             .allows_for_fusion = parents == std::vector{base}});
+                             .excuses_kernels = parents == std::vector{base}});
   if (ends.cut_short && ends.outcome == Change::undecided) {
     return std::nullopt;
   }
@@ -109,6 +110,11 @@ void SeriesCheck::examine(const search::Creep& creep) {
   if (const auto settled = ends ? search::settle(creep, *ends) : std::nullopt) {
     save({*settled});
   }
+}
+
+bool SeriesCheck::searches(const Comparison& ends) const {
+  return request_.bisect ||
+         (!ends.request.excuses_kernels && ends.request.criteria.watch.empty() && stats::may_hold_excused_steps(ends));
 }
 
 const search::SearchResult& SeriesCheck::search_between(const std::string& base, const std::string& head) {

@@ -26,11 +26,9 @@ class SeriesCheck {
   std::optional<Comparison> pair(const std::string& base, const std::string& head, const Criteria& criteria);
   /// For `ends` that did other work: the sum of the pairs that lead from one to the other. Nothing if that was cut off.
   std::optional<Comparison> pair_across_workloads(const Comparison& ends);
-  /// Whether a slower pair is bisected. Only that tells a fusion from a slowdown, so it is done then though not asked
-  /// for.
-  [[nodiscard]] bool searches(const Comparison& ends) const {
-    return request_.bisect || (!ends.request.allows_for_fusion && !ends.fused.empty());
-  }
+  /// Whether a slower pair is bisected. Only that tells a fusion or new overlap from a slowdown, so it is done then
+  /// though not asked for.
+  [[nodiscard]] bool searches(const Comparison& ends) const;
   const search::SearchResult& search_between(const std::string& base, const std::string& head);
 
   /// Confirms or dismisses each.

@@ -167,7 +167,7 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
     lines.push_back(fmt::format("Grids differ, so a launch may stand for other work than before: {}.",
                                 some_of(names, named_kernels)));
   }
-  if (comparison.request.allows_for_fusion && !comparison.fused.empty()) {
+  if (comparison.request.excuses_kernels && !comparison.fused.empty()) {
     lines.push_back(fmt::format(
         "Launches of other kernels make up for these, as when kernels are fused or split, so the total decides: {}. "
         "`cubisect bisect` tells whether one commit did both.",

@@ -23,7 +23,7 @@ class Blame {
     std::map<Position, SearchResult> found;
     std::vector<const ConfirmedStep*> open;
     for (const ConfirmedStep& step : steps_) {
-      if (const auto excuse = excuse_for(step)) {
+      if (const auto excuse = replay_.options().criteria.watch.empty() ? excuse_for(step) : std::nullopt) {
         found[step.high] = excused(step, *excuse);
       } else {
         open.push_back(&step);
@@ -59,9 +59,6 @@ class Blame {
   }
 
   [[nodiscard]] std::optional<std::string> excuse_for(const ConfirmedStep& step) const {
-    if (!replay_.options().criteria.watch.empty()) {
-      return std::nullopt;
-    }
     if (stats::is_due_to_overlap(*step.confirmation, change_at(step))) {
       return "That does not count, as it lies in the time beside other kernels.";
     }
@@ -126,6 +123,7 @@ class Blame {
                               change.interval});
     } else if (lines_.branches(candidate).empty()) {
       found.culprits.push_back(as_culprit(step));
+      found.culprits.back().has_excuse = excuse_for(step).has_value();
     } else {
       found = account_for_merge(replay_, lines_, candidate, as_culprit(step));
     }

@@ -6,6 +6,7 @@
 
 #include "harness/model/moves.hpp"
 #include "harness/search/confirm.hpp"
+#include "harness/stats/same_work.hpp"
 
 namespace cubisect::search {
 namespace {
@@ -95,6 +96,12 @@ std::optional<Finding> finding_of(const Timeline& timeline, const std::vector<Pl
   const auto placed = place(timeline, span);
   if (!placed ||
       (ends.verdict != Verdict::slower && ends.verdict != Verdict::faster && ends.verdict != Verdict::same)) {
+    return std::nullopt;
+  }
+  const auto is_settled = [&](const Finding& one) { return same_ends(one, span) && one.is_examined(); };
+  const bool is_searched_better =
+      span.spans_commits() ? std::ranges::any_of(stored, is_settled) : span.commit.parents.size() > 1;
+  if (is_searched_better && stats::may_hold_excused_steps(ends)) {
     return std::nullopt;
   }
   Finding finding = settle(span, ends);

@@ -67,6 +67,9 @@ std::vector<Finding> findings_within(const Timeline& timeline, const std::vector
 }
 
 Comparison less_excused(Comparison ends, const std::vector<Finding>& between) {
+  if (!ends.request.criteria.watch.empty()) {
+    return ends;
+  }
   for (MetricResult& result : ends.metrics) {
     for (const Finding& finding : between) {
       if (const double excused = excused_ratio(finding, former_path(ends, result.metric));

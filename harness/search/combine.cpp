@@ -46,6 +46,7 @@ void absorb(SearchResult& whole, SearchResult part) {
       whole.culprits.push_back(std::move(culprit));
       continue;
     }
+    known->has_excuse = known->has_excuse || culprit.has_excuse;
     // The branches of an octopus may share commits.
     if (known->change.metric == culprit.change.metric) {
       continue;

@@ -64,8 +64,8 @@ class Filer {
       }
     }
     for (const Culprit& step : result_.excused) {
-      if (step.merge && has(*step.merge)) {
-        excuse_in_merge(*find(*step.merge), step);
+      if (const Hash commit = step.merge.value_or(step.commit); has(commit)) {
+        excuse(*find(commit), step);
       }
     }
     return std::move(parts_);
@@ -106,13 +106,13 @@ class Filer {
   }
 
   /// The size that a merge shows against its first parent includes the steps in its branch that do not count.
-  void excuse_in_merge(Finding& merge, const Culprit& step) const {
+  void excuse(Finding& part, const Culprit& step) const {
     for (MetricResult share : changes_of(step)) {
       const double ratio = std::pow(share.ratio.value_or(1), step.weight);
       share.ratio = ratio;
-      add_excuse(merge, share);
-      const auto moved = std::ranges::find(merge.metrics, share.metric, &MovedMetric::metric);
-      if (moved != merge.metrics.end() && result_.merge_steps.contains(merge.commit.hash)) {
+      add_excuse(part, share);
+      const auto moved = std::ranges::find(part.metrics, share.metric, &MovedMetric::metric);
+      if (moved != part.metrics.end() && step.merge && result_.merge_steps.contains(*step.merge)) {
         *moved = {share.metric, moved->ratio / ratio, moved->low / ratio, moved->high / ratio};
       }
     }
@@ -231,6 +231,11 @@ std::vector<Finding> locate(const Finding& slower, const SearchResult& result, c
   });
   if (heir != parts.end()) {
     heir->id = slower.id;
+    // The search follows only what got slower, so it does not see a kernel that is split.
+    std::ranges::copy_if(slower.reasons, std::back_inserter(heir->reasons), [&](const Reason& reason) {
+      return reason.kind == ReasonKind::excused && reason.commit == heir->commit.hash &&
+             excused_ratio(*heir, reason.metric) == 1;
+    });
     std::rotate(parts.begin(), heir, heir + 1);
     return parts;
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "harness/model/moves.hpp"
 #include "harness/stats/watch.hpp"
 
 namespace cubisect::search {
@@ -247,14 +248,23 @@ class Lister {
   std::vector<PlacedFinding> former_;  ///< Stored, but listed only as the series now shows them.
 };
 
-bool is_taken_back(const Timeline& timeline, const CommitSpan& own, MovedMetric moved,
-                   std::span<const PlacedFinding> later) {
-  for (const PlacedFinding& entry : later) {
+bool is_taken_back(const Timeline& timeline, const std::vector<PlacedFinding>& entries, std::size_t own,
+                   MovedMetric moved) {
+  double excused = 1;
+  for (const PlacedFinding& entry : std::span(entries).first(own + 1)) {
+    excused *= excused_ratio(entry.finding, moved.metric);
+  }
+  for (const PlacedFinding& entry : std::span(entries).subspan(own + 1)) {
     if (moved.ratio == 0 && is_of_the_code(entry) && ratio_in(entry, moved.metric) > 1) {
       return true;
     }
-    moved.ratio *= is_of_the_code(entry) && !entry.stretch.holds(own) ? ratio_in(entry, moved.metric) : 1;
-    if (!timeline.is_worse(moved) || std::abs(moved.ratio - 1) < timeline.threshold() / 2) {
+    moved.ratio *=
+        is_of_the_code(entry) && !entry.stretch.holds(entries[own].stretch) ? ratio_in(entry, moved.metric) : 1;
+    // One revert of both a fusion and the slowdown is excused as a whole.
+    const double step = excused_ratio(entry.finding, moved.metric);
+    excused *= step;
+    if (!timeline.is_worse(moved) || std::abs(moved.ratio - 1) < timeline.threshold() / 2 ||
+        (step != 1 && excused != step && std::abs(moved.ratio * excused - 1) < timeline.threshold() / 2)) {
       return true;
     }
   }
@@ -274,7 +284,7 @@ std::vector<Finding> worth_telling(const Timeline& timeline, std::vector<PlacedF
     bool taken_back = finding.worse = timeline.is_worse(finding);
     for (MovedMetric& moved : finding.metrics) {
       if (timeline.is_worse(moved)) {
-        moved.taken_back = is_taken_back(timeline, entries[n].stretch, moved, std::span(entries).subspan(n + 1));
+        moved.taken_back = is_taken_back(timeline, entries, n, moved);
         taken_back = taken_back && moved.taken_back;
       }
     }

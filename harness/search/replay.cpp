@@ -57,7 +57,7 @@ Answer Replay::ask(Request request) {
     ++request.seed;
   }
   request.aliases = aliases_;
-  request.allows_for_fusion = false;
+  request.excuses_kernels = false;
   request.round = rounds_[{request.base, request.head}]++;
   if (failed_.contains(request.base) || failed_.contains(request.head)) {
     return {Answer::Status::failed};

@@ -47,6 +47,7 @@ struct Culprit {
   InnerPath inner;                   ///< A commit is listed once for each culprit in its dependencies.
   std::vector<std::string> remarks;  ///< Sentences.
   bool is_mixed = false;             ///< `change` is of builds without and with one part of a commit.
+  bool has_excuse = false;           ///< It counts only because its kernel was asked for.
 };
 
 struct Range {

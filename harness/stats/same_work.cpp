@@ -38,6 +38,11 @@ bool is_told_by_shapes(const LaunchGroup& kernel) {
 /// Where shapes are paired, it is their mix that has changed.
 bool has_only_other_grids(const LaunchGroup& kernel) { return has_other_grid(kernel) && kernel.shapes.empty(); }
 
+bool is_longer_in_new_overlap(const Comparison& comparison, const LaunchGroup& kernel) {
+  return kernel.overlaps && figure(comparison, kernel.prefix + "overlap").base == 0 && kernel.time.is_on_both() &&
+         kernel.time.rise() >= comparison.request.criteria.threshold * kernel.time.base;
+}
+
 /// Empty where no figure of the kernel as a whole compares like with like.
 std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kernel,
                           const std::vector<LaunchGroup>& kernels) {
@@ -59,7 +64,7 @@ void watch_kernels(Comparison& comparison) {
   comparison.fixed_time = runs_for_a_fixed_time(comparison, kernels);
   comparison.fused = fused_kernels(comparison, kernels);
   for (const LaunchGroup& kernel : kernels) {
-    if (comparison.request.allows_for_fusion && comparison.fused.contains(kernel.name())) {
+    if (comparison.request.excuses_kernels && comparison.fused.contains(kernel.name())) {
       continue;
     }
     if (!kernel.displaced.empty() || (comparison.fixed_time && has_only_other_grids(kernel))) {
@@ -67,6 +72,9 @@ void watch_kernels(Comparison& comparison) {
     }
     if (const std::string leaf = leaf_to_watch(comparison, kernel, kernels); !leaf.empty()) {
       watch_metric(comparison, kernel.prefix + leaf);
+    } else if (!comparison.request.excuses_kernels && !comparison.fixed_time &&
+               is_longer_in_new_overlap(comparison, kernel)) {
+      watch_metric(comparison, kernel.prefix + "time", true);
     }
     for (const LaunchGroup& shape : kernel.shapes) {
       if (!kernel.overlaps && (!shape.launches.differs() || comparison.fixed_time || fills_its_time(shape))) {
@@ -102,6 +110,21 @@ bool is_excused(const Comparison& comparison, const MetricResult& result) {
   return kernel && !result.watched && result.moved() && result.unit == probes::unit::nanoseconds &&
          comparison.request.criteria.watch.empty() && bears_on_verdict(result.metric, {}) &&
          (comparison.fused.contains(*kernel) || is_due_to_overlap(comparison, result));
+}
+
+bool may_hold_excused_steps(const Comparison& comparison) {
+  const std::vector<LaunchGroup> kernels = large_kernels(comparison);
+  const auto has_lost_launches = [](const LaunchGroup& kernel) {
+    return kernel.launches.rise() < 0 && (kernel.launches.head == 0 || (kernel.launches.differs() && !kernel.varies));
+  };
+  const bool any_lost = std::ranges::any_of(kernels, has_lost_launches);
+  const auto may_be_excused = [&](const LaunchGroup& kernel) {
+    return is_longer_in_new_overlap(comparison, kernel) ||
+           (any_lost && !has_lost_launches(kernel) && kernel.time.is_on_both() &&
+            kernel.time.rise() >= comparison.request.criteria.threshold * kernel.time.base);
+  };
+  return !runs_for_a_fixed_time(comparison, kernels) &&
+         (std::ranges::any_of(kernels, may_be_excused) || !fused_kernels(comparison, kernels).empty());
 }
 
 bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result) {

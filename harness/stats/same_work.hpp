@@ -17,6 +17,10 @@ void watch_kernels(Comparison& comparison);
 /// Whether it is a kernel's time that moved, and that overlap or fusion has kept from being watched.
 [[nodiscard]] bool is_excused(const Comparison& comparison, const MetricResult& result);
 
+/// For sides with several commits between them: whether one of those may fuse kernels or let them overlap. Only a
+/// search can then tell how much of a kernel's move counts.
+[[nodiscard]] bool may_hold_excused_steps(const Comparison& comparison);
+
 /// Whether a kernel's figure may have moved only because its launches stand for other work than before.
 [[nodiscard]] bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result);
 

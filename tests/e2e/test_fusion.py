@@ -6,7 +6,31 @@ APART = "gemm=300000 relu=100000 norm=200000 " * 10
 FUSED = "gemm=330000,code=2 norm=200000 " * 10
 FUSED_FOR_NOTHING = "gemm=400000,code=2 norm=200000 " * 10
 SIDE_BY_SIDE = "gemm=400000,gap=-400000 relu=400000,stream=8 norm=200000 " * 10
+SLOWER_FUSED = FUSED.replace("330000", "380000")
 NIGHTS = [["--check"], ["--bisect"], ["--bisect", "--tip"]]
+
+
+@pytest.fixture
+def merged(cubisect, repo, kernel_history):
+    """Clears and tags a commit that launches `first`, and merges a branch with a commit for each of the others."""
+
+    def make(first, *steps):
+        start = kernel_history({0: first})[-1]
+        repo.git("tag", "v1", start)
+        cubisect("sweep", "--new", "--check")
+        repo.git("switch", "-qc", "topic")
+        commits = [repo.commit({"kernels": kernels}) for kernels in steps]
+        repo.git("switch", "-q", "-")
+        repo.git("merge", "-q", "--no-ff", "--no-edit", "topic")
+        return commits
+
+    return make
+
+
+def kernel_sizes(change):
+    return {
+        one["metric"].split("/")[1]: round(one["ratio"], 3) for one in change["metrics"] if "kernel/" in one["metric"]
+    }
 
 
 @pytest.mark.parametrize(
@@ -85,17 +109,11 @@ def test_a_night_takes_it_out_where_the_ends_do_not_show_it(cubisect, kernel_his
 
 @pytest.mark.parametrize("options", NIGHTS, ids=" ".join)
 @pytest.mark.parametrize("slows", [True, False], ids=["with a slowdown", "alone"])
-def test_a_night_looks_into_a_merge_that_brings_it(cubisect, repo, kernel_history, options, slows):
-    start = kernel_history({0: APART})[-1]
-    cubisect("sweep", start)
-    repo.git("switch", "-qc", "topic")
-    repo.commit({"kernels": FUSED})
-    last = repo.commit({"kernels": FUSED.replace("330000", "380000")} if slows else None)
-    repo.git("switch", "-q", "-")
-    repo.git("merge", "-q", "--no-ff", "--no-edit", "topic")
-    night = cubisect.json("sweep", "--new", f"--cleared={start}", *options, status=int(slows))
+def test_a_night_looks_into_a_merge_that_brings_it(cubisect, merged, options, slows):
+    last = merged(APART, FUSED, SLOWER_FUSED if slows else FUSED + " ")[-1]
+    night = cubisect.json("sweep", "--new", *options, status=int(slows))
     assert [last[:8] in one["note"] for one in night["regressions"]] == [True] * slows
-    assert [one["commit"] for one in cubisect.json("bisect", start, "HEAD")["culprits"]] == [last] * slows
+    assert [one["commit"] for one in cubisect.json("bisect", "v1", "HEAD")["culprits"]] == [last] * slows
 
 
 def test_creep_is_sized_without_it(cubisect, repo, kernel_history):
@@ -119,18 +137,56 @@ def test_a_bisect_settles_what_a_sweep_suspected(cubisect, kernel_history):
 
 
 @pytest.mark.parametrize("options", NIGHTS, ids=" ".join)
-def test_a_merge_is_sized_without_it(cubisect, repo, kernel_history, options):
-    start = kernel_history({0: APART})[-1]
-    repo.git("tag", "v1", start)
-    cubisect("sweep", start)
-    repo.git("switch", "-qc", "topic")
-    repo.commit({"kernels": FUSED})
-    repo.commit({"kernels": FUSED.replace("330000", "380000")})
-    repo.git("switch", "-q", "-")
-    repo.git("merge", "-q", "--no-ff", "--no-edit", "topic")
-    [merge] = cubisect.json("sweep", "--new", f"--cleared={start}", *options, status=1)["regressions"]
-    sizes = {one["metric"]: one["ratio"] for one in merge["metrics"]}
-    assert sizes["kernel/gemm/time"] == pytest.approx(380 / 330)
+@pytest.mark.parametrize(
+    ("steps", "sizes"),
+    [
+        ([FUSED, SLOWER_FUSED], {"gemm": 1.152}),
+        ([FUSED, FUSED.replace("330000", "660000")], {"gemm": 2}),
+        ([FUSED, FUSED.replace("200000", "220000")], {"norm": 1.1}),
+        ([APART.replace("300000", "330000"), SIDE_BY_SIDE], {"gemm": 1.1}),
+    ],
+    ids=["its kernel", "by more than it gains", "another kernel", "before new overlap"],
+)
+def test_a_merge_is_sized_without_it(cubisect, repo, merged, steps, sizes, options):
+    merged(APART, *steps)
+    [merge] = cubisect.json("sweep", "--new", *options, status=1)["regressions"]
+    assert kernel_sizes(merge) == sizes
+    assert "kernel/gemm/time" in [
+        one.get("metric", merge["metrics"][0]["metric"]) for one in merge["reasons"] if one["kind"] == "excused"
+    ]
     cubisect("changes", "accept", merge["id"], "--note=known")
     repo.commit()
     assert not cubisect.json("sweep", "--new", *options)["regressions"]
+
+
+@pytest.mark.parametrize(
+    "command", [["compare"], ["compare", "--kernel=gemm"], ["bisect"], ["bisect", "--kernel=gemm"]], ids=" ".join
+)
+def test_no_command_spoils_what_a_night_found_in_a_merge(cubisect, merged, command):
+    merged(APART, FUSED, SLOWER_FUSED)
+    cubisect("sweep", "--new", "--bisect", status=1)
+    cubisect(*command, "HEAD^", "HEAD", status=int(command == ["compare", "--kernel=gemm"]))
+    [merge] = cubisect.json("changes", "--check", status=1)["changes"]
+    assert kernel_sizes(merge) == {"gemm": 1.152}
+
+
+@pytest.mark.parametrize("head", [FUSED, SIDE_BY_SIDE], ids=["fusion", "overlap"])
+@pytest.mark.parametrize(("command", "status"), [("compare", 1), ("bisect", 0)])
+def test_asking_for_the_kernel_turns_no_night_red(cubisect, repo, kernel_history, head, command, status):
+    kernel_history({0: APART})
+    cubisect("sweep", "--new", "--check")
+    repo.commit({"kernels": head})
+    cubisect(command, "HEAD^", "HEAD", "--kernel=gemm", status=status)
+    for _ in range(2):
+        assert not cubisect.json("sweep", "--new", "--check")["regressions"]
+        repo.commit()
+
+
+@pytest.mark.parametrize(("back", "state"), [(APART, "fixed"), (APART.replace("300000", "345000"), "confirmed")])
+@pytest.mark.parametrize("options", NIGHTS, ids=" ".join)
+def test_a_revert_fixes_a_slowdown_only_if_it_takes_that_back_too(cubisect, repo, merged, back, state, options):
+    merged(APART, FUSED, SLOWER_FUSED)
+    [merge] = cubisect.json("sweep", "--new", "--check", status=1)["regressions"]
+    repo.commit({"kernels": back})
+    cubisect("sweep", "--new", *options, status=1)
+    assert [one["state"] for one in cubisect.json("changes")["changes"] if one["id"] == merge["id"]] == [state]
