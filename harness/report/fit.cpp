@@ -61,7 +61,8 @@ Label label_of(const std::string& text, std::size_t width) {
   constexpr std::size_t narrowest_kernel = 11;
   constexpr std::string_view root = "kernel";
   const auto parts = probes::segments(text);
-  if (text.size() <= width || parts.size() != 5 || !parts[0].ends_with(root)) {
+  if (text.size() <= width || parts.size() != 5 || !parts[0].ends_with(root) ||
+      (parts[2] != "shape" && parts[2] != "stage")) {
     return {text};
   }
   const std::string name = fmt::format("{}{}", parts[0].substr(0, parts[0].size() - root.size()), parts[1]);
