@@ -256,6 +256,13 @@ def test_a_range_that_is_never_closed_gets_a_warning(cubisect, end):
     assert ('range "step" is never closed' in run.stderr) == ("tidy" in run.stdout) == (not end)
 
 
+def test_a_warning_names_the_commit_that_first_had_it(cubisect, kernel_history):
+    commits = kernel_history({0: "+step=1000 fit=5000", 2: "+step=1000 fit=5000 -step=1000"}, nvtx_range="step")
+    said = cubisect("compare", commits[1], commits[2]).stderr
+    [warning] = [line for line in said.splitlines() if "never closed" in line]
+    assert warning.endswith(f"(first seen at {commits[1][:8]})")
+
+
 def test_a_bisect_keeps_the_reasons_of_another_kernel(cubisect, kernel_history):
     commits = kernel_history({0: "fit=600000 find=500000", 3: "fit=700000,registers=64 find=800000,registers=96"})
     for kernel in "fit", "find":
