@@ -46,7 +46,7 @@ class CompareCommand : public Command {
     const ComparisonReport result =
         uses_imports(project, request) ? from_imports(project, request) : measured(project, request);
     const std::string text = report::render(result, common.format, all_, table_width());
-    print(explain_.added_to(all_ ? text : for_terminal(text, common.format), common.format));
+    print(explain_.added_to(for_terminal(text, common.format), common.format));
 
     if (result.verdict == Verdict::wrong || result.verdict == Verdict::slower) {
       return ExitStatus::regression;

@@ -115,7 +115,8 @@ std::string render_result(const StoredResult& result, const CommitResults& shown
     text += paragraph("wrong result: " + check, format);
   }
   Table kernels = shown.narrowed ? Table() : without_empty_columns(kernel_table(result));
-  if (width && format == Format::table && !kernels.rows.empty()) {
+  const bool is_fitted = width && format == Format::table;
+  if (is_fitted && !kernels.rows.empty()) {
     kernels = fitted(kernels, *width,
                      {"1/throughput", "per event", "limited by", "per launch", "achieved", "launches", "share"});
   }
@@ -124,7 +125,7 @@ std::string render_result(const StoredResult& result, const CommitResults& shown
       text += "\n" + render(without_empty_columns(table), format);
     }
   }
-  return text;
+  return is_fitted ? wrapped(text, *width) : text;
 }
 
 std::string render_failure(const FailedCommit& failed, Format format) {

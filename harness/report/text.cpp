@@ -1,5 +1,7 @@
 #include "harness/report/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <nlohmann/json.hpp>
@@ -90,7 +92,8 @@ std::string paragraph(std::string_view text, Format format) {
 }
 
 std::size_t display_width(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; });
+  // fmt pads by columns, and no character has more of those than bytes.
+  return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
 }
 
 }  // namespace cubisect::report

@@ -25,7 +25,7 @@ namespace cubisect::report {
 /// A sentence of its own, for the table or Markdown format.
 [[nodiscard]] std::string paragraph(std::string_view text, Format format);
 
-/// Columns on a terminal, taking one for each UTF-8 character.
+/// Columns on a terminal, where a Chinese character takes two.
 [[nodiscard]] std::size_t display_width(std::string_view text);
 
 }  // namespace cubisect::report

@@ -122,6 +122,15 @@ def test_results_fit_the_terminal(cubisect, kernel_history, width):
     bisected = cubisect("bisect", *commits[:2], env=columns).stdout
     lines = [line for line in (profile + compared + bisected).splitlines() if "cubisect compare" not in line]
     assert max(map(len, lines)) <= width
+    # These paths stay whole, to be copied into --metric.
+    everything = cubisect("compare", *commits[:2], "--all", env=columns, status=1).stdout
+    assert f"kernel/{names[-1]}/time\n" in everything
+    assert not [line for line in everything.splitlines() if len(line) > width and " " in line]
+
+
+def test_columns_line_up_behind_wide_characters(cubisect):
+    rows = cubisect("profile", "--", *kernels_command("行列積=5000", "reduce=5000")).stdout.splitlines()[1:3]
+    assert len({row.replace("行列積", "gemm__").index("5.000") for row in rows}) == 1
 
 
 @pytest.mark.parametrize(("launches", "shape"), [(50, "8_by_256"), (5, "up_to_2048_threads")])
@@ -154,6 +163,6 @@ def test_stored_results_fit_the_terminal(cubisect, kernel_history, stem):
     for command in ["changes"], ["show", commits[1]], ["report"]:
         text += cubisect(*command, env=columns).stdout
     # The report's conclusion has the one whole path, on a line of its own.
-    assert [" " in line for line in text.splitlines() if len(line) > 80 and "(profiler" not in line] == [False]
+    assert [" " in line for line in text.splitlines() if len(line) > 80] == [False]
     assert "\ufffd" not in text
     assert names[0] in cubisect("show", commits[1]).stdout
