@@ -12,6 +12,12 @@ struct Escape {
 };
 constexpr std::array<Escape, 3> escapes{{{'/', "%2F"}, {'*', "%2A"}, {'%', "%25"}}};
 
+std::optional<std::string> part_of(std::string_view path, std::string_view kind) {
+  const auto parts = segments(path);
+  return parts.size() == 5 && parts[0] == "kernel" && parts[2] == kind ? std::optional(decode_segment(parts[3]))
+                                                                       : std::nullopt;
+}
+
 }  // namespace
 
 std::string encode_segment(std::string_view name) {
@@ -51,11 +57,9 @@ std::string stage_metric(std::string_view kernel, std::string_view stage, std::s
   return kernel_metric(kernel, "stage/" + encode_segment(stage) + "/").append(leaf);
 }
 
-std::optional<std::string> stage_of(std::string_view path) {
-  const auto parts = segments(path);
-  return parts.size() == 5 && parts[0] == "kernel" && parts[2] == "stage" ? std::optional(decode_segment(parts[3]))
-                                                                          : std::nullopt;
-}
+std::optional<std::string> instance_of(std::string_view path) { return part_of(path, "instance"); }
+
+std::optional<std::string> stage_of(std::string_view path) { return part_of(path, "stage"); }
 
 std::string code_metric(std::string_view arch, std::string_view kernel, std::string_view leaf) {
   return ("code/" + encode_segment(arch) + "/" + encode_segment(kernel) + "/").append(leaf);

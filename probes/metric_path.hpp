@@ -20,6 +20,9 @@ namespace cubisect::probes {
 /// The decoded NAME of a path below `kernel/NAME/`.
 [[nodiscard]] std::optional<std::string> kernel_of(std::string_view path);
 
+/// The decoded FULL of `kernel/NAME/instance/FULL/LEAF`.
+[[nodiscard]] std::optional<std::string> instance_of(std::string_view path);
+
 /// `kernel/NAME/stage/STAGE/LEAF`.
 [[nodiscard]] std::string stage_metric(std::string_view kernel, std::string_view stage, std::string_view leaf);
 

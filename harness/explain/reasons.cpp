@@ -32,10 +32,13 @@ void add_metric(std::vector<Reason>& reasons, ReasonKind kind, const std::string
   }
 }
 
-Instances instances_of(const Profile& profile, const std::string& kernel) {
+/// Those of the kernel's that the metric is about.
+Instances instances_of(const Profile& profile, const std::string& kernel, const std::string& metric) {
+  const auto only = probes::instance_of(metric);
   Instances instances;
-  std::ranges::copy_if(profile.kernels, std::back_inserter(instances),
-                       [&](const KernelInstance& instance) { return instance.name == kernel; });
+  std::ranges::copy_if(profile.kernels, std::back_inserter(instances), [&](const KernelInstance& instance) {
+    return instance.name == kernel && instance.full_name == only.value_or(instance.full_name);
+  });
   return instances;
 }
 
@@ -129,8 +132,8 @@ Reason shapes_reason(const KernelInstance& was, const KernelInstance& is, const 
 
 std::vector<Reason> kernel_figures(const std::string& metric, const std::string& kernel, const Profile& before,
                                    const Profile& after) {
-  const Instances old_instances = instances_of(before, kernel);
-  const Instances new_instances = instances_of(after, kernel);
+  const Instances old_instances = instances_of(before, kernel, metric);
+  const Instances new_instances = instances_of(after, kernel, metric);
   if (old_instances.empty() || new_instances.empty()) {
     return {};
   }
@@ -139,10 +142,10 @@ std::vector<Reason> kernel_figures(const std::string& metric, const std::string&
   const auto add_number = [&](ReasonKind kind, double from, double to, const char* unit, std::string remark = "") {
     reasons.push_back({kind, from, to, unit, std::move(remark)});
   };
-  const bool is_of_a_shape = !shape_of(metric).empty();
+  const bool is_of_a_part = !shape_of(metric).empty() || probes::instance_of(metric);
   const bool are_alike = describe_like_launches(metric, was, is, after);
   add_metric(reasons, ReasonKind::launches,
-             is_of_a_shape ? probes::sibling(metric, "launches") : probes::kernel_metric(kernel, "launches"), before,
+             is_of_a_part ? probes::sibling(metric, "launches") : probes::kernel_metric(kernel, "launches"), before,
              after);
   add_number(ReasonKind::registers, was.registers, is.registers, unit::count);
   reasons.push_back(stack_reason(was, is, before, after));
@@ -161,7 +164,7 @@ std::vector<Reason> kernel_figures(const std::string& metric, const std::string&
     reasons.push_back({ReasonKind::grid, probes::dimensions_text(was.grid), probes::dimensions_text(is.grid)});
     reasons.push_back({ReasonKind::block, probes::dimensions_text(was.block), probes::dimensions_text(is.block)});
   }
-  if (!is_of_a_shape && (!are_alike || (was.grid == is.grid && was.block == is.block))) {
+  if (!is_of_a_part && (!are_alike || (was.grid == is.grid && was.block == is.block))) {
     reasons.push_back(shapes_reason(was, is, before, after));
   }
 
@@ -192,13 +195,22 @@ double warm_up_of(const Profile& run) {
   return sum;
 }
 
+/// What counts the turns of a fixed time, for a metric that is the time of one turn. Otherwise empty.
+std::string turns_behind(const std::string& metric) {
+  return metric.ends_with("/period")             ? probes::sibling(metric, "launches")
+         : metric.ends_with("/span_per_opening") ? "gpu/stretches"
+         : metric.ends_with("/span_per_launch")  ? "gpu/launches"
+                                                 : "";
+}
+
 /// Whether the time went into kernels, copies or gaps. A part that moved by little beside the others is left out.
 std::vector<Reason> time_figures(const std::string& metric, const Profile& before, const Profile& after) {
   constexpr double least_of_the_largest = 0.1;
   constexpr double least_of_the_span = 0.005;
   std::vector<Reason> parts;
+  const auto turns = [&](const Profile& run) { return std::max(1.0, figure(run, turns_behind(metric))); };
   const auto add = [&](ReasonKind kind, const char* remark, const auto& time_of) {
-    parts.push_back({kind, time_of(before), time_of(after), unit::nanoseconds, remark});
+    parts.push_back({kind, time_of(before) / turns(before), time_of(after) / turns(after), unit::nanoseconds, remark});
   };
   if (metric != "gpu/time" && metric != "gpu/busy") {
     add(ReasonKind::kernel_time, "with a kernel running", [](const Profile& run) { return figure(run, "gpu/busy"); });
@@ -207,8 +219,8 @@ std::vector<Reason> time_figures(const std::string& metric, const Profile& befor
       return figure(run, "gpu/span") - figure(run, "gpu/busy") - figure(run, "gpu/copying");
     });
   }
-  if (probes::is_wall(metric)) {
-    const std::string whole = probes::is_range_span(metric) ? metric : "process/wall";
+  if (probes::is_wall(metric) || metric.ends_with("/span_per_opening")) {
+    const std::string whole = metric.starts_with("range/") ? probes::sibling(metric, "span") : "process/wall";
     add(ReasonKind::outside_time, "before the first kernel and after the last",
         [&](const Profile& run) { return figure(run, whole) - figure(run, "gpu/span"); });
   }
@@ -220,8 +232,11 @@ std::vector<Reason> time_figures(const std::string& metric, const Profile& befor
     return std::abs(std::get<double>(part.after) - std::get<double>(part.before));
   };
   const double least = std::max(least_of_the_largest * move(std::ranges::max(parts, {}, move)),
-                                least_of_the_span * figure(before, "gpu/span"));
+                                least_of_the_span * figure(before, "gpu/span") / turns(before));
   std::erase_if(parts, [&](const Reason& part) { return move(part) < least; });
+  for (Reason& part : parts) {
+    part.remark += turns_behind(metric).empty() ? "" : ", in each turn";
+  }
   return parts;
 }
 

@@ -16,6 +16,7 @@
 #include "harness/model/quantity.hpp"
 #include "harness/search/guide.hpp"
 #include "harness/search/lead.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -137,6 +138,29 @@ class Explainer {
     }
   }
 
+  void note_other_kernels(const MetricResult& lead) {
+    std::set<std::string> gone;
+    std::set<std::string> slower;
+    for (const MetricResult& result : comparison().metrics) {
+      const auto kernel = result.watched ? probes::kernel_of(result.metric) : std::nullopt;
+      if (kernel && kernel != probes::kernel_of(lead.metric) && result.verdict == Change::slower) {
+        slower.insert(*kernel);
+      } else if (kernel && result.verdict == Change::removed) {
+        gone.insert(*kernel);
+      }
+    }
+    if (!gone.empty()) {
+      explanation_.remarks.push_back(
+          fmt::format("It no longer launches {}. If these hunks took over that work, they are not to blame for its "
+                      "time, and undoing them alone drops it.",
+                      fmt::join(gone, ", ")));
+    }
+    if (!slower.empty()) {
+      explanation_.remarks.push_back(
+          fmt::format("Also slower: {}. `--kernel NAME` explains each.", fmt::join(slower, ", ")));
+    }
+  }
+
   /// Hunks are tried under the culprit's flags, so the base must be measured under those too.
   /// False if it is then as slow.
   bool take_culprits_flags() {
@@ -172,6 +196,7 @@ class Explainer {
     explanation_.interval = lead.interval;
     explanation_.reasons = comparison().reasons;
     note_wrong_results();
+    note_other_kernels(lead);
     if (const std::string kernel = search::kernel_behind(comparison(), lead, Change::slower); !kernel.empty()) {
       KernelSought sought{.names = {kernel}, .architecture = search::architecture_of(lead.metric)};
       for (const auto& [former, name] : comparison().renamed) {

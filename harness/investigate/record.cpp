@@ -10,8 +10,7 @@
 #include "harness/search/by_hand.hpp"
 #include "harness/search/confirm.hpp"
 #include "harness/search/cut_short.hpp"
-#include "harness/stats/fusion.hpp"
-#include "harness/stats/same_work.hpp"
+#include "harness/stats/excuses.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -102,8 +101,7 @@ std::string record(Experiment& experiment, const flags::Target& target, Finding 
 void record(Experiment& experiment, const flags::Target& target, const Comparison& ends) {
   const auto span = span_between(experiment, target, ends.request.base, ends.request.head);
   const auto has_excuse = [&](const MetricResult& result) {
-    return result.watched && result.moved() &&
-           (stats::is_due_to_overlap(ends, result) || stats::is_due_to_fusion(ends, result));
+    return result.watched && result.moved() && stats::excuse_for(ends, result);
   };
   if (!span || ends.failure ||
       (!ends.request.criteria.watch.empty() && nights_excuse_kernels(experiment, target, ends.request.head) &&

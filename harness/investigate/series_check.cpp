@@ -12,7 +12,7 @@
 #include "harness/search/cut_short.hpp"
 #include "harness/search/replay.hpp"
 #include "harness/search/route.hpp"
-#include "harness/stats/same_work.hpp"
+#include "harness/stats/excuses.hpp"
 
 namespace cubisect::investigate {
 

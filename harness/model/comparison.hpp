@@ -99,6 +99,7 @@ struct Comparison {
   int disturbed_runs = 0;
   bool fixed_time = false;       ///< The benchmark launches for as long as a clock lets it.
   bool pace_is_unclear = false;  ///< Its launches do not tell whether it got more done in that time, or less.
+  bool fills_gaps = false;       ///< Its kernels take longer only by new work, which runs where the card used to wait.
   bool is_distorted = false;  ///< The probe may have distorted its elapsed times, and they could not be taken without.
 
   Series series;

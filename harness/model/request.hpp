@@ -60,7 +60,7 @@ struct Request {
   bool afresh = false;                         ///< Build the head from nothing, to see whether a failure repeats.
   /// Whether the wall time has a say beside the usual metrics: not where the recipe picks a part of the run.
   bool judges_wall = true;
-  /// Whether a fusion or new overlap may excuse a slower kernel. Not where a search can tell if one commit did both.
+  /// Whether a slower kernel may be excused, as by a fusion. Not where a search can tell if one commit did both.
   bool excuses_kernels = true;
 
   /// Names the request on every machine and day. Requests with one key run their sides in one order, so runs stored

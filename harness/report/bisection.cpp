@@ -31,6 +31,12 @@ std::string in_words(const std::string& metric) {
   }
   const auto parts = probes::segments(metric);
   const auto kernel = probes::kernel_of(metric);
+  if (const auto instance = probes::instance_of(metric); instance && parts.back() == "time_per_launch") {
+    return "each launch of " + shortened(*instance, name_width);
+  }
+  if (kernel && parts.back() == "weighted_time_per_launch") {
+    return fmt::format("the launches of {}, weighted by time,", shortened(*kernel, name_width));
+  }
   if (kernel && parts.back().ends_with("time_per_launch") && (parts.size() == 3 || parts[2] == "shape")) {
     return fmt::format("each launch of {}{}", shortened(*kernel, name_width),
                        parts.size() == 3 ? "" : fmt::format(" ({})", parts[3]));
@@ -38,8 +44,9 @@ std::string in_words(const std::string& metric) {
   if (const auto stage = probes::stage_of(metric); kernel && stage && parts.back() == "time") {
     return fmt::format("the stage {} of {}", *stage, shortened(*kernel, name_width));
   }
-  if (probes::is_range_span(metric)) {
-    return "the range " + shortened(probes::decode_segment(parts[1]), name_width);
+  if (parts.front() == "range" && parts.back().starts_with("span")) {
+    return (probes::is_range_span(metric) ? "the range " : "each opening of the range ") +
+           shortened(probes::decode_segment(parts[1]), name_width);
   }
   if (kernel && parts.back() == "period") {
     return "the loop around " + shortened(*kernel, name_width);
@@ -158,9 +165,10 @@ class Prose {
                       result_.workload_steps.empty() ? "" : ", but for its workload", noun()));
     }
     for (const Finding& step : series_.stored) {
-      say(fmt::format("The database has a step between them: {} \"{}\", {} {} ({}).", short_hash(step.commit.hash),
-                      step.commit.subject, in_words(step.metrics.front().metric), size_of_move(step.metrics.front()),
-                      name_of(step.state)));
+      say(fmt::format("The database has a step between them: {}{} \"{}\", {} {} ({}).",
+                      step.spans_commits() ? "from " + short_hash(step.base) + " to " : "",
+                      short_hash(step.commit.hash), step.commit.subject, in_words(step.metrics.front().metric),
+                      size_of_move(step.metrics.front()), name_of(step.state)));
     }
     if (!told.empty()) {
       gap();

@@ -88,7 +88,7 @@ std::vector<const MetricResult*> fused_times(const Comparison& comparison) {
   std::vector<const MetricResult*> times;
   times.reserve(comparison.fused.size());
   for (const std::string& kernel : comparison.fused) {
-    times.push_back(comparison.find(probes::kernel_metric(kernel, "time")));
+    times.push_back(comparison.find(probes::kernel_metric(kernel, comparison.fixed_time ? "time_per_launch" : "time")));
   }
   return times;
 }
@@ -136,7 +136,7 @@ std::vector<std::string> work_preamble(const Comparison& comparison) {
         fmt::format("The same launches take other calls, as with and without graphs: {}.", from_to(*calls)));
   }
   if (comparison.fixed_time) {
-    lines.emplace_back("The benchmark runs for a fixed time, so its kernels are judged for each launch.");
+    lines.emplace_back("The benchmark seems to run for a fixed time, so its kernels are judged for each launch.");
   }
   return lines;
 }
@@ -169,9 +169,13 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
   }
   if (comparison.request.excuses_kernels && !comparison.fused.empty()) {
     lines.push_back(fmt::format(
-        "Launches of other kernels make up for these, as when kernels are fused or split, so the total decides: {}. "
+        "Other launches or copies make up for these, as when kernels are fused or split, so the total decides: {}. "
         "`cubisect bisect` tells whether one commit did both.",
         by_kernel(fused_times(comparison))));
+  }
+  if (comparison.fills_gaps) {
+    lines.emplace_back(
+        "Kernels take longer in all, but only by new work where the card used to wait, so the elapsed time decides.");
   }
   if (const auto remark = memory_remark(comparison.find("gpu/memory_peak"))) {
     lines.push_back(*remark);
@@ -185,7 +189,8 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
   if (comparison.pace_is_unclear) {
     lines.emplace_back(
         "The launches do not tell whether it got more or less done in its time, and more runs would not help. Have the "
-        "benchmark print its rate, and add that to the recipe's `metrics`.");
+        "benchmark print its rate, and add that to the recipe's `metrics`. If its work is fixed, use "
+        "`--metric gpu/span` or a `watch`.");
   }
   if (comparison.is_distorted) {
     const bool is_out_of_runs = comparison.runs / 2 >= comparison.request.criteria.max_runs / 2;

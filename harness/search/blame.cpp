@@ -1,17 +1,24 @@
 #include "harness/search/blame.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "harness/search/cause.hpp"
 #include "harness/search/combine.hpp"
 #include "harness/search/merges.hpp"
 #include "harness/search/rise.hpp"
-#include "harness/stats/fusion.hpp"
+#include "harness/stats/excuses.hpp"
 #include "harness/stats/same_work.hpp"
 
 namespace cubisect::search {
 namespace {
+
+std::string remark_on(stats::Excuse excuse) {
+  constexpr std::array why{"it lies in the time beside other kernels", "other launches or copies make up for it",
+                           "it is new work where the card used to wait, and the elapsed time fell"};
+  return std::string("That does not count, as ") + why.at(static_cast<std::size_t>(excuse)) + ".";
+}
 
 class Blame {
  public:
@@ -58,18 +65,12 @@ class Blame {
     return *step.confirmation->find(target_.metric);
   }
 
-  [[nodiscard]] std::optional<std::string> excuse_for(const ConfirmedStep& step) const {
-    if (stats::is_due_to_overlap(*step.confirmation, change_at(step))) {
-      return "That does not count, as it lies in the time beside other kernels.";
-    }
-    if (stats::is_due_to_fusion(*step.confirmation, change_at(step))) {
-      return "That does not count, as launches of other kernels make up for it.";
-    }
-    return std::nullopt;
+  [[nodiscard]] std::optional<stats::Excuse> excuse_for(const ConfirmedStep& step) const {
+    return stats::excuse_for(*step.confirmation, change_at(step));
   }
 
   /// A merge may hold a real slowdown beside what excuses it.
-  SearchResult excused(const ConfirmedStep& step, const std::string& excuse) {
+  SearchResult excused(const ConfirmedStep& step, stats::Excuse excuse) {
     if (change_at(step).verdict == replay_.sought() && step.high - step.low == 1 &&
         !lines_.branches(line_.candidates[step.high]).empty()) {
       SearchResult inside = culprits_of(step);
@@ -78,7 +79,7 @@ class Blame {
       }
     }
     SearchResult found{.excused = {as_culprit(step)}};
-    found.excused.front().remarks = {excuse};
+    found.excused.front().remarks = {remark_on(excuse)};
     return found;
   }
 

@@ -6,7 +6,7 @@
 
 #include "harness/model/moves.hpp"
 #include "harness/search/confirm.hpp"
-#include "harness/stats/same_work.hpp"
+#include "harness/stats/excuses.hpp"
 
 namespace cubisect::search {
 namespace {

@@ -8,7 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/model/moves.hpp"
 #include "harness/search/cut_short.hpp"
-#include "harness/stats/same_work.hpp"
+#include "harness/stats/excuses.hpp"
 
 namespace cubisect::search {
 namespace {

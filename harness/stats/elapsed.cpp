@@ -19,7 +19,8 @@ constexpr double least_wall_ns = 1e8;
 bool is_on_both(const MetricResult* result) { return result != nullptr && result->base > 0 && result->head > 0; }
 
 bool is_pace(std::string_view metric) {
-  return metric == "untraced/span_per_launch" || (metric.starts_with("kernel/") && metric.ends_with("/period"));
+  return metric == "untraced/span_per_launch" || (metric.starts_with("kernel/") && metric.ends_with("/period")) ||
+         (metric.starts_with("range/") && metric.ends_with("/span_per_opening"));
 }
 
 /// What the probe's cost for each launch comes to, as a share of the span.
@@ -46,24 +47,12 @@ bool launches_differently(const Comparison& comparison) {
 /// The part of a range between its kernels is left to the span, from which the probe can be taken out.
 bool has_other_margins(const Comparison& comparison, const MetricResult& range) {
   const double move = *range.head - *range.base - figure(comparison, "gpu/span").rise();
-  return !comparison.fixed_time && std::abs(move) >= least_wall_share / 2 * *range.base;
+  return !comparison.fixed_time && std::abs(move) >= range.threshold / 2 * *range.base;
 }
 
 /// A range that only one side closes covers another part of the program there.
 bool ends_alike(const Comparison& comparison, const MetricResult& range) {
   return figure(comparison, probes::sibling(range.metric, "unclosed")).rise() == 0;
-}
-
-/// A fixed time's pace; nothing where a range opens in each turn, and only the time outside it has moved.
-std::string pace_to_watch(const Comparison& comparison) {
-  std::string pace = pace_metric(comparison, large_kernels(comparison));
-  const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
-  const BothSides openings = figure(comparison, "gpu/stretches");
-  if (range == comparison.metrics.end() || !openings.differs()) {
-    return pace;
-  }
-  const double each_opening = figure(comparison, range->metric).log_ratio() - openings.log_ratio();
-  return (openings.rise() < 0 ? each_opening : -each_opening) >= comparison.request.criteria.threshold ? pace : "";
 }
 
 /// The nanoseconds of an elapsed time's move that another metric accounts for.
@@ -90,7 +79,9 @@ bool is_elapsed(std::string_view metric) {
 
 void watch_elapsed(Comparison& comparison) {
   const bool untraced = is_on_both(comparison.find("untraced/span"));
-  const std::string span = comparison.fixed_time ? pace_to_watch(comparison) : untraced ? "untraced/span" : "gpu/span";
+  const std::string span = comparison.fixed_time ? pace_metric(comparison, large_kernels(comparison))
+                           : untraced            ? "untraced/span"
+                                                 : "gpu/span";
   const char* wall = !comparison.request.judges_wall ? "" : untraced ? "untraced/wall" : "process/wall";
   for (MetricResult& result : comparison.metrics) {
     if (!result.watched && (result.metric == span || result.metric == wall) && is_on_both(&result)) {
@@ -101,7 +92,7 @@ void watch_elapsed(Comparison& comparison) {
     } else if (probes::is_range_span(result.metric) && is_on_both(&result) && ends_alike(comparison, result) &&
                has_other_margins(comparison, result)) {
       result.watched = result.only_if_clear = true;
-      result.threshold = std::max(result.threshold, least_wall_share);
+      result.threshold += uneven_probe_share(comparison);
     }
   }
 }
@@ -135,18 +126,30 @@ void drop_level_wall(Comparison& comparison) {
 }
 
 void doubt_unclear_pace(Comparison& comparison) {
-  const bool is_settled = std::ranges::any_of(comparison.metrics, [](const MetricResult& result) {
-    return result.watched && !is_elapsed(result.metric) &&
-           (result.verdict == Change::slower || result.metric.starts_with("output/"));
-  });
-  if (!has_unclear_pace(comparison, large_kernels(comparison))) {
+  const std::vector<LaunchGroup> kernels = large_kernels(comparison);
+  if (!has_unclear_pace(comparison, kernels)) {
     return;
   }
+  const std::vector<std::string> contradictory = contradictory_groups(comparison, kernels);
+  const auto is_contradicted = [&](const MetricResult& result) {
+    return is_wall(result.metric) ? !contradictory.empty()
+                                  : std::ranges::any_of(contradictory, [&](const std::string& prefix) {
+                                      return result.metric.starts_with(prefix);
+                                    });
+  };
+  const bool is_settled = std::ranges::any_of(comparison.metrics, [&](const MetricResult& result) {
+    return result.watched && !is_elapsed(result.metric) && !is_contradicted(result) &&
+           (result.verdict == Change::slower || result.metric.starts_with("output/"));
+  });
   comparison.pace_is_unclear = !is_settled;
   for (MetricResult& result : comparison.metrics) {
     if (result.only_if_clear && is_elapsed(result.metric) && !is_wall(result.metric)) {
       result.watched = !is_settled;
       result.verdict = Change::undecided;
+      result.interval.reset();  // It would seem to rule out a slowdown.
+    } else if (result.watched && is_contradicted(result)) {
+      result.watched = !is_settled && !is_wall(result.metric);
+      result.verdict = result.watched ? Change::undecided : result.verdict;
     }
   }
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "probes/metric_path.hpp"
+
 namespace cubisect::stats {
 namespace {
 
@@ -28,6 +30,11 @@ bool is_batched(const LaunchGroup& group) {
          group.threads.distance() < std::min(most_overshoot, group.launches.distance() / 2);
 }
 
+bool count_varies(const Comparison& comparison) {
+  const MetricResult* launches = comparison.find("gpu/launches");
+  return launches != nullptr && launches->varies;
+}
+
 bool keeps_its_count(const LaunchGroup& kernel) { return !kernel.varies && kernel.launches.rise() == 0; }
 
 /// Whether a time has stayed level, where the counts alone would have moved it by this share.
@@ -42,6 +49,49 @@ bool may_follow_a_clock(const LaunchGroup& group) {
 /// Long turns may fit a fixed time equally often in every run, but so does fixed work.
 bool seems_to_follow_a_clock(const LaunchGroup& group) {
   return may_follow_a_clock(group) && (group.varies || is_level(group.time, group.launches.distance()));
+}
+
+/// A benchmark may size its loop from trial runs, as Google Benchmark does. Its count then moves against the time of a
+/// launch, but its total is not level.
+bool may_size_its_loop(const LaunchGroup& group, double threshold) {
+  if (!group.varies || !group.launches.differs() || !group.time.is_on_both() || is_batched(group) ||
+      has_other_grid(group)) {
+    return false;
+  }
+  const double each_launch = group.time_per_launch().log_ratio();
+  return std::abs(each_launch) >= threshold && -group.launches.log_ratio() / each_launch >= 1.0 / 3;
+}
+
+/// A loop that takes as many turns on both sides is fixed work, though it may wait for its input all the time.
+bool has_fixed_turns(const std::vector<LaunchGroup>& kernels) {
+  return std::ranges::any_of(kernels,
+                             [](const LaunchGroup& kernel) { return kernel.spans_the_run && keeps_its_count(kernel); });
+}
+
+/// The kernels, or their shapes, that may be launched in such loops. Launches that came or went are other work.
+std::vector<LaunchGroup> sized_loops(const std::vector<LaunchGroup>& kernels, double threshold) {
+  std::vector<LaunchGroup> loops;
+  for (const LaunchGroup& kernel : kernels) {
+    if (!kernel.time.is_on_both() || has_fixed_turns(kernels)) {
+      return {};
+    }
+    std::ranges::copy_if(kernel.shapes.empty() ? std::vector{kernel} : kernel.shapes, std::back_inserter(loops),
+                         [&](const LaunchGroup& group) { return may_size_its_loop(group, threshold); });
+  }
+  return loops;
+}
+
+/// A case of a suite whose kernels are all new, and whose turns no count tells.
+bool has_rewritten_case(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
+  const auto is_told = [&](const LaunchGroup& added) {
+    return std::ranges::any_of(kernels, [&](const LaunchGroup& old) {
+      const double count = old.launches.head > 0 ? old.launches.head : old.launches.base;
+      return old.launches.base > 0 && (old.spans_the_run || !BothSides{count, added.launches.head}.differs());
+    });
+  };
+  const bool one_went = std::ranges::any_of(kernels, [](const LaunchGroup& one) { return one.launches.head == 0; });
+  return one_went && count_varies(comparison) && is_level(figure(comparison, "gpu/span"), 1) &&
+         std::ranges::any_of(kernels, [&](const LaunchGroup& one) { return one.launches.base == 0 && !is_told(one); });
 }
 
 /// The span leaves out the time between the openings of a range, which the loop's clock does not.
@@ -65,11 +115,6 @@ bool may_be_other_work(const std::vector<LaunchGroup>& kernels, double threshold
   const auto kernel = std::ranges::find_if(kernels, has_moved);
   return std::ranges::count_if(kernels, has_moved) == 1 && !kernel->varies && kernel->shapes.empty() &&
          std::abs(kernel->time.log_ratio() - kernel->launches.log_ratio()) < threshold;
-}
-
-bool count_varies(const Comparison& comparison) {
-  const MetricResult* launches = comparison.find("gpu/launches");
-  return launches != nullptr && launches->varies;
 }
 
 /// Whether all counts moved alike, so that a launch of any kernel is the same unit of work on both sides.
@@ -108,11 +153,9 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
   const auto count = [&](const LaunchGroup& group) {
     own_ns += may_follow_a_clock(group) ? std::abs(group.launches.rise()) * group.time.base / group.launches.base : 0;
   };
-  // A loop that takes as many turns on both sides is fixed work, though it may wait for its input all the time.
-  const bool has_fixed_turns = std::ranges::any_of(
-      kernels, [](const LaunchGroup& kernel) { return kernel.spans_the_run && keeps_its_count(kernel); });
   for (const LaunchGroup& kernel : kernels) {
-    if (kernel.launches.is_on_both() && (keeps_its_count(kernel) || (has_fixed_turns && kernel.spans_the_run))) {
+    if (kernel.launches.is_on_both() &&
+        (keeps_its_count(kernel) || (has_fixed_turns(kernels) && kernel.spans_the_run))) {
       least_move = 0;
     } else if (kernel.launches.is_on_both()) {
       std::ranges::for_each(may_follow_a_clock(kernel) ? std::vector{kernel} : kernel.shapes, count);
@@ -120,21 +163,41 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
     }
   }
   return (own_ns > 0 && is_level(span, std::max(own_ns / span.base, least_move))) ||
-         (has_untraced_pace(comparison, kernels) && figure(comparison, "untraced/span_per_launch").differs());
+         (has_untraced_pace(comparison, kernels) && figure(comparison, "untraced/span_per_launch").differs()) ||
+         !sized_loops(kernels, comparison.request.criteria.threshold).empty();
+}
+
+bool may_hold_fixed_times(const Comparison& comparison, const LaunchGroup& kernel) {
+  return kernel.varies && is_level(kernel.time, 1) && is_level(figure(comparison, "gpu/span"), 1);
+}
+
+std::vector<std::string> contradictory_groups(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
+  std::vector<std::string> prefixes;
+  if (!is_level(loop_time(comparison, kernels), 1)) {
+    for (const LaunchGroup& loop : sized_loops(kernels, comparison.request.criteria.threshold)) {
+      if (!is_level(loop.time, 1) && loop.time.rise() * loop.launches.rise() > 0) {
+        prefixes.push_back(loop.prefix);
+      }
+    }
+  }
+  return prefixes;
 }
 
 bool has_other_launches(const LaunchGroup& kernel, const std::vector<LaunchGroup>& kernels) {
-  const bool one_went = std::ranges::any_of(kernels, [](const LaunchGroup& other) { return other.time.head == 0; });
   const auto moves_in_the_loop = [](const LaunchGroup& one, double way) {
     return one.spans_the_run && one.launches.differs() && way * one.launches.rise() > 0;
   };
   const bool was_merged = moves_in_the_loop(kernel, -1) && std::ranges::any_of(kernels, [&](const LaunchGroup& other) {
                             return moves_in_the_loop(other, 1);
                           });
-  return has_other_grid(kernel) || was_merged || (kernel.launches.rise() > 0 && (one_went || kernel.overlaps));
+  return has_other_grid(kernel) || was_merged || (kernel.launches.rise() > 0 && kernel.overlaps);
 }
 
 std::string pace_metric(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
+  if (const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
+      range != comparison.metrics.end() && figure(comparison, "gpu/stretches").differs()) {
+    return range->metric + "_per_opening";
+  }
   if (has_untraced_pace(comparison, kernels)) {
     return "untraced/span_per_launch";
   }
@@ -151,6 +214,9 @@ std::string pace_metric(const Comparison& comparison, const std::vector<LaunchGr
 }
 
 bool has_unclear_pace(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
+  if (has_rewritten_case(comparison, kernels) || !contradictory_groups(comparison, kernels).empty()) {
+    return true;
+  }
   std::vector<double> moves;
   for (const LaunchGroup& kernel : kernels) {
     if (kernel.launches.is_on_both()) {
@@ -159,8 +225,7 @@ bool has_unclear_pace(const Comparison& comparison, const std::vector<LaunchGrou
     }
   }
   if (moves.empty()) {
-    const BothSides all = figure(comparison, "gpu/launches");
-    return count_varies(comparison) && all.differs() && is_level(figure(comparison, "gpu/span"), all.distance());
+    return false;
   }
   const auto [least, most] = std::ranges::minmax(moves);
   const double threshold = comparison.request.criteria.threshold;

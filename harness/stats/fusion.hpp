@@ -11,11 +11,8 @@
 
 namespace cubisect::stats {
 
-/// The names of the kernels whose time moved by no more than that of the launches which went from others, or came.
+/// The names of the kernels whose time moved by no more than that of the other launches or copies which went, or came.
 [[nodiscard]] std::set<std::string> fused_kernels(const Comparison& comparison,
                                                   const std::vector<LaunchGroup>& kernels);
-
-/// Whether it is a figure of such a kernel.
-[[nodiscard]] bool is_due_to_fusion(const Comparison& comparison, const MetricResult& result);
 
 }  // namespace cubisect::stats

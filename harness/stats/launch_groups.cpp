@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "probes/metric_path.hpp"
+#include "probes/trace/kernel_name.hpp"
 #include "probes/trace/shape_classes.hpp"
 
 namespace cubisect::stats {
@@ -25,18 +26,23 @@ LaunchGroup group_of(const Comparison& comparison, const MetricResult& time) {
   return group;
 }
 
-/// The largest first, also those that only one side has.
-std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGroup& kernel) {
-  std::vector<LaunchGroup> shapes;
-  const std::string prefix = kernel.prefix + "shape/";
+/// The shapes or instances below a path, also those that only one side has.
+std::vector<LaunchGroup> parts_below(const Comparison& comparison, const std::string& prefix) {
+  std::vector<LaunchGroup> parts;
   for (auto at = std::ranges::lower_bound(comparison.metrics, prefix, {}, &MetricResult::metric);
        at != comparison.metrics.end() && at->metric.starts_with(prefix); ++at) {
     if (at->metric.ends_with("/time_per_launch") && !at->is_sporadic) {
-      LaunchGroup shape = group_of(comparison, *at);
-      shape.time = {shape.time.base * shape.launches.base, shape.time.head * shape.launches.head};
-      shapes.push_back(std::move(shape));
+      LaunchGroup part = group_of(comparison, *at);
+      part.time = {part.time.base * part.launches.base, part.time.head * part.launches.head};
+      parts.push_back(std::move(part));
     }
   }
+  return parts;
+}
+
+/// The largest first.
+std::vector<LaunchGroup> shapes_of(const Comparison& comparison, const LaunchGroup& kernel) {
+  std::vector<LaunchGroup> shapes = parts_below(comparison, kernel.prefix + "shape/");
   std::ranges::stable_sort(shapes, std::greater{}, [](const LaunchGroup& shape) {
     return probes::threads_of_shape(probes::segments(shape.prefix).at(3));
   });
@@ -68,6 +74,18 @@ void pair_shapes(const Comparison& comparison, const BothSides& total, LaunchGro
       kernel.shapes.push_back(std::move(shape));
     }
   }
+}
+
+void pair_instances(const Comparison& comparison, const BothSides& total, LaunchGroup& kernel) {
+  const std::vector<LaunchGroup> instances = parts_below(comparison, kernel.prefix + "instance/");
+  // A lambda that comes or goes gives its number to another.
+  const bool are_renumbered = std::ranges::any_of(instances, [](const LaunchGroup& instance) {
+    return !instance.time.is_on_both() && probes::without_lambda_numbers(instance.prefix) != instance.prefix;
+  });
+  std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
+    return instances.size() > 1 && !are_renumbered && instance.time.is_on_both() &&
+           instance.time.reaches(least_share, total);
+  });
 }
 
 bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {
@@ -113,6 +131,7 @@ std::vector<LaunchGroup> large_kernels(const Comparison& comparison) {
       read_figures(comparison, kernel.prefix + "steady_", kernel);
     } else {
       pair_shapes(comparison, total, kernel);
+      pair_instances(comparison, total, kernel);
     }
   }
   return kernels;

@@ -31,7 +31,7 @@ struct BothSides {
 
 [[nodiscard]] BothSides figure(const Comparison& comparison, const std::string& path);
 
-/// A kernel, or one of its shapes.
+/// A kernel, or one of its shapes or instances.
 struct LaunchGroup {
   std::string prefix;  ///< Of its metrics.
   BothSides time;
@@ -42,13 +42,17 @@ struct LaunchGroup {
   bool overlaps = false;       ///< Likewise.
   bool spans_the_run = false;  ///< It is launched again and again, from start to end.
   std::vector<LaunchGroup> shapes;
+  std::vector<LaunchGroup> instances;  ///< Of a template, where it has several.
   std::vector<std::string> displaced;  ///< The prefixes of shapes that both sides have, but for other work.
 
+  [[nodiscard]] BothSides time_per_launch() const { return {time.base / launches.base, time.head / launches.head}; }
+  [[nodiscard]] bool has_other_count() const { return !launches.is_on_both() || launches.differs(); }
   /// The kernel's, decoded.
   [[nodiscard]] std::string name() const;
 };
 
-/// The kernels that hold their share of the time without warm-up, each with the shapes that do and that every run has.
+/// The kernels that hold their share of the time without warm-up, each with the shapes and instances that do and that
+/// every run has.
 [[nodiscard]] std::vector<LaunchGroup> large_kernels(const Comparison& comparison);
 
 /// Does nothing where neither side has the metric.

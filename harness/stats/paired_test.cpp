@@ -6,6 +6,7 @@
 
 #include "harness/stats/elapsed.hpp"
 #include "harness/stats/exact.hpp"
+#include "harness/stats/excuses.hpp"
 #include "harness/stats/noisy_metrics.hpp"
 #include "harness/stats/renames.hpp"
 #include "harness/stats/same_work.hpp"
@@ -200,7 +201,10 @@ Comparison PairedTest::judged(bool unwatched_too) const {
     ++result;
   }
   if (request_.criteria.watch.empty()) {
-    drop_shapes_of_moved_kernels(comparison);
+    drop_parts_of_moved_kernels(comparison);
+    if (request_.excuses_kernels) {
+      drop_times_in_former_gaps(comparison);
+    }
     drop_explained_elapsed(comparison);
   }
   return comparison;

@@ -1,28 +1,19 @@
 #include "harness/stats/same_work.hpp"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "harness/stats/elapsed.hpp"
+#include "harness/stats/excuses.hpp"
 #include "harness/stats/fixed_time.hpp"
 #include "harness/stats/fusion.hpp"
 #include "harness/stats/launch_groups.hpp"
-#include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::stats {
 namespace {
-
-/// Kernels ran side by side, in runs that do not say which: some imports, and what was stored before 0.2.0.
-bool overlap_is_unknown(const Comparison& comparison) {
-  const BothSides time = figure(comparison, "gpu/time");
-  const BothSides busy = figure(comparison, "gpu/busy");
-  const double ratio = 1 + comparison.request.criteria.threshold;
-  return busy.is_on_both() && (time.base > ratio * busy.base || time.head > ratio * busy.head) &&
-         comparison.find("gpu/launch_calls") == nullptr &&
-         std::ranges::none_of(comparison.metrics,
-                              [](const MetricResult& one) { return one.metric.ends_with("/overlap"); });
-}
 
 /// A fixed time shifts the mix of a kernel's shapes, and with it the mean of its launches.
 bool is_told_by_shapes(const LaunchGroup& kernel) {
@@ -38,11 +29,6 @@ bool is_told_by_shapes(const LaunchGroup& kernel) {
 /// Where shapes are paired, it is their mix that has changed.
 bool has_only_other_grids(const LaunchGroup& kernel) { return has_other_grid(kernel) && kernel.shapes.empty(); }
 
-bool is_longer_in_new_overlap(const Comparison& comparison, const LaunchGroup& kernel) {
-  return kernel.overlaps && figure(comparison, kernel.prefix + "overlap").base == 0 && kernel.time.is_on_both() &&
-         kernel.time.rise() >= comparison.request.criteria.threshold * kernel.time.base;
-}
-
 /// Empty where no figure of the kernel as a whole compares like with like.
 std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kernel,
                           const std::vector<LaunchGroup>& kernels) {
@@ -55,6 +41,26 @@ std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kerne
   }
   return !kernel.warms_up && is_due_to_overlap(comparison, *comparison.find(kernel.prefix + "time")) ? ""
                                                                                                      : stem + "time";
+}
+
+void watch_parts(Comparison& comparison, const LaunchGroup& kernel) {
+  const auto watch = [&](const LaunchGroup& part) {
+    if (!part.launches.differs() || comparison.fixed_time || fills_its_time(part)) {
+      // Where grids vary with the data, so do the launches that fall into a part.
+      watch_metric(comparison, part.prefix + "time_per_launch", true);
+    }
+  };
+  std::ranges::for_each(kernel.shapes, watch);
+  const bool is_clocked = comparison.fixed_time || may_hold_fixed_times(comparison, kernel);
+  if (!is_clocked || !has_other_grid(kernel)) {
+    std::ranges::for_each(kernel.instances, watch);
+  }
+  // Where each size gets a fixed time, the small ones have nearly all launches, and hide the rest from the plain mean.
+  const std::string weighted = kernel.prefix + "weighted_time_per_launch";
+  if (is_clocked && !kernel.warms_up && !has_other_grid(kernel) && !is_told_by_shapes(kernel) &&
+      figure(comparison, weighted).is_on_both()) {
+    watch_metric(comparison, weighted, true);
+  }
 }
 
 }  // namespace
@@ -76,55 +82,10 @@ void watch_kernels(Comparison& comparison) {
                is_longer_in_new_overlap(comparison, kernel)) {
       watch_metric(comparison, kernel.prefix + "time", true);
     }
-    for (const LaunchGroup& shape : kernel.shapes) {
-      if (!kernel.overlaps && (!shape.launches.differs() || comparison.fixed_time || fills_its_time(shape))) {
-        // Where grids vary with the data, so do the launches that fall into a shape.
-        watch_metric(comparison, shape.prefix + "time_per_launch", true);
-      }
+    if (!kernel.overlaps) {
+      watch_parts(comparison, kernel);
     }
   }
-}
-
-bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time) {
-  if (!time.metric.starts_with("kernel/") || !time.metric.ends_with("/time")) {
-    return false;
-  }
-  const BothSides whole = figure(comparison, time.metric);
-  const std::string prefix = time.metric.substr(0, time.metric.rfind('/') + 1);
-  const BothSides busy = figure(comparison, "gpu/busy");
-  BothSides shared = figure(comparison, prefix + "overlap");
-  if (overlap_is_unknown(comparison)) {
-    shared = whole;
-  }
-  const double way = whole.rise() >= 0 ? 1 : -1;
-  // A kernel that is let start early does its first work while it waits.
-  const BothSides waiting = figure(comparison, prefix + "waiting");
-  const double hidden = waiting.is_on_both() ? 0 : std::max(0.0, -way * waiting.rise());
-  const double own_move = way * whole.rise() - std::max(0.0, way * shared.rise()) - hidden;
-  return whole.is_on_both() && (shared.reaches(time.threshold, whole) || hidden > 0) &&
-         own_move < time.threshold * whole.base && way * busy.rise() < time.threshold * busy.base;
-}
-
-bool is_excused(const Comparison& comparison, const MetricResult& result) {
-  const auto kernel = probes::kernel_of(result.metric);
-  return kernel && !result.watched && result.moved() && result.unit == probes::unit::nanoseconds &&
-         comparison.request.criteria.watch.empty() && bears_on_verdict(result.metric, {}) &&
-         (comparison.fused.contains(*kernel) || is_due_to_overlap(comparison, result));
-}
-
-bool may_hold_excused_steps(const Comparison& comparison) {
-  const std::vector<LaunchGroup> kernels = large_kernels(comparison);
-  const auto has_lost_launches = [](const LaunchGroup& kernel) {
-    return kernel.launches.rise() < 0 && (kernel.launches.head == 0 || (kernel.launches.differs() && !kernel.varies));
-  };
-  const bool any_lost = std::ranges::any_of(kernels, has_lost_launches);
-  const auto may_be_excused = [&](const LaunchGroup& kernel) {
-    return is_longer_in_new_overlap(comparison, kernel) ||
-           (any_lost && !has_lost_launches(kernel) && kernel.time.is_on_both() &&
-            kernel.time.rise() >= comparison.request.criteria.threshold * kernel.time.base);
-  };
-  return !runs_for_a_fixed_time(comparison, kernels) &&
-         (std::ranges::any_of(kernels, may_be_excused) || !fused_kernels(comparison, kernels).empty());
 }
 
 bool is_due_to_other_work(const Comparison& comparison, const MetricResult& result) {
@@ -146,17 +107,25 @@ bool is_due_to_other_work(const Comparison& comparison, const MetricResult& resu
   return sums_launches && has_unclear_pace(comparison, kernels);
 }
 
-void drop_shapes_of_moved_kernels(Comparison& comparison) {
-  for (MetricResult& shape : comparison.metrics) {
-    const std::size_t end =
-        shape.watched && shape.metric.starts_with("kernel/") ? shape.metric.find("/shape/", 7) : std::string::npos;
-    for (const char* leaf : {"/time", "/time_per_launch"}) {
-      const MetricResult* whole =
-          end == std::string::npos ? nullptr : comparison.find(shape.metric.substr(0, end) + leaf);
-      if (whole != nullptr && whole->watched && whole->moved() &&
-          (whole->verdict == Change::slower || shape.summary.centre < 0)) {
-        shape.watched = false;
-      }
+void drop_parts_of_moved_kernels(Comparison& comparison) {
+  // Each of these says more than the next, of the same launches.
+  const auto rank = [](const MetricResult& result) {
+    const auto parts = probes::segments(result.metric);
+    return parts.size() == 5 ? (parts[2] == "shape" ? 1 : 2) : parts.back().starts_with("weighted_") ? 3 : 0;
+  };
+  std::map<std::string, std::vector<MetricResult*>> by_kernel;
+  for (MetricResult& result : comparison.metrics) {
+    if (const auto kernel = result.watched ? probes::kernel_of(result.metric) : std::nullopt;
+        kernel && !is_elapsed(result.metric)) {
+      by_kernel[*kernel].push_back(&result);
+    }
+  }
+  for (const auto& [kernel, results] : by_kernel) {
+    for (MetricResult* part : results) {
+      part->watched = std::ranges::none_of(results, [&](const MetricResult* other) {
+        return rank(*other) < rank(*part) && other->moved() &&
+               (other->verdict == Change::slower || part->summary.centre < 0);
+      });
     }
   }
 }

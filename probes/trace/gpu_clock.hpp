@@ -14,7 +14,8 @@ class GpuClock {
  public:
   /// A range that opens again begins another `stretch`, and the time between the two does not count.
   void add_kernel(std::uint64_t start, std::uint64_t end, std::uint32_t stretch) {
-    if (first_start_ && stretch > stretch_) {
+    const bool opens = first_start_ && stretch > stretch_;
+    if (opens) {
       ++stretches_;
       between_ns_ += start - std::min(start, kernels_.end);
     }
@@ -22,12 +23,18 @@ class GpuClock {
     first_start_ = first_start_.value_or(start);
     kernels_.add(start, end);
     all_.add(start, end);
-    copying_ns_ = all_.before(kernels_.end) - kernels_.ns;
+    const std::uint64_t copying_ns = all_.before(kernels_.end) - kernels_.ns - copying_between_ns_;
+    if (opens) {
+      copying_between_ns_ += copying_ns - copying_ns_;
+    } else {
+      copying_ns_ = copying_ns;
+    }
   }
 
   void add_copy(std::uint64_t start, std::uint64_t end) {
     if (first_start_) {
       all_.add(start, end);
+      ++copies_;
     }
   }
 
@@ -44,6 +51,7 @@ class GpuClock {
     }
     if (copying_ns_ > 0) {
       put("gpu/copying", copying_ns_);
+      metrics["gpu/copies"] = {copies_, unit::count};
     }
   }
 
@@ -68,6 +76,8 @@ class GpuClock {
   Cover kernels_;
   Cover all_;
   std::uint64_t copying_ns_ = 0;  ///< While no kernel ran.
+  std::uint64_t copying_between_ns_ = 0;
+  double copies_ = 0;
 };
 
 }  // namespace cubisect::probes

@@ -227,8 +227,12 @@ class Interpreter {
       }
     }
     if (range_clock_) {
-      profile.metrics["range/" + encode_segment(options_.nvtx_range) + "/span"] = {range_clock_->ns(),
-                                                                                   unit::nanoseconds, Better::lower};
+      const std::string span = "range/" + encode_segment(options_.nvtx_range) + "/span";
+      profile.metrics[span] = {range_clock_->ns(), unit::nanoseconds, Better::lower};
+      if (const auto openings = profile.metrics.find("gpu/stretches"); openings != profile.metrics.end()) {
+        profile.metrics[span + "_per_opening"] = {range_clock_->ns() / openings->second.value, unit::nanoseconds,
+                                                  Better::lower};
+      }
     }
     return profile;
   }

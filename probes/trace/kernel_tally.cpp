@@ -39,6 +39,7 @@ struct TalliedShape {
   double launches = 0;
   double time_ns = 0;
   double waiting_ns = 0;
+  double weighted_log = 0;  ///< The sum of each launch's time, times its logarithm.
   std::uint64_t first_start = 0;
   std::uint64_t last_start = 0;
 };
@@ -78,6 +79,7 @@ struct KernelTally::Tallies {
   void forget_launches();
   void write_by_shape(Metrics& metrics) const;
   void write_steady_state(Metrics& metrics) const;
+  void write_weighted_times(Metrics& metrics) const;
 
   KernelOptions options;
   std::deque<RE2> group_patterns;
@@ -127,7 +129,7 @@ KernelInstance KernelTally::Tallies::describe(const Instance& instance) const {
 
 void KernelTally::Tallies::forget_launches() {
   for (TalliedShape& shape : shapes) {
-    shape.launches = shape.time_ns = shape.waiting_ns = 0;
+    shape.launches = shape.time_ns = shape.waiting_ns = shape.weighted_log = 0;
     shape.instance->totals = *shape.instance->kernel = {};
   }
   overlap = {};
@@ -217,6 +219,21 @@ void KernelTally::Tallies::write_steady_state(Metrics& metrics) const {
   }
 }
 
+/// Adds the geometric mean of a launch's time, weighted by time, where short launches pull the plain mean far below it.
+void KernelTally::Tallies::write_weighted_times(Metrics& metrics) const {
+  constexpr double least_factor = 1.2;
+  std::map<std::string, double> weighted_logs;
+  for (const TalliedShape& shape : shapes) {
+    weighted_logs[shape.instance->name] += shape.weighted_log;
+  }
+  for (const auto& [name, totals] : kernels) {
+    const double mean = totals.time_ns() > 0 ? std::exp(weighted_logs[name] / totals.time_ns()) : 0;
+    if (mean * static_cast<double>(totals.launches()) > least_factor * totals.time_ns()) {
+      metrics[kernel_metric(name, "weighted_time_per_launch")] = {mean, unit::nanoseconds, Better::lower};
+    }
+  }
+}
+
 KernelTally::KernelTally(const KernelOptions& options) : state_(std::make_unique<Tallies>()) {
   state_->options = options;
   for (const KernelGroup& group : options.groups) {
@@ -276,6 +293,7 @@ std::optional<double> KernelTally::add(const TalliedLaunch& launch) {
   shape.launches += count;
   shape.time_ns += own_ns * count;
   shape.waiting_ns += waiting_ns;
+  shape.weighted_log += own_ns > 0 ? own_ns * count * std::log(own_ns) : 0;
   shape.instance->totals.add(counted);
   shape.instance->kernel->add(counted);
   return own_ns * count;
@@ -312,6 +330,7 @@ Profile KernelTally::profile() const {
   }
   state_->write_by_shape(profile.metrics);
   state_->write_steady_state(profile.metrics);
+  state_->write_weighted_times(profile.metrics);
   profile.metrics["gpu/launches"] = {launches, unit::count};
   if (time_ns > 0) {
     profile.metrics["gpu/time"] = {time_ns, unit::nanoseconds, Better::lower};

@@ -64,6 +64,17 @@ def kernel_history(repo):
 
 
 @pytest.fixture
+def compare(cubisect, kernel_history):
+    """Compares two commits that launch these kernels, and gives the result and its text."""
+
+    def run(base, head, status=0, **keys):
+        commits = kernel_history({0: base, 1: head}, **keys)[:2]
+        return cubisect.json("compare", *commits, status=status), cubisect("compare", *commits, status=status).stdout
+
+    return run
+
+
+@pytest.fixture
 def installed(tmp_path):
     """A folder outside the repository and the work folder."""
     (tmp_path / "installed").mkdir()

@@ -3,7 +3,8 @@
 As a program it stands in for one that ran under the probe, by writing the trace that the probe would have:
     fake_gpu.py [@FILE] fit=2000 find=500,registers=168,launches=10,code=7
 Each word is a kernel and the nanoseconds of one launch; @FILE reads more such words. See `Trace.add` for the keys.
-The word +step=NS opens an NVTX range and -step=NS closes it, with so much host time inside. memory=BYTES allocates.
+The word +step=NS opens an NVTX range and -step=NS closes it, with so much host time inside. memory=BYTES allocates,
+and copy=NS copies.
 Without the probe, it leaves what the stopwatch would have.
 As a module it gives that command, one that replays recorded traces, and the environment of a fake NVML.
 """
@@ -18,6 +19,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TRACES = HERE.parent / "fixtures/traces"
 START, END, FAULT, DEVICE, CODE, SHAPE, LAUNCH, COPY, MEMORY, MARKER, CALL, SAMPLE, TRAITS = range(1, 14)
+UNLISTED_DIRECTION = 254
 # cc 9.0, SMs, warps, registers and shared memory of an SM, and the same of a block.
 H100 = (9, 0, 132, 64, 65536, 233472, 1024, 65536, 49152)
 
@@ -68,6 +70,14 @@ class Trace:
             self.clock += ns + gap
             self.probe_cost += cost
 
+    def copy(self, ns):
+        self.calls += 1
+        if self.has_ranges:
+            self.record(CALL, "QII", self.clock, 1, self.calls)
+        self.record(COPY, "QQQIIII", self.clock, self.clock + ns, 1 << 20, UNLISTED_DIRECTION, 0, 7, self.calls)
+        self.clock += ns
+        self.end = max(self.end, self.clock)
+
     def mark(self, name, opens, host_ns):
         self.has_ranges = True
         self.record(MARKER, "QIII", self.clock + (1 if opens else host_ns), 1, 1, opens, text=name if opens else "")
@@ -103,6 +113,8 @@ if __name__ == "__main__":
                 trace.mark(name[1:], name[0] == "+", int(ns))
             elif name == "memory":
                 trace.record(MEMORY, "QQQ", trace.clock, 4096, int(ns))
+            elif name == "copy":
+                trace.copy(int(ns))
             else:
                 trace.add(name, int(ns), **{key: int(value) for key, value in keys})
     trace.save()

@@ -168,9 +168,10 @@ def steps(before=1000, after=1000, kernels="forward=500000 backward=900000", out
     [
         (steps(before=702_000), 1.5),
         (steps(after=702_000), 1.5),
+        (steps(kernels="copy=70100 forward=500000 backward=900000"), 1.05),
         (steps(after=2_303_000, kernels="forward=500000"), 2),
     ],
-    ids=["before the kernels", "after them", "in place of one"],
+    ids=["before the kernels", "after them", "a short copy", "in place of one"],
 )
 def test_host_time_at_the_edges_of_a_range_counts(cubisect, kernel_history, head, ratio):
     commits = kernel_history({0: steps(), 5: head}, nvtx_range="step")
@@ -191,6 +192,12 @@ def test_host_time_at_the_edges_of_a_range_counts(cubisect, kernel_history, head
 def test_a_range_is_no_slower_for(cubisect, kernel_history, base, head):
     commits = kernel_history({0: base, 1: head}, nvtx_range="step")
     assert cubisect.json("compare", *commits[:2])["verdict"] == "same"
+
+
+def test_a_copy_at_the_edge_of_a_range_is_not_between_its_kernels(cubisect):
+    command = kernels_command(*steps(kernels="copy=300000 fit=200000 copy=1000 find=200000").split())
+    metrics = cubisect.json("profile", "--nvtx-range=step", "--", *command)["metrics"]
+    assert [one["value"] for one in metrics if one["metric"] == "gpu/copying"] == [10_000]
 
 
 def test_a_range_is_no_slower_for_queueing_behind_other_work(cubisect, kernel_history):

@@ -2,25 +2,7 @@
 
 import pytest
 from support import cost_benchmark, cost_recipe
-
-
-@pytest.fixture
-def compare(cubisect, kernel_history):
-    """Compares two commits that launch these kernels, and gives the result and its text."""
-
-    def run(base, head, status=0, **keys):
-        commits = kernel_history({0: base, 1: head}, **keys)[:2]
-        return cubisect.json("compare", *commits, status=status), cubisect("compare", *commits, status=status).stdout
-
-    return run
-
-
-def slower(result):
-    return {one["metric"]: round(one["ratio"], 3) for one in result["metrics"] if one["verdict"] == "slower"}
-
-
-def reasons(result):
-    return {reason["kind"]: (reason["before"], reason["after"]) for reason in result["reasons"]}
+from workloads import FIND, FIT, fixed_time, reasons, slower
 
 
 def test_a_small_shape_shows_although_a_large_one_got_faster(cubisect, kernel_history):
@@ -31,6 +13,31 @@ def test_a_small_shape_shows_although_a_large_one_got_faster(cubisect, kernel_hi
     assert (result["verdict"], culprit["commit"]) == ("found", commits[5])
     assert (culprit["metric"], culprit["ratio"]) == ("kernel/sort/shape/8_by_256/time_per_launch", pytest.approx(1.75))
     assert "made each launch of sort (8_by_256) 75.0% slower" in cubisect("bisect", *commits[4:6]).stdout
+
+
+def test_a_slower_instance_shows_although_another_got_faster(cubisect, kernel_history):
+    both = "_Z4gemmIfEvPT_={},registers={},launches=9 _Z4gemmIdEvPT_={},registers={},launches=9"
+    commits = kernel_history({0: both.format(200_000, 32, 400_000, 64), 5: both.format(280_000, 96, 300_000, 48)})
+    [culprit] = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
+    assert (culprit["commit"], culprit["ratio"]) == (commits[5], pytest.approx(1.4))
+    assert reasons(culprit)["registers"] == (32, 96)
+    assert "made each launch of gemm<float>(float*) 40.0% slower" in cubisect("bisect", *commits[4:6]).stdout
+
+
+@pytest.mark.parametrize(("grid", "double_ns", "metric"), [(8, 300_000, "/shape/8_by_256/"), (1024, 400_000, "/time")])
+def test_an_instance_does_not_repeat_its_shape_or_kernel(compare, grid, double_ns, metric):
+    both = f"_Z4gemmIfEvPT_={{}},grid={grid},launches=9 _Z4gemmIdEvPT_={{}},launches=9"
+    result, _ = compare(both.format(200_000, 400_000), both.format(280_000, double_ns), status=1)
+    [path] = [path for path in slower(result) if path.startswith("kernel/")]
+    assert path.startswith("kernel/gemm" + metric)
+
+
+def test_lambdas_that_get_new_numbers_are_not_set_against_each_other(compare):
+    def lambdas(*times):
+        return " ".join(f"_Z6launchIZ4mainEUlvE{n - 1 if n else ''}_EvT_={ns}" for n, ns in enumerate(times))
+
+    result, _ = compare(lambdas(900_000, 100_000), lambdas(1000, 900_000, 100_000))
+    assert result["verdict"] == "same" and any("/instance/" in one["metric"] for one in result["moved"])
 
 
 def test_the_reasons_of_a_shape_are_not_those_of_another(compare):
@@ -119,134 +126,6 @@ def test_batching_or_splitting_at_equal_time_is_the_same(compare, head):
     assert text.startswith("Launch counts differ: fit 200 to ")
 
 
-@pytest.mark.parametrize(
-    ("base", "head", "ratio"),
-    [
-        ("soft_max=17550,launches=545", "soft_max=21260,launches=450", 1.211),
-        ("soft_max=20000,launches=800,vary=3", "soft_max=40000,launches=400,vary=3", 2),
-        ("soft_max=20000,launches=800,vary=3,gap=20000", "soft_max=24000,launches=727,vary=3,gap=20000", 1.2),
-    ],
-)
-def test_a_fixed_time_benchmark_is_judged_for_each_launch(compare, base, head, ratio):
-    result, text = compare(base, head, status=1)
-    assert slower(result) == {"kernel/soft_max/time_per_launch": ratio}
-    assert "judged for each launch" in text.splitlines()[1]
-
-
-def test_in_a_fixed_time_each_shape_has_its_own_size(compare):
-    """As in ggml's benchmark: the small launches wait for the host, and so pull the mean of all down."""
-    sizes = "soft_max=2400,grid=8,launches=1000,vary=9,gap={} soft_max={},launches={}"
-    result, _ = compare(sizes.format(2600, 10_000, 600), sizes.format(2600, 12_000, 500), status=1)
-    assert slower(result) == {"kernel/soft_max/shape/1024_by_256/time_per_launch": 1.2}
-
-
-def test_a_slower_host_in_a_fixed_time_is_no_gain(compare):
-    result, _ = compare("fit=20000,launches=800,vary=3,gap=20000", "fit=20000,launches=640,vary=3,gap=30000", status=1)
-    assert list(slower(result)) == ["kernel/fit/period"]
-
-
-def test_a_fixed_time_shows_where_its_counts_never_vary(compare):
-    turn = "fit=200000 find=200000,gap={} "
-    result, _ = compare(turn.format(100_000) * 67, turn.format(298_000) * 48, status=1)
-    assert [metric.rsplit("/")[-1] for metric in slower(result)] == ["period"]
-
-
-@pytest.mark.parametrize("way", [1, -1])
-def test_one_steady_count_in_a_level_time_may_be_the_host_or_the_work(compare, way):
-    loops = ["fit=20000,launches=800,gap=20000", "fit=20000,launches=571,gap=36000"]
-    assert compare(*loops[::way], status=3)[0]["verdict"] == "undecided"
-
-
-def test_more_launches_are_slower_though_the_host_takes_most_of_the_time(compare):
-    solver = "fit=20000,launches={} fit=20000,gap=150000000 fit=20000"
-    result, _ = compare(solver.format(800), solver.format(910), status=1)
-    assert "kernel/fit/time" in slower(result)
-
-
-def fixed_time(*loop, ns=20_000_000):
-    """A loop over these kernels, as often as it fits. Each is (name, nanoseconds, further keys)."""
-    turns = ns // sum(time + keys.get("gap", 0) for _, time, keys in loop)
-    words = [
-        ",".join([f"{name}={time}", *(f"{key}={value}" for key, value in keys.items())]) for name, time, keys in loop
-    ]
-    return " ".join(words * turns + [f"{word},launches=0,vary=1" for word in words])
-
-
-FIT, FIND = ("fit", 60_000, {}), ("find", 40_000, {})
-
-
-@pytest.mark.parametrize(
-    ("head", "verdict"),
-    [
-        ([FIT, FIND, ("check", 30_000, {})], "slower"),
-        ([FIT, ("renamed", 80_000, {})], "slower"),
-        ([("fit", 60_000, {"gap": 90_000})], "slower"),
-        ([("fit", 75_000, {})], "faster"),
-        ([("fit", 90_000, {"gap": -89_000}), ("find", 90_000, {"stream": 8, "gap": -1000})], "faster"),
-        ([FIT, FIND, FIND], "undecided"),
-        ([("fit", 45_000, {"grid": 512})] * 2 + [FIND], "undecided"),
-        ([("other", 130_000, {})], "undecided"),
-    ],
-    ids=["added", "renamed", "moved to the host", "fused", "side by side", "twice", "split", "all new"],
-)
-def test_a_fixed_time_with_another_mix_of_kernels_goes_by_the_turns_done(cubisect, kernel_history, head, verdict):
-    commits = kernel_history({0: fixed_time(FIT, FIND), 1: fixed_time(*head)})[:2]
-    status = {"slower": 1, "faster": 0, "undecided": 3}[verdict]
-    result = cubisect.json("compare", *commits, "--runs", 12, status=status)
-    assert result["verdict"] == verdict
-    assert any("print its rate" in remark for remark in result["benchmarks"][0]["remarks"]) == (status == 3)
-
-
-def test_launches_that_are_merged_in_a_fixed_time_are_not_slower(compare):
-    result, _ = compare(fixed_time(FIT, FIND, FIND), fixed_time(FIT, ("find", 50_000, {})), status=3)
-    assert not slower(result)
-
-
-@pytest.mark.parametrize("batch_ns", [100_000, 80_000], ids=["as fast", "faster"])
-def test_a_larger_batch_in_a_fixed_time_is_not_blamed_for_a_later_slowdown(cubisect, kernel_history, batch_ns):
-    loops = {0: (50_000, 1024), 2: (batch_ns, 2048), 5: (150_000, 2048)}
-    commits = kernel_history({n: fixed_time(("infer", ns, {"grid": grid})) for n, (ns, grid) in loops.items()})
-    result = cubisect.json("bisect", commits[0], commits[-1])
-    assert [one["commit"] for one in result["culprits"]] == [commits[5]]
-    assert [(one["why"], one["commits"]) for one in result["ranges"]] == [("unexplained", [commits[2]])]
-
-
-def test_a_bisect_with_undecided_ends_confirms_nothing(cubisect, kernel_history):
-    loops = {0: ("axpy", 100_000, {}), 2: ("axpy", 150_000, {"grid": 4096})}
-    commits = kernel_history({n: fixed_time(loop) for n, loop in loops.items()})
-    assert "--max-runs" not in cubisect("bisect", commits[0], commits[3], status=3).stdout
-    assert not cubisect.json("sweep", f"{commits[0]}..{commits[3]}", "--check", status=3)["regressions"]
-
-
-@pytest.mark.parametrize(
-    ("inside", "outside", "verdict"), [(700_000, 0, "slower"), (0, 0, "faster"), (200_000, 500_000, "same")]
-)
-def test_a_fixed_time_shows_through_a_range_around_each_turn(cubisect, kernel_history, inside, outside, verdict):
-    def loop(inside, outside):
-        turn = f"+step={inside + 1000} fit=800000 -step=1000 load=1000,gap={outside} "
-        return turn * (100_000_000 // (803_000 + inside + outside)) + "+step=1000 fit=800000,vary=1 -step=1000"
-
-    commits = kernel_history({0: loop(200_000, 0), 1: loop(inside, outside)}, nvtx_range="step")
-    result = cubisect.json("compare", *commits[:2], status=int(verdict == "slower"))
-    assert result["verdict"] == verdict and result["benchmarks"][0]["fixed_time"]
-
-
-def test_a_program_that_waits_for_its_input_has_no_fixed_time(compare):
-    def frames(turns):
-        frame = f"solve=200000,launches={turns},vary=1 assemble=300000,gap={4_500_000 - turns * 200_000} "
-        return "assemble=300000 " + frame * 40
-
-    result, _ = compare(frames(5), frames(15), status=1)
-    assert "kernel/solve/time" in slower(result) and not result["benchmarks"][0]["fixed_time"]
-
-
-@pytest.mark.parametrize(
-    ("head", "status"), [("fit=170000,launches=260,vary=1", 1), ("fit=250000,launches=140,vary=1", 0)]
-)
-def test_a_solver_whose_turns_vary_goes_by_its_total(compare, head, status):
-    assert compare("fit=200000,launches=200,vary=1", head, status=status)[0]["verdict"] == ["faster", "slower"][status]
-
-
 def test_a_milder_cold_launch_does_not_slow_the_steady_state(compare):
     result, _ = compare("fit=1000000,launches=3 fit=100000,launches=30", "fit=280000,launches=3 fit=100000,launches=30")
     assert not slower(result)
@@ -312,6 +191,20 @@ def test_a_commit_that_adds_overlap_is_not_blamed_for_a_later_slowdown(cubisect,
     both = "left=990000,gap=-990000 right={},stream=8"
     commits = kernel_history({0: "left=500000 right=500000", 2: both.format(1_000_000), 5: both.format(1_300_000)})
     assert [one["commit"] for one in cubisect.json("bisect", commits[0], commits[-1])["culprits"]] == [commits[5]]
+
+
+def test_a_gain_elsewhere_does_not_excuse_a_kernel_beside_another(compare):
+    loop = "left={0},gap=-{0} right={0},stream=8 last={1}"
+    result, _ = compare(loop.format(300_000, 300_000), loop.format(390_000, 200_000), status=1)
+    assert slower(result) == {"kernel/left/time": 1.3, "kernel/right/time": 1.3}
+
+
+def test_a_slowdown_elsewhere_is_not_laid_on_a_kernel_that_waits_beside_another(compare):
+    base, head = (
+        "fit=900000 send=100000,stream=8 last=300000",
+        "fit=900000,gap=-800000 send=900000,stream=8 last=600000",
+    )
+    assert list(slower(compare(base, head, status=1)[0])) == ["gpu/busy", "kernel/last/time"]
 
 
 def tuned(winner, steady=50_000):

@@ -1,0 +1,73 @@
+"""Work that moves to the card, or between its kernels, is no slowdown unless the program gets slower."""
+
+import pytest
+from workloads import slower
+
+ON_THE_HOST = "fit=200000,gap=600000 copy=100000 " * 20 + "fit=200000"
+PORTED = "fit=200000 sort=150000 " * 20 + "fit=200000"
+MOVES = {
+    "a port": (ON_THE_HOST, PORTED),
+    "a port to a known kernel": (ON_THE_HOST, PORTED.replace("sort", "fit")),
+    "a memset": ("fit=200000 copy=100000 " * 20 + "fit=200000", "fit=230000,launches=21"),
+    "one kernel for two": ("add=100000 mul=100000 fit=300000 " * 20, "add=100000,launches=2 fit=300000 " * 20),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_no_command_blames(cubisect, kernel_history, move):
+    commits = kernel_history(dict(zip((0, 3), MOVES[move], strict=True)))
+    assert cubisect.json("compare", commits[0], commits[-1])["verdict"] == ("same" if "two" in move else "faster")
+    result = cubisect.json("bisect", commits[0], commits[-1])
+    assert result["verdict"] == "no_change" and [one["commit"] for one in result["excused"]] == [commits[3]]
+
+
+@pytest.mark.parametrize("options", [["--check"], ["--bisect"], ["--bisect", "--tip"]], ids=" ".join)
+@pytest.mark.parametrize("move", MOVES)
+def test_nights_stay_green(cubisect, repo, kernel_history, move, options):
+    commits = kernel_history(dict(zip((0, 3), MOVES[move], strict=True)))
+    repo.git("tag", "v1", commits[0])
+    cubisect("sweep", commits[0])
+    for start in [f"--cleared={commits[0]}"], []:
+        assert not cubisect.json("sweep", "--new", *start, *options)["regressions"]
+        repo.commit()
+    cubisect("changes", "--check")
+
+
+@pytest.mark.parametrize(
+    ("head", "metric"),
+    [
+        (PORTED.replace("200000", "240000"), "kernel/fit/time"),
+        (ON_THE_HOST.replace(",gap=600000", " check=100000,gap=500000"), "gpu/time"),
+        (ON_THE_HOST.replace("200000", "240000").replace("600000", "0"), "kernel/fit/time"),
+    ],
+    ids=["a slower kernel beside it", "new work that saves no time", "a slower kernel and shorter gaps"],
+)
+def test_this_is_not_excused(compare, head, metric):
+    assert metric in slower(compare(ON_THE_HOST, head, status=1)[0])
+
+
+def test_a_faster_kernel_does_not_excuse_more_launches_of_another(compare):
+    result, _ = compare("fit=900000 check=50000 " * 9, "fit=600000 check=50000,launches=2 " * 9, status=1)
+    assert slower(result) == {"kernel/check/time": 2}
+
+
+def test_one_kernel_for_two_is_excused_only_their_time(compare):
+    base, head = MOVES["one kernel for two"]
+    assert "kernel/add/time" in slower(compare(base, head.replace("100000", "110000"), status=1)[0])
+
+
+@pytest.mark.parametrize("command", ["bisect", "sweep"])
+def test_a_port_hides_no_later_slowdown_of_its_kernel(cubisect, kernel_history, command):
+    commits = kernel_history({0: ON_THE_HOST, 2: PORTED, 5: PORTED.replace("150000", "250000")})
+    if command == "bisect":
+        found = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
+    else:
+        cubisect("sweep", commits[0])
+        found = cubisect.json("sweep", "--new", f"--cleared={commits[0]}", "--tip", "--bisect", status=1)["regressions"]
+    assert [one["commit"] for one in found] == [commits[5]]
+
+
+def test_explain_says_that_its_patch_may_drop_work(cubisect, kernel_history):
+    commits = kernel_history({0: "a=200000 b=100000 c=100000 " * 9, 1: "a=260000 c=120000 " * 9})
+    gone, also = cubisect.json("explain", commits[1])["remarks"][:2]
+    assert gone.startswith("It no longer launches b.") and also.startswith("Also slower: c.")
