@@ -314,16 +314,47 @@ class TipCheck {
   bool is_decided(const Comparison& ends) {
     if (ends.failure || (!ends.workload_change && search::leaves_doubt(ends))) {
       fail(
-          ends.failure
-              ? ends.why_failed() + "."
+          ends.failure ? ends.why_failed() + "."
+          : ends.pace_is_unclear
+              ? fmt::format("The launches do not tell whether the tip is slower than {}; `cubisect compare` shows why. "
+                            "To go on, "
+                            "accept the change that is listed, or name a later start with --cleared REV.",
+                            short_hash(ends.request.base.commit))
               : fmt::format("After {} it is undecided whether the tip is slower than {}; `cubisect compare` shows why.",
                             counted(ends.runs, "run"), short_hash(ends.request.base.commit)));
     }
     return !ends.failure;
   }
 
+  /// No pair can judge across a commit whose launches stand for other work. Once the user has accepted it, what lies
+  /// before it and what lies after it are accounted for apart. False if there is none.
+  bool account_around_accepted(const Comparison& ends) {
+    const std::string& base = ends.request.base.commit;
+    const std::vector<Finding> findings = between(base);
+    const auto accepted = std::ranges::find(findings, State::accepted, &Finding::state);
+    if (accepted == findings.end()) {
+      return false;
+    }
+    if (accepted->base != base) {
+      account_for_stretch(base, accepted->base, "before a change that was accepted");
+    }
+    account_from(accepted->commit.hash);
+    return true;
+  }
+
+  void account_from(const std::string& commit) {
+    if (commit == tip_) {
+      return;
+    }
+    if (const auto after = check_.pair(commit, tip_, request_.criteria)) {
+      account_for(net_of(*after));
+    } else {
+      fail("The time ran out before the tip was set against " + short_hash(commit) + ".");
+    }
+  }
+
   void account_for(const Comparison& ends) {
-    if (!is_decided(ends)) {
+    if ((ends.pace_is_unclear && account_around_accepted(ends)) || !is_decided(ends)) {
       return;
     }
     if (const auto faults = search::unaccounted_faults(ends, between(ends.request.base.commit)); !faults.empty()) {
@@ -379,13 +410,7 @@ class TipCheck {
     }
     record(experiment_, target_, result, tip_, whole(ends, State::confirmed, {}), request_.criteria.threshold);
     check_.read_again();
-    if (commit.hash != tip_) {
-      if (const auto after = check_.pair(commit.hash, tip_, request_.criteria)) {
-        account_for(net_of(*after));
-      } else {
-        fail("The time ran out before the tip was set against " + short_hash(commit.hash) + ".");
-      }
-    }
+    account_from(commit.hash);
     return true;
   }
 

@@ -175,7 +175,7 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
   }
   if (comparison.fills_gaps) {
     lines.emplace_back(
-        "Kernels take longer in all, but only by new work where the card used to wait, so the elapsed time decides.");
+        "Kernels take longer in all, but only by new work in place of copies or waits, so the elapsed time decides.");
   }
   if (const auto remark = memory_remark(comparison.find("gpu/memory_peak"))) {
     lines.push_back(*remark);

@@ -16,7 +16,7 @@ namespace {
 
 std::string remark_on(stats::Excuse excuse) {
   constexpr std::array why{"it lies in the time beside other kernels", "other launches or copies make up for it",
-                           "it is new work where the card used to wait, and the elapsed time fell"};
+                           "it is new work in place of copies or waits that took longer"};
   return std::string("That does not count, as ") + why.at(static_cast<std::size_t>(excuse)) + ".";
 }
 

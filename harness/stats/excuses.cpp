@@ -1,12 +1,12 @@
 #include "harness/stats/excuses.hpp"
 
 #include <algorithm>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "harness/stats/elapsed.hpp"
 #include "harness/stats/fixed_time.hpp"
+#include "harness/stats/former_gaps.hpp"
 #include "harness/stats/fusion.hpp"
 #include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
@@ -30,46 +30,9 @@ double rise_of_lone_kernels(const Comparison& comparison) {
   double ns = 0;
   for (const LaunchGroup& kernel : large_kernels(comparison)) {
     const bool runs_alone = !kernel.overlaps && comparison.find(kernel.prefix + "waiting") == nullptr;
-    ns += runs_alone && kernel.time.is_on_both() && !kernel.launches.differs() ? kernel.time.rise() : 0;
+    ns += runs_alone && !kernel.has_fewer_launches() ? kernel.time.rise() : 0;
   }
   return overlap_is_unknown(comparison) ? 0 : ns;
-}
-
-bool span_clearly_fell(const Comparison& comparison) {
-  const MetricResult* untraced = comparison.find("untraced/span");
-  const MetricResult* span = untraced != nullptr ? untraced : comparison.find("gpu/span");
-  return span != nullptr && span->verdict == Change::faster &&
-         (span == untraced || span->ratio <= 1 - span->threshold - uneven_probe_share(comparison));
-}
-
-/// The metrics that rose only by new work, where the card used to wait for the host or for copies for longer than that.
-std::set<std::string> times_in_former_gaps(const Comparison& comparison) {
-  if (!span_clearly_fell(comparison)) {
-    return {};
-  }
-  const std::vector<LaunchGroup> kernels = large_kernels(comparison);
-  const std::set<std::string> fused = fused_kernels(comparison, kernels);
-  std::set<std::string> times;
-  double new_ns = 0;
-  for (const LaunchGroup& kernel : kernels) {
-    const bool has_more_launches = kernel.has_other_count() && kernel.launches.rise() > 0;
-    if ((has_more_launches || fused.contains(kernel.name())) && kernel.time.rise() > 0) {
-      times.insert(kernel.prefix + (kernel.warms_up ? "steady_time" : "time"));
-      new_ns += kernel.time.rise();
-    }
-  }
-  const BothSides busy = figure(comparison, "gpu/busy");
-  const double shorter_gaps_ns = busy.rise() - figure(comparison, "gpu/span").rise();
-  if (new_ns == 0 || new_ns > shorter_gaps_ns || runs_for_a_fixed_time(comparison, kernels)) {
-    return {};
-  }
-  for (const char* path : {"gpu/time", "gpu/busy"}) {
-    if (const BothSides total = figure(comparison, path);
-        total.rise() > 0 && total.rise() - new_ns < comparison.request.criteria.threshold * total.base) {
-      times.insert(path);
-    }
-  }
-  return times;
 }
 
 }  // namespace
@@ -98,16 +61,6 @@ bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time) {
 bool is_longer_in_new_overlap(const Comparison& comparison, const LaunchGroup& kernel) {
   return kernel.overlaps && figure(comparison, kernel.prefix + "overlap").base == 0 && kernel.time.is_on_both() &&
          kernel.time.rise() >= comparison.request.criteria.threshold * kernel.time.base;
-}
-
-void drop_times_in_former_gaps(Comparison& comparison) {
-  const std::set<std::string> times = times_in_former_gaps(comparison);
-  for (MetricResult& result : comparison.metrics) {
-    if (result.watched && result.base > 0 && result.verdict != Change::same && times.contains(result.metric)) {
-      result.watched = false;
-      comparison.fills_gaps = true;
-    }
-  }
 }
 
 std::optional<Excuse> excuse_for(const Comparison& comparison, const MetricResult& result) {

@@ -31,7 +31,4 @@ enum class Excuse {
 
 [[nodiscard]] bool is_longer_in_new_overlap(const Comparison& comparison, const LaunchGroup& kernel);
 
-/// Stops watching the times that `former_gaps` excuses, and sets `fills_gaps`. Needs the verdicts.
-void drop_times_in_former_gaps(Comparison& comparison);
-
 }  // namespace cubisect::stats

@@ -52,14 +52,22 @@ bool seems_to_follow_a_clock(const LaunchGroup& group) {
 }
 
 /// A benchmark may size its loop from trial runs, as Google Benchmark does. Its count then moves against the time of a
-/// launch, but its total is not level.
+/// turn, though its total is not level: by about as much, or by a leap where it takes one trial more.
 bool may_size_its_loop(const LaunchGroup& group, double threshold) {
+  constexpr double least_leap = 1.5;
+  constexpr double least_move_of_a_period = 0.1;  // It has the host's noise.
   if (!group.varies || !group.launches.differs() || !group.time.is_on_both() || is_batched(group) ||
       has_other_grid(group)) {
     return false;
   }
-  const double each_launch = group.time_per_launch().log_ratio();
-  return std::abs(each_launch) >= threshold && -group.launches.log_ratio() / each_launch >= 1.0 / 3;
+  const auto makes_up_for = [&](double turn, double least) {
+    const double share = -group.launches.log_ratio() / turn;
+    return std::abs(turn) >= least && share >= 1.0 / 3 &&
+           (share <= least_leap || group.launches.distance() >= std::log(least_leap));
+  };
+  return makes_up_for(group.time_per_launch().log_ratio(), threshold) ||
+         (group.loop.is_on_both() &&
+          makes_up_for(group.loop.log_ratio() - group.launches.log_ratio(), least_move_of_a_period));
 }
 
 /// A loop that takes as many turns on both sides is fixed work, though it may wait for its input all the time.
@@ -68,17 +76,20 @@ bool has_fixed_turns(const std::vector<LaunchGroup>& kernels) {
                              [](const LaunchGroup& kernel) { return kernel.spans_the_run && keeps_its_count(kernel); });
 }
 
-/// The kernels, or their shapes, that may be launched in such loops. Launches that came or went are other work.
+/// The kernels, or their shapes, that may be launched in such loops.
 std::vector<LaunchGroup> sized_loops(const std::vector<LaunchGroup>& kernels, double threshold) {
   std::vector<LaunchGroup> loops;
-  for (const LaunchGroup& kernel : kernels) {
-    if (!kernel.time.is_on_both() || has_fixed_turns(kernels)) {
-      return {};
-    }
+  for (const LaunchGroup& kernel : has_fixed_turns(kernels) ? std::vector<LaunchGroup>() : kernels) {
     std::ranges::copy_if(kernel.shapes.empty() ? std::vector{kernel} : kernel.shapes, std::back_inserter(loops),
                          [&](const LaunchGroup& group) { return may_size_its_loop(group, threshold); });
   }
   return loops;
+}
+
+/// A long pause before a loop, as for reading the input, keeps the span level whatever the loop does.
+bool grows_with_its_count(const LaunchGroup& kernel) {
+  return kernel.loop.is_on_both() && kernel.launches.differs() && !is_level(kernel.loop, 1) &&
+         kernel.loop.log_ratio() / kernel.launches.log_ratio() > 1.0 / 3;
 }
 
 /// A case of a suite whose kernels are all new, and whose turns no count tells.
@@ -99,13 +110,10 @@ BothSides loop_time(const Comparison& comparison, const std::vector<LaunchGroup>
   if (kernels.empty() || !figure(comparison, "gpu/stretches").differs()) {
     return figure(comparison, "gpu/span");
   }
-  const auto time_around = [&](const LaunchGroup& kernel) {
-    const BothSides period = figure(comparison, kernel.prefix + "period");
-    const BothSides launches = figure(comparison, kernel.prefix + "launches");
-    return BothSides{period.base * launches.base, period.head * launches.head};
-  };
-  return time_around(std::ranges::max(
-      kernels, {}, [&](const LaunchGroup& kernel) { return std::min(kernel.launches.base, kernel.launches.head); }));
+  return std::ranges::max(
+             kernels, {},
+             [&](const LaunchGroup& kernel) { return std::min(kernel.launches.base, kernel.launches.head); })
+      .loop;
 }
 
 /// A lone kernel whose count changed, never varies, and is not explained by its launches' time: the host may be slower
@@ -130,6 +138,7 @@ bool keeps_its_mix(const Comparison& comparison, const std::vector<LaunchGroup>&
 bool has_untraced_pace(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
   const BothSides pace = figure(comparison, "untraced/span_per_launch");
   return pace.is_on_both() && count_varies(comparison) && keeps_its_mix(comparison, kernels) &&
+         std::ranges::none_of(kernels, grows_with_its_count) &&
          is_level(figure(comparison, "untraced/span"), std::max(pace.distance(), most_overshoot));
 }
 
@@ -157,7 +166,7 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
     if (kernel.launches.is_on_both() &&
         (keeps_its_count(kernel) || (has_fixed_turns(kernels) && kernel.spans_the_run))) {
       least_move = 0;
-    } else if (kernel.launches.is_on_both()) {
+    } else if (kernel.launches.is_on_both() && !grows_with_its_count(kernel)) {
       std::ranges::for_each(may_follow_a_clock(kernel) ? std::vector{kernel} : kernel.shapes, count);
       least_move = std::min(least_move, seems_to_follow_a_clock(kernel) ? kernel.launches.distance() : 0);
     }
@@ -173,11 +182,12 @@ bool may_hold_fixed_times(const Comparison& comparison, const LaunchGroup& kerne
 
 std::vector<std::string> contradictory_groups(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
   std::vector<std::string> prefixes;
-  if (!is_level(loop_time(comparison, kernels), 1)) {
-    for (const LaunchGroup& loop : sized_loops(kernels, comparison.request.criteria.threshold)) {
-      if (!is_level(loop.time, 1) && loop.time.rise() * loop.launches.rise() > 0) {
-        prefixes.push_back(loop.prefix);
-      }
+  for (const LaunchGroup& group : sized_loops(kernels, comparison.request.criteria.threshold)) {
+    const BothSides total = group.loop.is_on_both() ? group.loop : group.time;
+    // A shape's total leaves out its gaps, so it may move in a time that is truly fixed.
+    if (!is_level(total, 1) && total.rise() * group.launches.rise() > 0 &&
+        (group.loop.is_on_both() || !is_level(loop_time(comparison, kernels), 1))) {
+      prefixes.push_back(group.prefix);
     }
   }
   return prefixes;
@@ -219,7 +229,9 @@ bool has_unclear_pace(const Comparison& comparison, const std::vector<LaunchGrou
   }
   std::vector<double> moves;
   for (const LaunchGroup& kernel : kernels) {
-    if (kernel.launches.is_on_both()) {
+    const MetricResult* count = comparison.find(kernel.prefix + "launches");
+    // A random mix of kernels moves their counts in any comparison.
+    if (kernel.launches.is_on_both() && (!kernel.varies || count->moved() || has_other_grid(kernel))) {
       moves.insert(moves.end(), {kernel.launches.log_ratio(),
                                  (has_other_grid(kernel) ? kernel.threads : kernel.launches).log_ratio()});
     }

@@ -33,7 +33,8 @@ namespace cubisect::stats {
 /// period of the kernel that lost most launches.
 [[nodiscard]] std::string pace_metric(const Comparison& comparison, const std::vector<LaunchGroup>& kernels);
 
-/// Whether the launches cannot tell if it got more or less done, as where some counts rose and others fell.
+/// Whether the launches cannot tell if it got more or less done, as where some counts rose and others fell. Needs the
+/// verdicts.
 [[nodiscard]] bool has_unclear_pace(const Comparison& comparison, const std::vector<LaunchGroup>& kernels);
 
 }  // namespace cubisect::stats

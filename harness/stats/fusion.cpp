@@ -16,7 +16,7 @@ double time_given_up(const LaunchGroup& kernel) {
   return std::max(0.0, std::min((1 - kept) * kernel.time.base, -kernel.time.rise()));
 }
 
-std::set<std::string> takers_among(std::span<const LaunchGroup> kernels, double threshold) {
+std::set<std::string> takers_among(std::span<const LaunchGroup> kernels, double threshold, double saved_ns) {
   constexpr double most_in_one_launch = 8;
   std::set<std::string> takers;
   std::set<std::string> heirs;  // They get the launches of others, as when two kernels become one template.
@@ -49,7 +49,7 @@ std::set<std::string> takers_among(std::span<const LaunchGroup> kernels, double 
   // Where too few launches went for all that got slower, one of those is slower for another reason.
   const bool counts_fit = lost_launches <= most_in_one_launch * their_launches &&
                           (takers.size() == 1 ? lost_launches > 0 : lost_launches >= their_launches);
-  std::set<std::string> excused = counts_fit && uncovered_ns + takers_ns < 0 ? takers : std::set<std::string>();
+  std::set<std::string> excused = counts_fit && uncovered_ns + takers_ns < saved_ns ? takers : std::set<std::string>();
   if (lost_launches >= -slack_launches && uncovered_ns < slack_ns) {
     excused.merge(heirs);
   }
@@ -57,9 +57,11 @@ std::set<std::string> takers_among(std::span<const LaunchGroup> kernels, double 
 }
 
 /// The clock hides how much time went, so only the counts tell: launches went, and more turns were done.
-std::set<std::string> takers_in_a_fixed_time(const std::vector<LaunchGroup>& kernels, double threshold) {
+std::set<std::string> takers_in_a_fixed_time(const std::vector<LaunchGroup>& kernels, bool copies_went,
+                                             double threshold) {
   std::set<std::string> takers;
-  const bool one_went = std::ranges::any_of(kernels, [](const LaunchGroup& kernel) { return kernel.time.head == 0; });
+  const bool one_went =
+      copies_went || std::ranges::any_of(kernels, [](const LaunchGroup& kernel) { return kernel.time.head == 0; });
   for (const LaunchGroup& kernel : kernels) {
     if (one_went && kernel.time.is_on_both() && kernel.launches.rise() > 0 &&
         kernel.time_per_launch().log_ratio() >= threshold) {
@@ -71,19 +73,19 @@ std::set<std::string> takers_in_a_fixed_time(const std::vector<LaunchGroup>& ker
 
 }  // namespace
 
-std::set<std::string> fused_kernels(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
+std::set<std::string> fused_kernels(const Comparison& comparison, const std::vector<LaunchGroup>& kernels,
+                                    double saved_ns) {
   const double threshold = comparison.request.criteria.threshold;
-  if (runs_for_a_fixed_time(comparison, kernels)) {
-    return takers_in_a_fixed_time(kernels, threshold);
-  }
   std::vector<LaunchGroup> groups = kernels;
-  groups.push_back({.time = figure(comparison, "gpu/copying"), .launches = figure(comparison, "gpu/copies")});
+  const LaunchGroup& copies = groups.emplace_back(copies_of(comparison));
+  if (runs_for_a_fixed_time(comparison, kernels)) {
+    return takers_in_a_fixed_time(kernels, copies.has_fewer_launches(), threshold);
+  }
   std::set<std::string> fused;
   // A split is a fusion, seen from the head.
-  for (int way = 0; way < 2; ++way) {
-    const LaunchGroup& copies = groups.back();
-    const bool copies_went = copies.has_other_count() && copies.launches.rise() < 0;
-    fused.merge(takers_among(std::span(groups).first(kernels.size() + (copies_went ? 1 : 0)), threshold));
+  for (const double saved : {saved_ns, 0.0}) {
+    fused.merge(takers_among(std::span(groups).first(kernels.size() + (copies.has_fewer_launches() ? 1 : 0)), threshold,
+                             saved));
     for (LaunchGroup& group : groups) {
       for (BothSides* sides : {&group.time, &group.launches, &group.threads}) {
         std::swap(sides->base, sides->head);

@@ -12,7 +12,8 @@
 namespace cubisect::stats {
 
 /// The names of the kernels whose time moved by no more than that of the other launches or copies which went, or came.
-[[nodiscard]] std::set<std::string> fused_kernels(const Comparison& comparison,
-                                                  const std::vector<LaunchGroup>& kernels);
+/// `saved_ns` is what the gaps around those took.
+[[nodiscard]] std::set<std::string> fused_kernels(const Comparison& comparison, const std::vector<LaunchGroup>& kernels,
+                                                  double saved_ns = 0);
 
 }  // namespace cubisect::stats

@@ -78,12 +78,13 @@ void pair_shapes(const Comparison& comparison, const BothSides& total, LaunchGro
 
 void pair_instances(const Comparison& comparison, const BothSides& total, LaunchGroup& kernel) {
   const std::vector<LaunchGroup> instances = parts_below(comparison, kernel.prefix + "instance/");
-  // A lambda that comes or goes gives its number to another.
-  const bool are_renumbered = std::ranges::any_of(instances, [](const LaunchGroup& instance) {
-    return !instance.time.is_on_both() && probes::without_lambda_numbers(instance.prefix) != instance.prefix;
+  // One that goes may leave its work to the others, and a lambda that comes takes the number of another.
+  const bool is_other_work = std::ranges::any_of(instances, [](const LaunchGroup& instance) {
+    return instance.time.head == 0 ||
+           (instance.time.base == 0 && probes::without_lambda_numbers(instance.prefix) != instance.prefix);
   });
   std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
-    return instances.size() > 1 && !are_renumbered && instance.time.is_on_both() &&
+    return instances.size() > 1 && !is_other_work && instance.time.is_on_both() &&
            instance.time.reaches(least_share, total);
   });
 }
@@ -91,11 +92,9 @@ void pair_instances(const Comparison& comparison, const BothSides& total, Launch
 bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {
   constexpr double fewest_launches = 8;
   constexpr double most_of_the_span = 0.75;
-  const BothSides period = figure(comparison, kernel.prefix + "period");
   const BothSides span = figure(comparison, "gpu/span");
   return std::min(kernel.launches.base, kernel.launches.head) >= fewest_launches &&
-         period.base * (kernel.launches.base - 1) > most_of_the_span * span.base &&
-         period.head * (kernel.launches.head - 1) > most_of_the_span * span.head;
+         kernel.loop.base > most_of_the_span * span.base && kernel.loop.head > most_of_the_span * span.head;
 }
 
 }  // namespace
@@ -126,6 +125,8 @@ std::vector<LaunchGroup> large_kernels(const Comparison& comparison) {
   for (LaunchGroup& kernel : kernels) {
     kernel.warms_up = figure(comparison, kernel.prefix + "warm_up").reaches(threshold, kernel.time);
     kernel.overlaps = figure(comparison, kernel.prefix + "overlap").reaches(threshold, kernel.time);
+    const BothSides period = figure(comparison, kernel.prefix + "period");
+    kernel.loop = {period.base * (kernel.launches.base - 1), period.head * (kernel.launches.head - 1)};
     kernel.spans_the_run = spans_the_run(comparison, kernel);
     if (kernel.warms_up) {
       read_figures(comparison, kernel.prefix + "steady_", kernel);
@@ -135,6 +136,10 @@ std::vector<LaunchGroup> large_kernels(const Comparison& comparison) {
     }
   }
   return kernels;
+}
+
+LaunchGroup copies_of(const Comparison& comparison) {
+  return {.time = figure(comparison, "gpu/copying"), .launches = figure(comparison, "gpu/copies")};
 }
 
 void watch_metric(Comparison& comparison, const std::string& path, bool only_if_clear) {

@@ -37,6 +37,7 @@ struct LaunchGroup {
   BothSides time;
   BothSides launches;
   BothSides threads;
+  BothSides loop;              ///< From its first launch to its last. Only a whole kernel has that.
   bool varies = false;         ///< In its count, from run to run.
   bool warms_up = false;       ///< For a threshold's worth of its time. Its figures then leave that out.
   bool overlaps = false;       ///< Likewise.
@@ -46,7 +47,12 @@ struct LaunchGroup {
   std::vector<std::string> displaced;  ///< The prefixes of shapes that both sides have, but for other work.
 
   [[nodiscard]] BothSides time_per_launch() const { return {time.base / launches.base, time.head / launches.head}; }
-  [[nodiscard]] bool has_other_count() const { return !launches.is_on_both() || launches.differs(); }
+  [[nodiscard]] bool has_more_launches() const {
+    return launches.rise() > 0 && (launches.base == 0 || launches.differs());
+  }
+  [[nodiscard]] bool has_fewer_launches() const {
+    return launches.rise() < 0 && (launches.head == 0 || launches.differs());
+  }
   /// The kernel's, decoded.
   [[nodiscard]] std::string name() const;
 };
@@ -54,6 +60,9 @@ struct LaunchGroup {
 /// The kernels that hold their share of the time without warm-up, each with the shapes and instances that do and that
 /// every run has.
 [[nodiscard]] std::vector<LaunchGroup> large_kernels(const Comparison& comparison);
+
+/// The copies and memsets between kernels, as if they were one kernel.
+[[nodiscard]] LaunchGroup copies_of(const Comparison& comparison);
 
 /// Does nothing where neither side has the metric.
 void watch_metric(Comparison& comparison, const std::string& path, bool only_if_clear = false);

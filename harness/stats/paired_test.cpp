@@ -6,7 +6,7 @@
 
 #include "harness/stats/elapsed.hpp"
 #include "harness/stats/exact.hpp"
-#include "harness/stats/excuses.hpp"
+#include "harness/stats/former_gaps.hpp"
 #include "harness/stats/noisy_metrics.hpp"
 #include "harness/stats/renames.hpp"
 #include "harness/stats/same_work.hpp"
@@ -161,7 +161,8 @@ std::optional<Pass> PairedTest::pass_after_pair() {
     return std::ranges::any_of(now.metrics,
                                [&](const MetricResult& one) { return is_of_kind(one) && needs_more(now, one); });
   };
-  if (any_needs_more([](const MetricResult& one) { return !one.only_if_clear && !is_untraced(one.metric); })) {
+  if (any_needs_more([](const MetricResult& one) { return !one.only_if_clear && !is_untraced(one.metric); }) ||
+      ((request_.goal == Goal::confirm || (is_verdict && watch.empty())) && may_yet_fill_gaps(now))) {
     return Pass::timed;
   }
   if (least_untraced_pairs_ == 0) {
@@ -195,7 +196,7 @@ Comparison PairedTest::judged(bool unwatched_too) const {
   const Standard for_others{pairs_for_verdict(), samples_.size()};
   auto result = comparison.metrics.begin();
   for (const auto& [path, samples] : samples_) {
-    if (result->watched || unwatched_too) {
+    if (result->watched || unwatched_too || tells_of_gaps(path)) {
       judge(*result, samples.pairs, result->watched ? for_watched : for_others);
     }
     ++result;

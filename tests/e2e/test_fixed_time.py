@@ -155,6 +155,51 @@ def test_a_printed_time_settles_that(cubisect, kernel_history, way, verdict):
     assert cubisect.json("compare", *commits[:2], status=int(way == 1))["verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("head", "status"), [("fit=170000,launches=260,vary=1", 1), ("fit=250000,launches=140,vary=1", 0)]
+)
+def test_a_solver_whose_turns_vary_goes_by_its_total(compare, head, status):
+    assert compare("fit=200000,launches=200,vary=1", head, status=status)[0]["verdict"] == ["faster", "slower"][status]
+
+
+@pytest.mark.parametrize(("ns", "launches"), [(300_000, 200), (5000, 12_000)], ids=["long launches", "short ones"])
+def test_a_pause_before_a_solver_does_not_make_its_time_fixed(compare, ns, launches):
+    solver = f"setup=50000,gap=1000000000 spmv={ns},launches={{}},vary=5"
+    result, _ = compare(solver.format(launches), solver.format(launches * 13 // 10), status=1)
+    assert slower(result)["kernel/spmv/time"] == pytest.approx(1.3, abs=0.03)
+
+
+def test_a_sized_loop_shows_a_slower_host(compare):
+    base, head = (sized(turn).replace(f"fit={turn}", f"fit=150000,gap={turn - 150_000}") for turn in (200_000, 260_000))
+    assert slower(compare(base, head, status=1)[0]) == {"kernel/fit/period": 1.3}
+    assert compare(head, base)[0]["verdict"] == "faster"
+
+
+def test_a_random_mix_of_kernels_is_the_same(cubisect, kernel_history):
+    draw = 'n=$(shuf -i 230-270 -n 1); exec "$@" fit=200000,launches=$n find=200000,launches=$((500 - n))'
+    commits = kernel_history({0: ""}, command=["sh", "-c", draw, "sh", *kernels_command()])
+    for head in commits[1:5]:
+        remarks = cubisect.json("compare", commits[0], head, "--threshold=3")["benchmarks"][0]["remarks"]
+        assert not [remark for remark in remarks if "print its rate" in remark]
+
+
+@pytest.mark.parametrize("later_ns", [450_000, 490_000], ids=["nothing", "a slowdown"])
+def test_nights_go_on_from_an_unclear_change_that_is_accepted(cubisect, repo, kernel_history, later_ns):
+    commits = kernel_history({0: sized(560_000), 3: sized(450_000)})
+    cubisect("sweep", commits[0])
+    assert "accept the change" in cubisect("sweep", "--new", "--check", f"--cleared={commits[0]}", status=3).stdout
+    [change] = cubisect.json("changes")["changes"]
+    cubisect("changes", "accept", change["id"], "--note=fine")
+    last = repo.commit({"kernels": sized(later_ns) + " "})
+    night = cubisect.json("sweep", "--new", "--check", status=int(later_ns > 450_000))
+    assert [one["commit"] for one in night["regressions"]] == [last] * (later_ns > 450_000)
+
+
+def test_a_copy_that_is_folded_into_a_kernel_goes_by_the_turns_done(compare):
+    result, _ = compare("copy=40000 fit=200000 " * 101, "fit=220000,launches=110,vary=1")
+    assert result["verdict"] == "faster" and result["benchmarks"][0]["fixed_time"]
+
+
 @pytest.mark.parametrize(("ns", "steps", "verdict"), [(170_000, 26, "slower"), (250_000, 14, "faster")])
 def test_a_solver_inside_fixed_work_goes_by_its_total(compare, ns, steps, verdict):
     frame = "assemble=300000 solve={},launches={},vary=1 "

@@ -9,6 +9,11 @@ MOVES = {
     "a port": (ON_THE_HOST, PORTED),
     "a port to a known kernel": (ON_THE_HOST, PORTED.replace("sort", "fit")),
     "a memset": ("fit=200000 copy=100000 " * 20 + "fit=200000", "fit=230000,launches=21"),
+    "a launch-bound fusion": ("a=40000,gap=80000 b=30000,gap=80000 " * 20, "a=90000,gap=80000 " * 20),
+    "a kernel for a memset": (
+        "fit=200000 copy=20000 " * 20 + "fit=200000",
+        "fit=200000 fill=18000 " * 20 + "fit=200000",
+    ),
     "one kernel for two": ("add=100000 mul=100000 fit=300000 " * 20, "add=100000,launches=2 fit=300000 " * 20),
 }
 
@@ -16,7 +21,7 @@ MOVES = {
 @pytest.mark.parametrize("move", MOVES)
 def test_no_command_blames(cubisect, kernel_history, move):
     commits = kernel_history(dict(zip((0, 3), MOVES[move], strict=True)))
-    assert cubisect.json("compare", commits[0], commits[-1])["verdict"] == ("same" if "two" in move else "faster")
+    assert cubisect.json("compare", commits[0], commits[-1])["verdict"] == ("same" if " for " in move else "faster")
     result = cubisect.json("bisect", commits[0], commits[-1])
     assert result["verdict"] == "no_change" and [one["commit"] for one in result["excused"]] == [commits[3]]
 
@@ -44,6 +49,24 @@ def test_nights_stay_green(cubisect, repo, kernel_history, move, options):
 )
 def test_this_is_not_excused(compare, head, metric):
     assert metric in slower(compare(ON_THE_HOST, head, status=1)[0])
+
+
+@pytest.mark.parametrize(
+    "head", ["+step=1000 sort=100000 fit=900000 -step=1000 ", "+step=1000 fit=900000 sort=100000 -step=1000 "]
+)
+def test_a_port_at_the_edge_of_a_range_is_faster(cubisect, kernel_history, head):
+    commits = kernel_history({0: "+step=800000 fit=900000 -step=1000 " * 9, 3: head * 9}, nvtx_range="step")
+    assert cubisect.json("compare", commits[0], commits[-1])["verdict"] == "faster"
+    assert cubisect.json("bisect", commits[0], commits[-1])["verdict"] == "no_change"
+
+
+def test_a_port_beside_new_overlap_is_faster(compare):
+    head = "a=220000,gap=-220000 b=220000,stream=8 c=300000 sort=200000 "
+    assert compare("a=150000 b=150000 c=300000,gap=900000 " * 9, head * 9)[0]["verdict"] == "faster"
+
+
+def test_an_instance_may_take_over_from_one_that_goes(compare):
+    assert compare("_Z2ewIfEvPT_=200000 _Z2ewIdEvPT_=100000", "_Z2ewIfEvPT_=230000")[0]["verdict"] == "faster"
 
 
 def test_a_faster_kernel_does_not_excuse_more_launches_of_another(compare):

@@ -1,0 +1,117 @@
+#include "harness/stats/former_gaps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "harness/stats/elapsed.hpp"
+#include "harness/stats/estimate.hpp"
+#include "harness/stats/fixed_time.hpp"
+#include "harness/stats/fusion.hpp"
+#include "harness/stats/launch_groups.hpp"
+#include "probes/metric_path.hpp"
+
+namespace cubisect::stats {
+namespace {
+
+/// An `nvtx_range` covers what is ported at its edges too. Null without pairs.
+const MetricResult* whole_span(const Comparison& comparison) {
+  const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
+  const MetricResult* span = range != comparison.metrics.end() ? &*range : comparison.find("gpu/span");
+  return span != nullptr && span->changes.size() > 2 ? span : nullptr;
+}
+
+double least_fall(const Comparison& comparison) {
+  return comparison.request.criteria.threshold + uneven_probe_share(comparison);
+}
+
+bool has_clearly_fallen(const Comparison& comparison, const MetricResult& span) {
+  // An excuse hides a slowdown, so it takes as much evidence as one.
+  constexpr double miss = 0.001;
+  const MetricResult* untraced = comparison.find("untraced/span");
+  return (untraced != nullptr && untraced->verdict == Change::faster) ||
+         -span.summary.centre >= std::max(least_fall(comparison), half_width(span.summary, miss));
+}
+
+double shorter_gaps_ns(const Comparison& comparison, const MetricResult& span) {
+  return figure(comparison, "gpu/busy").rise() - figure(comparison, span.metric).rise();
+}
+
+/// The metrics that rose only by new work, if that takes no more than the time which was saved.
+std::set<std::string> times_of_new_work(const Comparison& comparison, double saved_ns) {
+  const std::vector<LaunchGroup> kernels = large_kernels(comparison);
+  if (saved_ns <= 0 || runs_for_a_fixed_time(comparison, kernels)) {
+    return {};
+  }
+  const std::set<std::string> fused = fused_kernels(comparison, kernels, saved_ns);
+  std::set<std::string> times;
+  double new_ns = 0;
+  for (const LaunchGroup& kernel : kernels) {
+    if ((kernel.has_more_launches() || fused.contains(kernel.name())) && kernel.time.rise() > 0) {
+      times.insert(kernel.prefix + (kernel.warms_up ? "steady_time" : "time"));
+      new_ns += kernel.time.rise();
+    }
+  }
+  if (new_ns == 0 || new_ns > saved_ns) {
+    return {};
+  }
+  std::vector totals{"gpu/time", "gpu/busy"};
+  if (const MetricResult* span = whole_span(comparison);
+      span != nullptr && probes::is_range_span(span->metric) && span->summary.centre < 0) {
+    totals.insert(totals.end(), {"gpu/span", "untraced/span"});
+  }
+  for (const char* path : totals) {
+    if (const BothSides total = figure(comparison, path);
+        total.rise() > 0 && total.rise() - new_ns < comparison.request.criteria.threshold * total.base) {
+      times.insert(path);
+    }
+  }
+  return times;
+}
+
+bool is_held_against(const MetricResult& result, const std::set<std::string>& times) {
+  return result.watched && result.base > 0 && result.verdict != Change::same && times.contains(result.metric);
+}
+
+}  // namespace
+
+bool tells_of_gaps(std::string_view metric) { return metric == "gpu/span" || probes::is_range_span(metric); }
+
+std::set<std::string> times_in_former_gaps(const Comparison& comparison) {
+  const MetricResult* span = whole_span(comparison);
+  const LaunchGroup copies = copies_of(comparison);
+  if (span != nullptr && has_clearly_fallen(comparison, *span)) {
+    return times_of_new_work(comparison, shorter_gaps_ns(comparison, *span));
+  }
+  return span != nullptr && copies.has_fewer_launches() ? times_of_new_work(comparison, -copies.time.rise())
+                                                        : std::set<std::string>();
+}
+
+bool may_yet_fill_gaps(const Comparison& comparison) {
+  constexpr std::size_t most_pairs = 40;
+  const MetricResult* span = whole_span(comparison);
+  if (span == nullptr || span->changes.size() >= most_pairs || has_clearly_fallen(comparison, *span)) {
+    return false;
+  }
+  const double margin = 2 * std::sqrt(span->summary.estimate().variance);
+  if (margin - span->summary.centre < least_fall(comparison)) {
+    return false;
+  }
+  const double most_saved_ns = shorter_gaps_ns(comparison, *span) + margin * *span->base;
+  const std::set<std::string> times = times_of_new_work(comparison, most_saved_ns);
+  return std::ranges::any_of(comparison.metrics, [&](const MetricResult& result) {
+    return result.verdict == Change::slower && is_held_against(result, times);
+  });
+}
+
+void drop_times_in_former_gaps(Comparison& comparison) {
+  const std::set<std::string> times = times_in_former_gaps(comparison);
+  for (MetricResult& result : comparison.metrics) {
+    if (is_held_against(result, times)) {
+      result.watched = false;
+      comparison.fills_gaps = true;
+    }
+  }
+}
+
+}  // namespace cubisect::stats
