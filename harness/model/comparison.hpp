@@ -92,14 +92,14 @@ struct Comparison {
   std::vector<MetricResult> metrics;   ///< All that any run gave, sorted by path.
   std::vector<std::string> unmatched;  ///< The request's globs that fit no metric.
   std::map<std::string, std::string>
-      renamed;                      ///< For a kernel that was followed: its name in the base, to that in the head.
-  std::set<std::string> regridded;  ///< The kernels whose grids changed so that like launches cannot be paired.
-  std::set<std::string> fused;      ///< Those that seem to have taken over the work of others, or handed it on.
+      renamed;                           ///< For a kernel that was followed: its name in the base, to that in the head.
+  std::set<std::string> regridded;       ///< The kernels whose grids changed so that like launches cannot be paired.
+  std::set<std::string> fused;           ///< Those that seem to have taken over the work of others, or handed it on.
+  std::set<std::string> in_former_gaps;  ///< The metrics that rose only by new work, where the card used to wait.
   int runs = 0;
   int disturbed_runs = 0;
   bool fixed_time = false;       ///< The benchmark launches for as long as a clock lets it.
   bool pace_is_unclear = false;  ///< Its launches do not tell whether it got more done in that time, or less.
-  bool fills_gaps = false;       ///< Its kernels take longer only by new work, which runs where the card used to wait.
   bool is_distorted = false;  ///< The probe may have distorted its elapsed times, and they could not be taken without.
 
   Series series;

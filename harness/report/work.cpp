@@ -173,9 +173,13 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
         "`cubisect bisect` tells whether one commit did both.",
         by_kernel(fused_times(comparison))));
   }
-  if (comparison.fills_gaps) {
-    lines.emplace_back(
-        "Kernels take longer in all, but only by new work in place of copies or waits, so the elapsed time decides.");
+  if (!comparison.in_former_gaps.empty()) {
+    std::vector<std::string> rises;
+    for (const std::string& metric : comparison.in_former_gaps) {
+      rises.push_back(shortened(metric_name(metric), name_width) + " " + from_to(*comparison.find(metric)));
+    }
+    lines.push_back(fmt::format("These rose by new work in place of copies or waits, so the elapsed time decides: {}.",
+                                some_of(rises)));
   }
   if (const auto remark = memory_remark(comparison.find("gpu/memory_peak"))) {
     lines.push_back(*remark);

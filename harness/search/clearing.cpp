@@ -10,6 +10,7 @@
 #include "harness/search/confirm.hpp"
 #include "harness/search/rise.hpp"
 #include "harness/search/scatter.hpp"
+#include "harness/stats/elapsed.hpp"
 #include "harness/stats/exact.hpp"
 #include "probes/metric_path.hpp"
 
@@ -194,7 +195,11 @@ std::vector<Finding> undone_gains(const std::vector<Finding>& between, double th
              std::ranges::all_of(later->metrics,
                                  [&](const MovedMetric& moved) {
                                    const MovedMetric* own = move_in(gain, moved.metric);
-                                   return own != nullptr && std::abs(own->ratio * moved.ratio - 1) < threshold / 2;
+                                   // A gain in elapsed time is sized far less well than a kernel's.
+                                   return own != nullptr &&
+                                          (std::abs(own->ratio * moved.ratio - 1) < threshold / 2 ||
+                                           (stats::is_elapsed(moved.metric) && own->low * moved.low <= 1 &&
+                                            own->high * moved.high >= 1));
                                  }) &&
              undoes(later->commit.hash, gain.commit.hash);
     };

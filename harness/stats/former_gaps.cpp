@@ -109,7 +109,7 @@ void drop_times_in_former_gaps(Comparison& comparison) {
   for (MetricResult& result : comparison.metrics) {
     if (is_held_against(result, times)) {
       result.watched = false;
-      comparison.fills_gaps = true;
+      comparison.in_former_gaps.insert(result.metric);
     }
   }
 }

@@ -19,7 +19,7 @@ namespace cubisect::stats {
 /// Whether more pairs may yet show that of a watched metric. Elapsed time is far noisier than kernels are.
 [[nodiscard]] bool may_yet_fill_gaps(const Comparison& comparison);
 
-/// Stops watching those metrics, and sets `fills_gaps`.
+/// Stops watching those metrics, and lists them in `in_former_gaps`.
 void drop_times_in_former_gaps(Comparison& comparison);
 
 }  // namespace cubisect::stats

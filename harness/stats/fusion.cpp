@@ -84,8 +84,11 @@ std::set<std::string> fused_kernels(const Comparison& comparison, const std::vec
   std::set<std::string> fused;
   // A split is a fusion, seen from the head.
   for (const double saved : {saved_ns, 0.0}) {
-    fused.merge(takers_among(std::span(groups).first(kernels.size() + (copies.has_fewer_launches() ? 1 : 0)), threshold,
-                             saved));
+    fused.merge(takers_among(std::span(groups).first(kernels.size()), threshold, saved));
+    // Copies go with any port, so the gaps beside them say nothing of a fusion.
+    if (copies.has_fewer_launches()) {
+      fused.merge(takers_among(groups, threshold, 0));
+    }
     for (LaunchGroup& group : groups) {
       for (BothSides* sides : {&group.time, &group.launches, &group.threads}) {
         std::swap(sides->base, sides->head);

@@ -12,7 +12,7 @@
 namespace cubisect::stats {
 
 /// The names of the kernels whose time moved by no more than that of the other launches or copies which went, or came.
-/// `saved_ns` is what the gaps around those took.
+/// `saved_ns` is what the gaps around those launches took.
 [[nodiscard]] std::set<std::string> fused_kernels(const Comparison& comparison, const std::vector<LaunchGroup>& kernels,
                                                   double saved_ns = 0);
 

@@ -60,6 +60,16 @@ def test_a_port_at_the_edge_of_a_range_is_faster(cubisect, kernel_history, head)
     assert cubisect.json("bisect", commits[0], commits[-1])["verdict"] == "no_change"
 
 
+def test_the_copies_that_a_port_saves_excuse_no_other_kernel(compare):
+    base, head = "fit=200000 copy=50000 wait=1,gap=600000 copy=50000 " * 9, "fit=280000 sort=100000 wait=1 " * 9
+    result, _ = compare(base, head, status=1)
+    assert slower(result)["kernel/fit/time"] == 1.4
+
+
+def test_what_is_excused_is_said(compare):
+    assert "the elapsed time decides: gpu/time 4.200 ms to 7.200 ms." in compare(ON_THE_HOST, PORTED)[1]
+
+
 def test_a_port_beside_new_overlap_is_faster(compare):
     head = "a=220000,gap=-220000 b=220000,stream=8 c=300000 sort=200000 "
     assert compare("a=150000 b=150000 c=300000,gap=900000 " * 9, head * 9)[0]["verdict"] == "faster"

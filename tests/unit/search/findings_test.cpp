@@ -6,6 +6,7 @@
 #include <random>
 
 #include "harness/search/by_hand.hpp"
+#include "harness/search/clearing.hpp"
 #include "harness/search/condition.hpp"
 #include "harness/search/judge.hpp"
 #include "harness/search/listing.hpp"
@@ -194,6 +195,18 @@ TEST(Judge, OtherWorkIsNeitherWrongNorSlower) {
   EXPECT_EQ(verdict("small", 7), Verdict::slower);
   EXPECT_EQ(verdict("small", 8), Verdict::wrong);
   EXPECT_EQ(verdict("large", 8), Verdict::workload);
+}
+
+TEST(UndoneGains, MatchInElapsedTimeWithinTheirIntervals) {
+  const auto undone = [](const std::string& metric, double ratio) {
+    Finding gain{.state = State::confirmed, .metrics = {{metric, 0.4, 0.35, 0.45}}};
+    Finding revert{.state = State::confirmed, .metrics = {{metric, ratio, ratio - 0.1, ratio + 0.1}}};
+    revert.worse = true;
+    return undone_gains({gain, revert}, 0.02, [](const Hash&, const Hash&) { return true; }).size();
+  };
+  EXPECT_EQ(undone("gpu/span", 2.7), 2);
+  EXPECT_EQ(undone("gpu/span", 3.5), 0);
+  EXPECT_EQ(undone("kernel/fit/time", 2.7), 0);
 }
 
 }  // namespace
