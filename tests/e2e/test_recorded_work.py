@@ -31,6 +31,7 @@ def compare(repo, cubisect):
         ("added-sync", "gpu/span", "idle_time"),
         ("host-half", "gpu/span", "idle_time"),
         ("small-shape", "kernel/merge_sort/shape/8_by_128/time_per_launch", "machine_code"),
+        ("instances", "kernel/fit/instance/fit<false>(float%2A)/time_per_launch", "machine_code"),
         ("malloc-in-loop", "gpu/span", "memory_peak"),
         ("side-by-side-slower", "kernel/right/time", "same_machine_code"),
         ("side-by-side-lost", "gpu/busy", "overlap"),
@@ -52,6 +53,12 @@ def test_the_same_work_in_other_launches_is_no_slowdown(compare, name):
 def test_a_bisect_blames_no_kernel_for_new_overlap(compare, cubisect, names):
     compare(names, status=0)
     assert cubisect.json("bisect", "main~1", "main")["verdict"] == "no_change"
+
+
+def test_a_port_from_the_host_is_faster(compare):
+    result = compare(["port-0", "port-1"], status=0)
+    [kernels] = [one for one in result["moved"] if one["metric"] == "gpu/time"]
+    assert (result["verdict"], kernels["verdict"]) == ("faster", "slower")
 
 
 def test_halved_grids_make_no_shape_slower(compare):

@@ -32,6 +32,9 @@ BISECTS = {
     "dependent-launch": None,
     "malloc-in-loop": "untraced/span",
     "host-half": "gpu/span",
+    "port": None,
+    "sized-loop": "kernel/fit/time_per_launch",
+    "instances": "kernel/fit/instance/fit<false>(float%2A)/time_per_launch",
 }
 # The command, and the first metric that a compare must find slower.
 COMPARES = {
