@@ -175,6 +175,7 @@ std::vector<std::string> work_remarks(const Comparison& comparison) {
   }
   if (!comparison.in_former_gaps.empty()) {
     std::vector<std::string> rises;
+    rises.reserve(comparison.in_former_gaps.size());
     for (const std::string& metric : comparison.in_former_gaps) {
       rises.push_back(shortened(metric_name(metric), name_width) + " " + from_to(*comparison.find(metric)));
     }
