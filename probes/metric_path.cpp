@@ -57,6 +57,8 @@ std::string stage_metric(std::string_view kernel, std::string_view stage, std::s
   return kernel_metric(kernel, "stage/" + encode_segment(stage) + "/").append(leaf);
 }
 
+std::optional<std::string> shape_of(std::string_view path) { return part_of(path, "shape"); }
+
 std::optional<std::string> instance_of(std::string_view path) { return part_of(path, "instance"); }
 
 std::optional<std::string> stage_of(std::string_view path) { return part_of(path, "stage"); }

@@ -20,6 +20,9 @@ namespace cubisect::probes {
 /// The decoded NAME of a path below `kernel/NAME/`.
 [[nodiscard]] std::optional<std::string> kernel_of(std::string_view path);
 
+/// The SHAPE of `kernel/NAME/shape/SHAPE/LEAF`.
+[[nodiscard]] std::optional<std::string> shape_of(std::string_view path);
+
 /// The decoded FULL of `kernel/NAME/instance/FULL/LEAF`.
 [[nodiscard]] std::optional<std::string> instance_of(std::string_view path);
 

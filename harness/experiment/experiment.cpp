@@ -162,9 +162,9 @@ process::KnownTimes& Experiment::times_of(const Series& series) {
   return times->second;
 }
 
-void Experiment::note_once(const std::string& text) {
+void Experiment::note_once(const std::string& text, const std::string& detail) {
   if (noted_.insert(text).second) {
-    progress_.note(text);
+    progress_.note(text + detail);
   }
 }
 

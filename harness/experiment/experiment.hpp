@@ -150,7 +150,8 @@ class Experiment {
   [[nodiscard]] Environment seen_by_runs(const Subject& subject) const;
   [[nodiscard]] std::string store_check(const measure::CardCheck& check);
   [[nodiscard]] process::KnownTimes& times_of(const Series& series);
-  void note_once(const std::string& text);
+  /// The `detail` goes with the first such text, and does not make it a new one.
+  void note_once(const std::string& text, const std::string& detail = "");
   void succeeded(const Subject& subject, bool built);
   void failed(const Subject& subject, Failure& failure);
   void store_failure(const Subject& subject, const Failure& failure);

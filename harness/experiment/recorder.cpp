@@ -88,10 +88,7 @@ void Experiment::Recorder::ran(Turn side, const Run& run) {
   }
   db::add_run(experiment_.store(), filed_under(side, record.profile.environment), record);
   for (const std::string& warning : record.profile.warnings) {
-    if (experiment_.noted_.insert(warning).second) {
-      experiment_.progress_.note(
-          fmt::format("warning: {} (first seen at {})", warning, short_hash(subject(side).side.commit)));
-    }
+    experiment_.note_once("warning: " + warning, " (first seen at " + short_hash(subject(side).side.commit) + ")");
   }
   for (const std::string& check : record.failed_checks) {
     if (std::ranges::count(failed_checks, check) == 0) {

@@ -89,19 +89,13 @@ std::string only_in(const std::set<std::string>& these, const std::set<std::stri
   return without_secrets(fmt::format("{}", fmt::join(rest, " ")));
 }
 
-/// The SHAPE in a metric's path; empty for one of a whole kernel.
-std::string shape_of(const std::string& metric) {
-  const auto parts = probes::segments(metric);
-  return parts.size() == 5 && parts[2] == "shape" ? std::string(parts[3]) : "";
-}
-
 /// Those that hold enough of the time to have metrics, or else the only one.
 std::set<std::string> shapes_of(const KernelInstance& instance, const Profile& run) {
   const std::string prefix = probes::kernel_metric(instance.name, "shape/");
   std::set<std::string> shapes;
   for (auto entry = run.metrics.lower_bound(prefix); entry != run.metrics.end() && entry->first.starts_with(prefix);
        ++entry) {
-    shapes.insert(shape_of(entry->first));
+    shapes.insert(probes::shape_of(entry->first).value_or(""));
   }
   return shapes.empty() ? std::set{probes::shape_name(instance.grid, instance.block)} : shapes;
 }
@@ -113,8 +107,8 @@ bool describe_like_launches(const std::string& metric, const KernelInstance& was
   const auto has = [](const std::string& shape, const KernelInstance& instance) {
     return probes::is_of_shape(shape, instance.grid, instance.block);
   };
-  if (const std::string shape = shape_of(metric); !shape.empty()) {
-    return has(shape, was) && has(shape, is);
+  if (const auto shape = probes::shape_of(metric)) {
+    return has(*shape, was) && has(*shape, is);
   }
   return std::ranges::none_of(shapes_of(is, after),
                               [&](const std::string& shape) { return has(shape, was) && !has(shape, is); });
@@ -142,7 +136,7 @@ std::vector<Reason> kernel_figures(const std::string& metric, const std::string&
   const auto add_number = [&](ReasonKind kind, double from, double to, const char* unit, std::string remark = "") {
     reasons.push_back({kind, from, to, unit, std::move(remark)});
   };
-  const bool is_of_a_part = !shape_of(metric).empty() || probes::instance_of(metric);
+  const bool is_of_a_part = probes::shape_of(metric) || probes::instance_of(metric);
   const bool are_alike = describe_like_launches(metric, was, is, after);
   add_metric(reasons, ReasonKind::launches,
              is_of_a_part ? probes::sibling(metric, "launches") : probes::kernel_metric(kernel, "launches"), before,

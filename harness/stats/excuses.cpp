@@ -84,7 +84,7 @@ bool is_excused(const Comparison& comparison, const MetricResult& result) {
 bool may_hold_excused_steps(const Comparison& comparison) {
   const std::vector<LaunchGroup> kernels = large_kernels(comparison);
   const auto has_lost_launches = [](const LaunchGroup& kernel) {
-    return kernel.launches.rise() < 0 && (kernel.launches.head == 0 || (kernel.launches.differs() && !kernel.varies));
+    return kernel.has_fewer_launches() && (kernel.launches.head == 0 || !kernel.varies);
   };
   const bool any_lost = std::ranges::any_of(kernels, has_lost_launches);
   const auto may_be_excused = [&](const LaunchGroup& kernel) {

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "probes/metric_path.hpp"
-
 namespace cubisect::stats {
 namespace {
 
@@ -37,10 +35,10 @@ bool count_varies(const Comparison& comparison) {
 
 bool keeps_its_count(const LaunchGroup& kernel) { return !kernel.varies && kernel.launches.rise() == 0; }
 
+bool is_level(const BothSides& time) { return time.is_on_both() && time.distance() < most_overshoot; }
+
 /// Whether a time has stayed level, where the counts alone would have moved it by this share.
-bool is_level(const BothSides& time, double expected) {
-  return time.is_on_both() && time.distance() < std::min(most_overshoot, expected / 3);
-}
+bool is_level(const BothSides& time, double expected) { return is_level(time) && time.distance() < expected / 3; }
 
 bool may_follow_a_clock(const LaunchGroup& group) {
   return group.launches.differs() && !is_batched(group) && (group.varies || !is_simple_ratio(group.launches));
@@ -54,6 +52,7 @@ bool seems_to_follow_a_clock(const LaunchGroup& group) {
 /// A benchmark may size its loop from trial runs, as Google Benchmark does. Its count then moves against the time of a
 /// turn, though its total is not level: by about as much, or by a leap where it takes one trial more.
 bool may_size_its_loop(const LaunchGroup& group, double threshold) {
+  constexpr double most_share = 1.5;
   constexpr double least_leap = 1.5;
   constexpr double least_move_of_a_period = 0.1;  // It has the host's noise.
   if (!group.varies || !group.launches.differs() || !group.time.is_on_both() || is_batched(group) ||
@@ -63,7 +62,7 @@ bool may_size_its_loop(const LaunchGroup& group, double threshold) {
   const auto makes_up_for = [&](double turn, double least) {
     const double share = -group.launches.log_ratio() / turn;
     return std::abs(turn) >= least && share >= 1.0 / 3 &&
-           (share <= least_leap || group.launches.distance() >= std::log(least_leap));
+           (share <= most_share || group.launches.distance() >= std::log(least_leap));
   };
   return makes_up_for(group.time_per_launch().log_ratio(), threshold) ||
          (group.loop.is_on_both() &&
@@ -78,8 +77,11 @@ bool has_fixed_turns(const std::vector<LaunchGroup>& kernels) {
 
 /// The kernels, or their shapes, that may be launched in such loops.
 std::vector<LaunchGroup> sized_loops(const std::vector<LaunchGroup>& kernels, double threshold) {
+  if (has_fixed_turns(kernels)) {
+    return {};
+  }
   std::vector<LaunchGroup> loops;
-  for (const LaunchGroup& kernel : has_fixed_turns(kernels) ? std::vector<LaunchGroup>() : kernels) {
+  for (const LaunchGroup& kernel : kernels) {
     std::ranges::copy_if(kernel.shapes.empty() ? std::vector{kernel} : kernel.shapes, std::back_inserter(loops),
                          [&](const LaunchGroup& group) { return may_size_its_loop(group, threshold); });
   }
@@ -88,7 +90,7 @@ std::vector<LaunchGroup> sized_loops(const std::vector<LaunchGroup>& kernels, do
 
 /// A long pause before a loop, as for reading the input, keeps the span level whatever the loop does.
 bool grows_with_its_count(const LaunchGroup& kernel) {
-  return kernel.loop.is_on_both() && kernel.launches.differs() && !is_level(kernel.loop, 1) &&
+  return kernel.loop.is_on_both() && kernel.launches.differs() && !is_level(kernel.loop) &&
          kernel.loop.log_ratio() / kernel.launches.log_ratio() > 1.0 / 3;
 }
 
@@ -101,7 +103,7 @@ bool has_rewritten_case(const Comparison& comparison, const std::vector<LaunchGr
     });
   };
   const bool one_went = std::ranges::any_of(kernels, [](const LaunchGroup& one) { return one.launches.head == 0; });
-  return one_went && count_varies(comparison) && is_level(figure(comparison, "gpu/span"), 1) &&
+  return one_went && count_varies(comparison) && is_level(figure(comparison, "gpu/span")) &&
          std::ranges::any_of(kernels, [&](const LaunchGroup& one) { return one.launches.base == 0 && !is_told(one); });
 }
 
@@ -162,9 +164,9 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
   const auto count = [&](const LaunchGroup& group) {
     own_ns += may_follow_a_clock(group) ? std::abs(group.launches.rise()) * group.time.base / group.launches.base : 0;
   };
+  const bool turns_are_fixed = has_fixed_turns(kernels);
   for (const LaunchGroup& kernel : kernels) {
-    if (kernel.launches.is_on_both() &&
-        (keeps_its_count(kernel) || (has_fixed_turns(kernels) && kernel.spans_the_run))) {
+    if (kernel.launches.is_on_both() && (keeps_its_count(kernel) || (turns_are_fixed && kernel.spans_the_run))) {
       least_move = 0;
     } else if (kernel.launches.is_on_both() && !grows_with_its_count(kernel)) {
       std::ranges::for_each(may_follow_a_clock(kernel) ? std::vector{kernel} : kernel.shapes, count);
@@ -177,7 +179,7 @@ bool runs_for_a_fixed_time(const Comparison& comparison, const std::vector<Launc
 }
 
 bool may_hold_fixed_times(const Comparison& comparison, const LaunchGroup& kernel) {
-  return kernel.varies && is_level(kernel.time, 1) && is_level(figure(comparison, "gpu/span"), 1);
+  return kernel.varies && is_level(kernel.time) && is_level(figure(comparison, "gpu/span"));
 }
 
 std::vector<std::string> contradictory_groups(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
@@ -185,8 +187,8 @@ std::vector<std::string> contradictory_groups(const Comparison& comparison, cons
   for (const LaunchGroup& group : sized_loops(kernels, comparison.request.criteria.threshold)) {
     const BothSides total = group.loop.is_on_both() ? group.loop : group.time;
     // A shape's total leaves out its gaps, so it may move in a time that is truly fixed.
-    if (!is_level(total, 1) && total.rise() * group.launches.rise() > 0 &&
-        (group.loop.is_on_both() || !is_level(loop_time(comparison, kernels), 1))) {
+    if (!is_level(total) && total.rise() * group.launches.rise() > 0 &&
+        (group.loop.is_on_both() || !is_level(loop_time(comparison, kernels)))) {
       prefixes.push_back(group.prefix);
     }
   }
@@ -204,8 +206,8 @@ bool has_other_launches(const LaunchGroup& kernel, const std::vector<LaunchGroup
 }
 
 std::string pace_metric(const Comparison& comparison, const std::vector<LaunchGroup>& kernels) {
-  if (const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
-      range != comparison.metrics.end() && figure(comparison, "gpu/stretches").differs()) {
+  if (const MetricResult* range = range_span(comparison);
+      range != nullptr && figure(comparison, "gpu/stretches").differs()) {
     return range->metric + "_per_opening";
   }
   if (has_untraced_pace(comparison, kernels)) {

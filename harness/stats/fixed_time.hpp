@@ -21,7 +21,7 @@ namespace cubisect::stats {
 /// Whether its total is level and its count varies, as where each of several sizes gets a fixed time.
 [[nodiscard]] bool may_hold_fixed_times(const Comparison& comparison, const LaunchGroup& kernel);
 
-/// The prefixes of the kernels or shapes whose launches got slower and whose total fell, or the other way round. That
+/// The prefixes of the kernels or shapes whose turns got slower and whose total fell, or the other way round. That
 /// fits a benchmark that sizes its own loop as well as a solver that takes other steps.
 [[nodiscard]] std::vector<std::string> contradictory_groups(const Comparison& comparison,
                                                             const std::vector<LaunchGroup>& kernels);

@@ -8,6 +8,7 @@
 #include "harness/stats/estimate.hpp"
 #include "harness/stats/fixed_time.hpp"
 #include "harness/stats/fusion.hpp"
+#include "harness/stats/judge.hpp"
 #include "harness/stats/launch_groups.hpp"
 #include "probes/metric_path.hpp"
 
@@ -16,8 +17,8 @@ namespace {
 
 /// An `nvtx_range` covers what is ported at its edges too. Null without pairs.
 const MetricResult* whole_span(const Comparison& comparison) {
-  const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
-  const MetricResult* span = range != comparison.metrics.end() ? &*range : comparison.find("gpu/span");
+  const MetricResult* range = range_span(comparison);
+  const MetricResult* span = range != nullptr ? range : comparison.find("gpu/span");
   return span != nullptr && span->changes.size() > 2 ? span : nullptr;
 }
 
@@ -27,10 +28,9 @@ double least_fall(const Comparison& comparison) {
 
 bool has_clearly_fallen(const Comparison& comparison, const MetricResult& span) {
   // An excuse hides a slowdown, so it takes as much evidence as one.
-  constexpr double miss = 0.001;
   const MetricResult* untraced = comparison.find("untraced/span");
   return (untraced != nullptr && untraced->verdict == Change::faster) ||
-         -span.summary.centre >= std::max(least_fall(comparison), half_width(span.summary, miss));
+         -span.summary.centre >= std::max(least_fall(comparison), half_width(span.summary, miss_for_change));
 }
 
 double shorter_gaps_ns(const Comparison& comparison, const MetricResult& span) {

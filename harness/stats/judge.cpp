@@ -13,10 +13,6 @@
 namespace cubisect::stats {
 namespace {
 
-// How often an interval may miss at one look. A comparison looks after every pair, so these lie well below the 5%
-// that it claims over all its looks; the simulation benchmark measures what they come to.
-constexpr double miss_for_same = 0.012;
-constexpr double miss_for_change = 0.001;
 // Unpaired runs get one look, but nothing cancels the drift between them.
 constexpr double unpaired_miss_for_same = 0.05;
 constexpr double unpaired_miss_for_change = 0.01;

@@ -8,6 +8,11 @@
 
 namespace cubisect::stats {
 
+// How often an interval may miss at one look. A comparison looks after every pair, so these lie well below the 5%
+// that it claims over all its looks; the simulation benchmark measures what they come to.
+inline constexpr double miss_for_same = 0.012;
+inline constexpr double miss_for_change = 0.001;
+
 /// One metric's values on the two sides.
 struct Samples {
   std::string unit;

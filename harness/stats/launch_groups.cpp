@@ -83,10 +83,11 @@ void pair_instances(const Comparison& comparison, const BothSides& total, Launch
     return instance.time.head == 0 ||
            (instance.time.base == 0 && probes::without_lambda_numbers(instance.prefix) != instance.prefix);
   });
-  std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
-    return instances.size() > 1 && !is_other_work && instance.time.is_on_both() &&
-           instance.time.reaches(least_share, total);
-  });
+  if (instances.size() > 1 && !is_other_work) {
+    std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
+      return instance.time.is_on_both() && instance.time.reaches(least_share, total);
+    });
+  }
 }
 
 bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {
@@ -104,6 +105,11 @@ std::string LaunchGroup::name() const { return probes::decode_segment(probes::se
 BothSides figure(const Comparison& comparison, const std::string& path) {
   const MetricResult* result = comparison.find(path);
   return result == nullptr ? BothSides{} : BothSides{result->base.value_or(0), result->head.value_or(0)};
+}
+
+const MetricResult* range_span(const Comparison& comparison) {
+  const auto range = std::ranges::find_if(comparison.metrics, probes::is_range_span, &MetricResult::metric);
+  return range == comparison.metrics.end() ? nullptr : &*range;
 }
 
 std::vector<LaunchGroup> large_kernels(const Comparison& comparison) {

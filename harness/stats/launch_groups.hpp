@@ -31,6 +31,9 @@ struct BothSides {
 
 [[nodiscard]] BothSides figure(const Comparison& comparison, const std::string& path);
 
+/// That of the `nvtx_range`; null without one.
+[[nodiscard]] const MetricResult* range_span(const Comparison& comparison);
+
 /// A kernel, or one of its shapes or instances.
 struct LaunchGroup {
   std::string prefix;  ///< Of its metrics.

@@ -110,8 +110,10 @@ bool is_due_to_other_work(const Comparison& comparison, const MetricResult& resu
 void drop_parts_of_moved_kernels(Comparison& comparison) {
   // Each of these says more than the next, of the same launches.
   const auto rank = [](const MetricResult& result) {
-    const auto parts = probes::segments(result.metric);
-    return parts.size() == 5 ? (parts[2] == "shape" ? 1 : 2) : parts.back().starts_with("weighted_") ? 3 : 0;
+    return probes::shape_of(result.metric)                        ? 1
+           : probes::instance_of(result.metric)                   ? 2
+           : result.metric.ends_with("/weighted_time_per_launch") ? 3
+                                                                  : 0;
   };
   std::map<std::string, std::vector<MetricResult*>> by_kernel;
   for (MetricResult& result : comparison.metrics) {

@@ -4,10 +4,7 @@ import json
 
 from fake_gpu import TRACES, nvml_environment
 from support import cost_recipe
-
-
-def reasons(culprit):
-    return {reason["kind"]: (reason["before"], reason["after"]) for reason in culprit["reasons"]}
+from workloads import reasons
 
 
 def test_finds_a_slower_kernel_while_the_total_falls_and_says_why(cubisect, kernel_history):
