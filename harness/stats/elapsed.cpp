@@ -13,9 +13,6 @@ namespace {
 
 using probes::is_wall;
 
-constexpr double least_wall_share = 0.1;
-constexpr double least_wall_ns = 1e8;
-
 bool is_on_both(const MetricResult* result) { return result != nullptr && result->base > 0 && result->head > 0; }
 
 bool is_pace(std::string_view metric) {
@@ -77,6 +74,12 @@ bool is_elapsed(std::string_view metric) {
   return is_untraced(metric) || is_pace(metric) || is_wall(metric) || metric == "gpu/span";
 }
 
+double wall_threshold(const MetricResult& wall) {
+  constexpr double least_fraction = 0.1;
+  constexpr double least_ns = 1e8;
+  return std::max({wall.threshold, least_fraction, least_ns / *wall.base});
+}
+
 void watch_elapsed(Comparison& comparison) {
   const bool untraced = is_on_both(comparison.find("untraced/span"));
   const std::string span = comparison.fixed_time ? pace_metric(comparison, large_kernels(comparison))
@@ -87,7 +90,7 @@ void watch_elapsed(Comparison& comparison) {
     if (!result.watched && (result.metric == span || result.metric == wall) && is_on_both(&result)) {
       result.watched = result.only_if_clear = true;
       if (result.metric == wall) {
-        result.threshold = std::max({result.threshold, least_wall_share, least_wall_ns / *result.base});
+        result.threshold = wall_threshold(result);
       }
     } else if (probes::is_range_span(result.metric) && is_on_both(&result) && ends_alike(comparison, result) &&
                has_other_margins(comparison, result)) {

@@ -14,6 +14,9 @@ namespace cubisect::stats {
 /// Whether it covers the gaps between kernels too.
 [[nodiscard]] bool is_elapsed(std::string_view metric);
 
+/// The least change that counts in a wall time, which holds the noise of CUDA's start-up.
+[[nodiscard]] double wall_threshold(const MetricResult& wall);
+
 /// Watches the elapsed times of paired runs `only_if_clear`: as taken without the probe, where they were.
 void watch_elapsed(Comparison& comparison);
 

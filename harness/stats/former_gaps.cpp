@@ -15,10 +15,20 @@
 namespace cubisect::stats {
 namespace {
 
+/// What is ported from before the first kernel, or after the last, lengthens the span. Only the wall time shows the
+/// gain.
+const MetricResult* falling_wall(const Comparison& comparison) {
+  const MetricResult* wall = comparison.find("process/wall");
+  const bool has_fallen = comparison.request.judges_wall && wall != nullptr && wall->base > 0 &&
+                          -figure(comparison, wall->metric).rise() >= wall_threshold(*wall) * *wall->base;
+  return has_fallen && figure(comparison, "gpu/span").rise() > 0 ? wall : nullptr;
+}
+
 /// An `nvtx_range` covers what is ported at its edges too. Null without pairs.
 const MetricResult* whole_span(const Comparison& comparison) {
-  const MetricResult* range = range_span(comparison);
-  const MetricResult* span = range != nullptr ? range : comparison.find("gpu/span");
+  const MetricResult* span = range_span(comparison);
+  span = span != nullptr ? span : falling_wall(comparison);
+  span = span != nullptr ? span : comparison.find("gpu/span");
   return span != nullptr && span->changes.size() > 2 ? span : nullptr;
 }
 
@@ -44,10 +54,14 @@ std::set<std::string> times_of_new_work(const Comparison& comparison, double sav
     return {};
   }
   const std::set<std::string> fused = fused_kernels(comparison, kernels, saved_ns);
+  const MetricResult* span = whole_span(comparison);
+  // A quicker start-up lowers the wall time too, so that vouches only for kernels that are new.
+  const bool only_new = span != nullptr && probes::is_wall(span->metric);
   std::set<std::string> times;
   double new_ns = 0;
   for (const LaunchGroup& kernel : kernels) {
-    if ((kernel.has_more_launches() || fused.contains(kernel.name())) && kernel.time.rise() > 0) {
+    if ((only_new ? kernel.launches.base == 0 : kernel.has_more_launches() || fused.contains(kernel.name())) &&
+        kernel.time.rise() > 0) {
       times.insert(kernel.prefix + (kernel.warms_up ? "steady_time" : "time"));
       new_ns += kernel.time.rise();
     }
@@ -56,8 +70,7 @@ std::set<std::string> times_of_new_work(const Comparison& comparison, double sav
     return {};
   }
   std::vector totals{"gpu/time", "gpu/busy"};
-  if (const MetricResult* span = whole_span(comparison);
-      span != nullptr && probes::is_range_span(span->metric) && span->summary.centre < 0) {
+  if (span != nullptr && span->metric != "gpu/span" && span->summary.centre < 0) {
     totals.insert(totals.end(), {"gpu/span", "untraced/span"});
   }
   for (const char* path : totals) {
@@ -75,7 +88,9 @@ bool is_held_against(const MetricResult& result, const std::set<std::string>& ti
 
 }  // namespace
 
-bool tells_of_gaps(std::string_view metric) { return metric == "gpu/span" || probes::is_range_span(metric); }
+bool tells_of_gaps(std::string_view metric) {
+  return metric == "gpu/span" || metric == "process/wall" || probes::is_range_span(metric);
+}
 
 std::set<std::string> times_in_former_gaps(const Comparison& comparison) {
   const MetricResult* span = whole_span(comparison);

@@ -78,16 +78,20 @@ void pair_shapes(const Comparison& comparison, const BothSides& total, LaunchGro
 
 void pair_instances(const Comparison& comparison, const BothSides& total, LaunchGroup& kernel) {
   const std::vector<LaunchGroup> instances = parts_below(comparison, kernel.prefix + "instance/");
-  // One that goes may leave its work to the others, and a lambda that comes takes the number of another.
-  const bool is_other_work = std::ranges::any_of(instances, [](const LaunchGroup& instance) {
-    return instance.time.head == 0 ||
-           (instance.time.base == 0 && probes::without_lambda_numbers(instance.prefix) != instance.prefix);
-  });
-  if (instances.size() > 1 && !is_other_work) {
-    std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
-      return instance.time.is_on_both() && instance.time.reaches(least_share, total);
-    });
+  double gone_ns = 0;
+  for (const LaunchGroup& instance : instances) {
+    // A lambda that comes or goes shifts the numbers of the others.
+    if (!instance.time.is_on_both() && probes::without_lambda_numbers(instance.prefix) != instance.prefix) {
+      return;
+    }
+    gone_ns += instance.time.head == 0 ? instance.time.base : 0;
   }
+  const double threshold = comparison.request.criteria.threshold;
+  std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
+    const bool may_have_taken_over = gone_ns > 0 && instance.time.rise() - gone_ns < threshold * instance.time.base;
+    return instances.size() > 1 && instance.time.is_on_both() && instance.time.reaches(least_share, total) &&
+           !may_have_taken_over;
+  });
 }
 
 bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {

@@ -1,6 +1,8 @@
 """Work that moves to the card, or between its kernels, is no slowdown unless the program gets slower."""
 
 import pytest
+from fake_gpu import kernels_command
+from support import cost_recipe
 from workloads import slower
 
 ON_THE_HOST = "fit=200000,gap=600000 copy=100000 " * 20 + "fit=200000"
@@ -60,6 +62,28 @@ def test_a_port_at_the_edge_of_a_range_is_faster(cubisect, kernel_history, head)
     assert cubisect.json("bisect", commits[0], commits[-1])["verdict"] == "no_change"
 
 
+@pytest.mark.parametrize(
+    ("head", "host_seconds", "verdict"),
+    [
+        ("sort=400000 fit=900000", 0, "faster"),
+        ("fit=900000 sort=400000", 0, "faster"),
+        ("sort=400000 fit=900000", 1, "slower"),
+        ("fit=900000,launches=2", 0, "slower"),
+        ("sort=400000 fit=1100000", 0, "slower"),
+        ("sort=400000,gap=900000 fit=900000", 0, "slower"),
+    ],
+    ids=["at the start", "at the end", "nothing saved", "more launches", "a slower kernel", "a new wait"],
+)
+def test_wall_time_vouches_for_a_port_at_the_edge_of_the_run(repo, cubisect, head, host_seconds, verdict):
+    commits = repo.line(4, {0: {"kernels": "fit=900000", "host": "1"}, 2: {"kernels": head, "host": str(host_seconds)}})
+    command = ["sh", "-c", 'sleep $(cat host); exec "$@"', "sh", *kernels_command("@kernels")]
+    repo.recipe(cost_recipe(build=[], benchmarks=[{"name": "gpu", "command": command, "warmup": 0}]))
+    assert cubisect.json("compare", commits[0], commits[-1], status=int(verdict == "slower"))["verdict"] == verdict
+    if head.startswith("sort=400000 ") and not host_seconds:
+        culprits = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
+        assert [one["metric"] for one in culprits] == ["kernel/fit/time"] * (verdict == "slower")
+
+
 def test_the_copies_that_a_port_saves_excuse_no_other_kernel(compare):
     base, head = "fit=200000 copy=50000 wait=1,gap=600000 copy=50000 " * 9, "fit=280000 sort=100000 wait=1 " * 9
     result, _ = compare(base, head, status=1)
@@ -77,6 +101,12 @@ def test_a_port_beside_new_overlap_is_faster(compare):
 
 def test_an_instance_may_take_over_from_one_that_goes(compare):
     assert compare("_Z2ewIfEvPT_=200000 _Z2ewIdEvPT_=100000", "_Z2ewIfEvPT_=230000")[0]["verdict"] == "faster"
+
+
+def test_an_instance_that_goes_excuses_only_its_own_time(compare):
+    others = "_Z2ewIfEvPT_={} _Z2ewIiEvPT_={}"
+    result, _ = compare(others.format(200_000, 400_000) + " _Z2ewIdEvPT_=20000", others.format(280_000, 300_000), 1)
+    assert slower(result) == {"kernel/ew/instance/ew<float>(float%2A)/time_per_launch": 1.4}
 
 
 def test_a_faster_kernel_does_not_excuse_more_launches_of_another(compare):
