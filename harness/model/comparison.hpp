@@ -64,7 +64,8 @@ struct Observed {
   std::vector<flags::MetricCheck> checks;              ///< The Plan's checks on metrics.
   std::map<std::string, std::vector<double>> checked;  ///< The values of those metrics.
   int runs = 0;
-  std::set<std::string> kernels;  ///< By name.
+  std::set<std::string> kernels;                      ///< By name.
+  std::map<std::string, std::set<std::string>> code;  ///< By kernel, the hashes of its instances.
 };
 
 /// Stands for a check on text, where a result needs a metric.

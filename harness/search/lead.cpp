@@ -6,11 +6,28 @@
 #include <utility>
 
 #include "harness/stats/elapsed.hpp"
+#include "harness/stats/launch_groups.hpp"
 #include "harness/stats/watch.hpp"
 #include "probes/metric_path.hpp"
 #include "probes/timer_path.hpp"
 
 namespace cubisect::search {
+namespace {
+
+bool runs_beside_others(const Comparison& comparison, const MetricResult& result) {
+  const auto kernel = probes::kernel_of(result.metric);
+  return kernel && stats::figure(comparison, probes::kernel_metric(*kernel, "overlap"))
+                       .reaches(result.threshold, stats::figure(comparison, probes::kernel_metric(*kernel, "time")));
+}
+
+bool keeps_its_code(const Comparison& comparison, const MetricResult& result) {
+  const std::string kernel = probes::kernel_of(result.metric).value_or("");
+  const auto before = comparison.base.code.find(kernel);
+  const auto after = comparison.head.code.find(kernel);
+  return before != comparison.base.code.end() && after != comparison.head.code.end() && before->second == after->second;
+}
+
+}  // namespace
 
 std::vector<const MetricResult*> most_telling_first(const Comparison& comparison, Change way) {
   std::vector<const MetricResult*> moved;
@@ -26,10 +43,17 @@ std::vector<const MetricResult*> most_telling_first(const Comparison& comparison
             : nullptr;
     return std::abs(*result.head - *result.base) * (launches != nullptr ? launches->base.value_or(1) : 1);
   };
+  // Kernels side by side share the card, so a change to one of them moves the others too.
+  const bool a_neighbour_changed = std::ranges::any_of(moved, [&](const MetricResult* result) {
+    return runs_beside_others(comparison, *result) && !keeps_its_code(comparison, *result);
+  });
+  const auto is_bystander = [&](const MetricResult& result) {
+    return a_neighbour_changed && runs_beside_others(comparison, result) && keeps_its_code(comparison, result);
+  };
   std::ranges::stable_sort(moved, {}, [&](const MetricResult* result) {
     return std::tuple(!result->metric.starts_with("kernel/"), stats::is_total(result->metric),
-                      stats::is_elapsed(result->metric), probes::is_wall(result->metric), result->unit,
-                      -size_of(*result));
+                      stats::is_elapsed(result->metric), probes::is_wall(result->metric), is_bystander(*result),
+                      result->unit, -size_of(*result));
   });
   return moved;
 }

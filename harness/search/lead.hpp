@@ -9,7 +9,7 @@
 namespace cubisect::search {
 
 /// The watched metrics that moved this way. Kernels go first, as they are quiet and say the most, and totals last;
-/// among equals, the one that moved most.
+/// among equals, the one that moved most. A kernel that only shares the card with a changed one comes behind that.
 [[nodiscard]] std::vector<const MetricResult*> most_telling_first(const Comparison& comparison, Change way);
 
 /// The first of these, unless it is a timer that only holds the one at fault.

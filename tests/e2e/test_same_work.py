@@ -182,6 +182,14 @@ def test_side_by_side_the_slower_kernel_is_named(compare):
     assert slower(result) == {"gpu/busy": 1.2, "kernel/right/time": 1.2}
 
 
+def test_side_by_side_the_kernel_whose_code_changed_leads(cubisect, kernel_history):
+    both = "left={0},gap=-{0} right={1},stream=8,code={2}"
+    commits = kernel_history({0: both.format(500_000, 400_000, 1), 5: both.format(700_000, 520_000, 2)})
+    assert cubisect.json("compare", *commits[4:6], status=1)["reasons"][0]["metric"] == "kernel/right/time"
+    [culprit] = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
+    assert (culprit["commit"], culprit["metric"]) == (commits[5], "kernel/right/time")
+
+
 def test_lost_overlap_is_said(compare):
     result, text = compare("left=500000,gap=-500000 right=500000,stream=8", "left=400000 right=400000", status=1)
     assert slower(result) == {"gpu/busy": 1.6} and "overlap was lost" in text
