@@ -7,19 +7,21 @@
 #include <utility>
 
 #include "harness/explain/reasons.hpp"
+#include "harness/explain/time_reasons.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::explain {
 namespace {
 
-/// By kernel, the least time that it took in any run.
-std::map<std::string, double> least_kernel_times(const std::vector<probes::Profile>& runs) {
+/// By kernel, the least time that it took in any run, for each of the turns that `counter` counts, if any.
+std::map<std::string, double> least_kernel_times(const std::vector<probes::Profile>& runs, const std::string& counter) {
   std::map<std::string, double> times;
   for (const probes::Profile& run : runs) {
     for (const auto& [path, metric] : run.metrics) {
       if (const auto kernel = probes::kernel_of(path); kernel && path == probes::kernel_metric(*kernel, "time")) {
-        double& least = times.try_emplace(*kernel, metric.value).first->second;
-        least = std::min(least, metric.value);
+        const double time = metric.value / std::max(1.0, figure(run, counter));
+        double& least = times.try_emplace(*kernel, time).first->second;
+        least = std::min(least, time);
       }
     }
   }
@@ -28,12 +30,13 @@ std::map<std::string, double> least_kernel_times(const std::vector<probes::Profi
 
 }  // namespace
 
-std::vector<Reason> moved_kernel_reasons(const std::vector<probes::Profile>& before,
+std::vector<Reason> moved_kernel_reasons(const std::string& metric, const std::vector<probes::Profile>& before,
                                          const std::vector<probes::Profile>& after) {
-  const std::map<std::string, double> later = least_kernel_times(after);
+  const std::string counter = before.empty() || after.empty() ? "" : turns_behind(metric, before.back(), after.back());
+  const std::map<std::string, double> later = least_kernel_times(after, counter);
   double total = 0;
   std::pair<double, std::string> most;
-  for (const auto& [kernel, time] : least_kernel_times(before)) {
+  for (const auto& [kernel, time] : least_kernel_times(before, counter)) {
     total += time;
     most = std::max(most, {later.contains(kernel) ? std::abs(later.at(kernel) - time) : 0, kernel});
   }

@@ -16,7 +16,7 @@ using Profiles = std::vector<probes::Profile>;
 std::vector<Reason> measured_reasons(const std::string& metric, const Profiles& base, const Profiles& head) {
   std::vector<Reason> reasons = explain::run_reasons(metric, base, head);
   if (metric.starts_with("output/")) {
-    for (Reason& reason : explain::moved_kernel_reasons(base, head)) {
+    for (Reason& reason : explain::moved_kernel_reasons(metric, base, head)) {
       if (std::ranges::count(reasons, reason.kind, &Reason::kind) == 0) {
         reasons.push_back(std::move(reason));
       }

@@ -39,6 +39,22 @@ def test_a_printed_rate_gets_reasons(cubisect, kernel_history):
     assert (reason["metric"], reason["kind"], reason["after"]) == ("output/rate", "idle_time", 72_000)
 
 
+@pytest.mark.parametrize(
+    ("slowdown", "reason"),
+    [
+        ("fit=125000,registers=64", ("registers", 32, 64)),
+        ("fit=100000,gap=25000", ("idle_time", 0, pytest.approx(25_000, rel=0.01))),
+    ],
+)
+def test_in_a_fixed_time_a_rate_gets_the_reasons_of_a_launch(cubisect, kernel_history, slowdown, reason):
+    printing = ["sh", "-c", 'cat kernels; exec "$@"', "sh", *kernels_command("@kernels")]
+    rate = {"name": "rate", "regex": r"launches=(\d+)", "better": "higher"}
+    changes = {0: "fit=100000,launches=250", 1: f"{slowdown},launches=200"}
+    commits = kernel_history(changes, command=printing, metrics=[rate], watch=["output/rate"])
+    reasons = cubisect.json("compare", *commits[:2], status=1)["reasons"]
+    assert reason in [(one["kind"], one["before"], one["after"]) for one in reasons]
+
+
 def test_a_bisect_finds_what_the_probe_hides(cubisect, kernel_history):
     commits = kernel_history({0: GRAPH, 5: PLAIN})
     result = cubisect.json("bisect", commits[0], commits[-1])
