@@ -1,5 +1,6 @@
 #include "harness/base/error.hpp"
 #include "harness/cli/selection.hpp"
+#include "harness/cli/terminal.hpp"
 #include "harness/report/stored.hpp"
 
 namespace cubisect::cli {
@@ -34,7 +35,7 @@ class HistoryCommand : public Command {
     const Project project(common.project);
     const db::Store store = results::open_results(project, selection_.branch);
     const auto histories = results::read_histories(project, store, selection_, window_);
-    print(report::render(histories, window_.last.value_or(default_rows), common.format));
+    print(report::render(histories, window_.last.value_or(default_rows), common.format, terminal_width()));
     if (histories.empty()) {
       tell(results::explain_absence(project, store, selection_));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/report/chart.hpp"
+#include "harness/report/fit.hpp"
 #include "harness/report/stored.hpp"
 #include "harness/report/text.hpp"
 
@@ -78,10 +79,16 @@ Table commit_table(const SeriesHistory& shown, std::size_t first) {
   return without_empty_columns(table);
 }
 
-std::string render_one_metric(const SeriesHistory& shown, std::size_t most_rows, Format format) {
+std::string within(const std::string& text, std::optional<std::size_t> width) {
+  return width ? wrapped(text, *width) : text;
+}
+
+std::string render_one_metric(const SeriesHistory& shown, std::size_t most_rows, Format format,
+                              std::optional<std::size_t> width) {
   const auto& [series, points, metrics] = shown.history;
   const MetricInfo& metric = metrics.front().metric;
-  std::string text = paragraph(fmt::format("{} of {}", metric.path, series.description()), format) + "\n";
+  std::string text =
+      within(paragraph(fmt::format("{} of {}", metric.path, series.description()), format), width) + "\n";
   if (points.size() > 1) {
     const auto drawn = chart_points(shown.history, metrics.front());
     std::string picture =
@@ -92,7 +99,7 @@ std::string render_one_metric(const SeriesHistory& shown, std::size_t most_rows,
     text += (format == Format::markdown ? markdown_block(picture) : terminal_text(picture)) + "\n";
   }
   const std::size_t first = points.size() - std::min(points.size(), most_rows);
-  text += render(commit_table(shown, first), format);
+  text += within(render(commit_table(shown, first), format), width);
   if (first > 0) {
     text += "\n" + paragraph(fmt::format("These are the last {} of {} results; --last {} lists them all.", most_rows,
                                          points.size(), points.size()),
@@ -101,22 +108,22 @@ std::string render_one_metric(const SeriesHistory& shown, std::size_t most_rows,
   return text;
 }
 
-std::string render_several_metrics(const History& history, Format format) {
+std::string render_several_metrics(const History& history, Format format, std::optional<std::size_t> width) {
   Table table{.headings = {"metric", "first", "last", "change", "results", "history"}};
   for (const MetricHistory& metric : history.metrics) {
     const auto points = chart_points(history, metric);
     const double first = points.front().value;
     const double last = points.back().value;
-    table.rows.push_back({metric.metric.path, quantity_cell(first, metric.metric.unit),
-                          quantity_cell(last, metric.metric.unit), change_cell(first, last),
-                          quantity_cell(static_cast<double>(points.size()), probes::unit::count),
-                          sparkline(points, sparkline_width)});
+    table.rows.push_back(
+        {metric.metric.path, quantity_cell(first, metric.metric.unit), quantity_cell(last, metric.metric.unit),
+         change_cell(first, last), quantity_cell(static_cast<double>(points.size()), probes::unit::count),
+         sparkline(points, width ? std::clamp<std::size_t>(*width / 4, 1, sparkline_width) : sparkline_width)});
   }
   return paragraph(
              fmt::format("{}, from {} to {}", history.series.description(),
                          short_hash(history.points.front().commit.hash), short_hash(history.points.back().commit.hash)),
              format) +
-         "\n" + render(table, format);
+         "\n" + render(width ? fitted(table, *width, {"results", "first"}) : table, format);
 }
 
 std::string render_csv(const std::vector<SeriesHistory>& histories) {
@@ -131,18 +138,20 @@ std::string render_csv(const std::vector<SeriesHistory>& histories) {
 
 }  // namespace
 
-std::string render(const std::vector<SeriesHistory>& histories, std::size_t most_rows, Format format) {
+std::string render(const std::vector<SeriesHistory>& histories, std::size_t most_rows, Format format,
+                   std::optional<std::size_t> width) {
   if (format == Format::json) {
     return to_json(histories);
   }
   if (format == Format::csv) {
     return render_csv(histories);
   }
+  width = format == Format::table ? width : std::nullopt;
   std::string text;
   for (const SeriesHistory& shown : histories) {
     text += text.empty() ? "" : "\n";
-    text += shown.history.metrics.size() == 1 ? render_one_metric(shown, most_rows, format)
-                                              : render_several_metrics(shown.history, format);
+    text += shown.history.metrics.size() == 1 ? render_one_metric(shown, most_rows, format, width)
+                                              : within(render_several_metrics(shown.history, format, width), width);
   }
   return text;
 }

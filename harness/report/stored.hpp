@@ -14,7 +14,8 @@ namespace cubisect::report {
 /// With the `width` of a terminal, the table of kernels is fitted to it.
 [[nodiscard]] std::string render(const CommitResults& shown, Format format, std::optional<std::size_t> width = {});
 /// A table or Markdown charts all points, but lists only the last `most_rows`.
-[[nodiscard]] std::string render(const std::vector<SeriesHistory>& histories, std::size_t most_rows, Format format);
+[[nodiscard]] std::string render(const std::vector<SeriesHistory>& histories, std::size_t most_rows, Format format,
+                                 std::optional<std::size_t> width = std::nullopt);
 [[nodiscard]] std::string render(const db::QueryResult& result, Format format);
 
 [[nodiscard]] std::string to_json(const CommitResults& shown);

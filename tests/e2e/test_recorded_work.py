@@ -167,7 +167,7 @@ def test_stored_results_fit_the_terminal(cubisect, kernel_history, stem):
     commits = kernel_history({0: loop.format(100_000, 1_000_000, 1), 1: loop.format(200_000, 800_000, 2)})
     columns = {"COLUMNS": 80}
     text = cubisect("compare", *commits[:2], env=columns, status=1).stdout
-    for command in ["changes"], ["show", commits[1]], ["report"]:
+    for command in ["changes"], ["show", commits[1]], ["report"], ["history", "kernel/**"], ["history", "gpu/time"]:
         text += cubisect(*command, env=columns).stdout
     # The report's conclusion has the one whole path, on a line of its own.
     assert [" " in line for line in text.splitlines() if len(line) > 80] == [False]
