@@ -19,13 +19,22 @@ double warm_up_of(const Profile& run) {
   return sum;
 }
 
-/// In a fixed time, a printed figure moves about as far as the count of launches, and the span stays level.
-bool follows_the_launches(const std::string& metric, const Profile& before, const Profile& after) {
-  const auto move = [&](const std::string& path) {
-    return std::abs(std::log(figure(after, path) / figure(before, path)));
-  };
-  const double launches = move("gpu/launches");
-  return move("gpu/span") < launches / 3 && move(metric) > launches / 2 && move(metric) < launches * 2;
+/// In a fixed time, the span stays level and a printed figure moves as far as the count of turns. Gives the launches of
+/// the rarest kernel that moved so, or nothing.
+std::string launches_behind(const std::string& metric, const Profile& before, const Profile& after) {
+  const auto move = [&](const std::string& path) { return std::log(figure(after, path) / figure(before, path)); };
+  const auto printed = after.metrics.find(metric);
+  const bool is_rate = printed != after.metrics.end() && printed->second.better == probes::Better::higher;
+  const double turns = is_rate ? move(metric) : -move(metric);
+  std::string rarest;
+  for (const std::string& kernel : kernel_names(before)) {
+    const std::string launches = probes::kernel_metric(kernel, "launches");
+    if (std::abs(move(launches) - turns) < std::abs(turns) / 4 &&
+        (rarest.empty() || figure(before, launches) < figure(before, rarest))) {
+      rarest = launches;
+    }
+  }
+  return std::abs(move("gpu/span")) < std::abs(turns) / 3 ? rarest : "";
 }
 
 }  // namespace
@@ -45,7 +54,7 @@ std::set<std::string> kernel_names(const Profile& profile) {
 
 std::string turns_behind(const std::string& metric, const Profile& before, const Profile& after) {
   if (metric.starts_with("output/")) {
-    return follows_the_launches(metric, before, after) ? "gpu/launches" : "";
+    return launches_behind(metric, before, after);
   }
   return metric.ends_with("/period")             ? probes::sibling(metric, "launches")
          : metric.ends_with("/span_per_opening") ? "gpu/stretches"
@@ -85,7 +94,7 @@ std::vector<Reason> time_figures(const std::string& metric, const Profile& befor
                                 least_of_the_span * figure(before, "gpu/span") / turns(before));
   std::erase_if(parts, [&](const Reason& part) { return move(part) < least; });
   for (Reason& part : parts) {
-    part.remark += counter.empty() ? "" : counter == "gpu/launches" ? ", for each launch" : ", in each turn";
+    part.remark += counter.empty() ? "" : ", in each turn";
   }
   return parts;
 }

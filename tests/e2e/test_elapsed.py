@@ -44,11 +44,12 @@ def test_a_printed_rate_gets_reasons(cubisect, kernel_history):
     [
         ("fit=125000,registers=64", ("registers", 32, 64)),
         ("fit=100000,gap=25000", ("idle_time", 0, pytest.approx(25_000, rel=0.01))),
+        ("step=12500,launches=400 fit=100000", ("kernel_time", 100_000, 125_000)),
     ],
 )
 def test_in_a_fixed_time_a_rate_gets_the_reasons_of_a_launch(cubisect, kernel_history, slowdown, reason):
     printing = ["sh", "-c", 'cat kernels; exec "$@"', "sh", *kernels_command("@kernels")]
-    rate = {"name": "rate", "regex": r"launches=(\d+)", "better": "higher"}
+    rate = {"name": "rate", "regex": r"fit=.*launches=(\d+)", "better": "higher"}
     changes = {0: "fit=100000,launches=250", 1: f"{slowdown},launches=200"}
     commits = kernel_history(changes, command=printing, metrics=[rate], watch=["output/rate"])
     reasons = cubisect.json("compare", *commits[:2], status=1)["reasons"]
