@@ -32,7 +32,7 @@ std::string in_words(const std::string& metric) {
   const auto parts = probes::segments(metric);
   const auto kernel = probes::kernel_of(metric);
   if (const auto instance = probes::instance_of(metric); instance && parts.back() == "time_per_launch") {
-    return "each launch of " + shortened(*instance, name_width);
+    return "each launch of " + shortened(without_namespace(*instance), name_width);
   }
   if (kernel && parts.back() == "weighted_time_per_launch") {
     return fmt::format("the launches of {}, weighted by time,", shortened(*kernel, name_width));

@@ -11,6 +11,7 @@
 #include "harness/base/text.hpp"
 #include "harness/report/text.hpp"
 #include "probes/metric_path.hpp"
+#include "probes/trace/kernel_name.hpp"
 
 namespace cubisect::report {
 namespace {
@@ -56,17 +57,20 @@ struct Label {
   std::string rest;
 };
 
-/// The two ends of the path of a shape or a stage would tell neither the kernel nor its part.
+/// The two ends of the path of a shape, a stage or an instance would tell neither the kernel nor its part.
 Label label_of(const std::string& text, std::size_t width) {
   constexpr std::size_t narrowest_kernel = 11;
   constexpr std::string_view root = "kernel";
   const auto parts = probes::segments(text);
   if (text.size() <= width || parts.size() != 5 || !parts[0].ends_with(root) ||
-      (parts[2] != "shape" && parts[2] != "stage")) {
+      (parts[2] != "shape" && parts[2] != "stage" && parts[2] != "instance")) {
     return {text};
   }
-  const std::string name = fmt::format("{}{}", parts[0].substr(0, parts[0].size() - root.size()), parts[1]);
-  const std::string rest = fmt::format("/{}/{}", parts[3], parts[4]);
+  const bool is_instance = parts[2] == "instance";
+  const std::string name =
+      fmt::format("{}{}", parts[0].substr(0, parts[0].size() - root.size()),
+                  is_instance ? without_namespace(probes::decode_segment(parts[3])) : std::string(parts[1]));
+  const std::string rest = is_instance ? fmt::format("/{}", parts[4]) : fmt::format("/{}/{}", parts[3], parts[4]);
   const std::size_t room = width - std::min(name.size(), narrowest_kernel);
   return {name, rest.size() <= room ? rest : piece(rest, 0, room - 3) + "..."};
 }
@@ -96,6 +100,11 @@ std::string own_label(const std::string& text, const std::set<std::string>& alik
 }
 
 }  // namespace
+
+std::string without_namespace(const std::string& instance) {
+  const std::size_t start = instance.find(probes::name_kernel(instance).name);
+  return start == std::string::npos ? instance : instance.substr(start);
+}
 
 std::string shortened(const std::string& name, std::size_t width) {
   const Label label = label_of(name, width);

@@ -16,6 +16,9 @@ inline constexpr std::size_t usual_width = 120;
 /// Of a kernel's name in a sentence.
 inline constexpr std::size_t name_width = 48;
 
+/// A kernel's full name, from its short name on.
+[[nodiscard]] std::string without_namespace(const std::string& instance);
+
 /// Keeps the two ends, which say most, and the shape or stage in a metric's path.
 [[nodiscard]] std::string shortened(const std::string& name, std::size_t width);
 

@@ -5,6 +5,7 @@ import lzma
 import pytest
 from fake_gpu import TRACES, kernels_command
 from support import cost_recipe
+from workloads import reasons, slower
 
 REPLAY = ["sh", "-c", '[ -z "$CUBISECT_TRACE_DIR" ] || cp recorded "$CUBISECT_TRACE_DIR/0.trace"']
 
@@ -53,6 +54,25 @@ def test_the_same_work_in_other_launches_is_no_slowdown(compare, name):
 def test_a_bisect_blames_no_kernel_for_new_overlap(compare, cubisect, names):
     compare(names, status=0)
     assert cubisect.json("bisect", "main~1", "main")["verdict"] == "no_change"
+
+
+TRACCC = {
+    "event_marker": "ccl_kernel",
+    "kernel_groups": [{"name": "Thrust::sort", "regex": "DeviceRadixSort|RadixSortScanBinsKernel|DeviceMergeSort"}],
+}
+
+
+def test_a_launch_bound_in_traccc_shows_among_cubs_waiting_kernels(compare):
+    result = compare(["traccc-0", "traccc-1"], status=1, **TRACCC)
+    kernels = {path: ratio for path, ratio in slower(result).items() if path.startswith("kernel/")}
+    assert kernels == {"kernel/propagate_to_next_surface/time": pytest.approx(1.05, abs=0.01)}
+    assert reasons(result)["registers"] == (128, 64)
+
+
+def test_cut_names_of_cubs_instances_keep_their_kernel(compare, cubisect):
+    compare(["traccc-0", "traccc-1"], status=1, **TRACCC)
+    text = cubisect("history", "kernel/Thrust::sort/instance/*/time", env={"COLUMNS": 80}).stdout
+    assert "DeviceMergeSortP" in text and max(map(len, text.splitlines())) <= 80
 
 
 def test_a_port_from_the_host_is_faster(compare):
