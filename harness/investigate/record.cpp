@@ -134,7 +134,9 @@ void record(Experiment& experiment, const flags::Target& target, const Side& bas
 
 void record(Experiment& experiment, const flags::Target& target, const search::SearchResult& result,
             const std::string& bad, double threshold) {
-  if (result.verdict == search::BisectVerdict::no_change && result.ends && result.ends->verdict == Verdict::same) {
+  // The stored medians of a fixed time make a gain look like a slowdown of the other kernels.
+  if (result.verdict == search::BisectVerdict::no_change && result.ends &&
+      (result.ends->verdict == Verdict::same || (result.ends->verdict == Verdict::faster && result.ends->fixed_time))) {
     record(experiment, target, *result.ends);
   }
   if (std::ranges::none_of(result.culprits, &search::Culprit::has_excuse) ||

@@ -291,9 +291,12 @@ std::vector<Finding> worth_telling(const Timeline& timeline, std::vector<PlacedF
     if (taken_back && is_of_the_code(entries[n]) && finding.state != State::accepted) {
       finding.state = State::fixed;
     }
+    // Beside other kernels, the largest move may be a bystander's. The reasons begin with the one that changed.
+    const auto shared = std::ranges::find(finding.reasons, ReasonKind::overlap, &Reason::kind);
+    const std::string explained = shared == finding.reasons.end() ? "" : shared->metric;
     std::ranges::sort(finding.metrics, {}, [&](const MovedMetric& moved) {
       return std::tuple(!timeline.is_worse(moved), moved.taken_back, !would_find(finding.criteria, moved),
-                        stats::is_total(moved.metric), -std::abs(std::log(moved.ratio)));
+                        stats::is_total(moved.metric), moved.metric != explained, -std::abs(std::log(moved.ratio)));
     });
     if (!finding.metrics.empty() && finding.state != State::dismissed) {
       list.push_back(std::move(finding));

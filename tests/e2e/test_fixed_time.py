@@ -78,7 +78,7 @@ def test_launches_that_are_merged_in_a_fixed_time_are_not_slower(compare):
 
 @pytest.mark.parametrize("batch_ns", [100_000, 80_000], ids=["as fast", "faster"])
 def test_a_larger_batch_in_a_fixed_time_is_not_blamed_for_a_later_slowdown(cubisect, kernel_history, batch_ns):
-    loops = {0: (50_000, 1024), 2: (batch_ns, 2048), 5: (150_000, 2048)}
+    loops = {0: (50_000, 1024), 2: (batch_ns, 2048), 5: (170_000, 2048)}
     commits = kernel_history({n: fixed_time(("infer", ns, {"grid": grid})) for n, (ns, grid) in loops.items()})
     result = cubisect.json("bisect", commits[0], commits[-1])
     assert [one["commit"] for one in result["culprits"]] == [commits[5]]
@@ -258,3 +258,10 @@ def test_a_slower_range_counts_although_more_turns_are_done(compare, inside, kin
     assert slower(result) == {"range/step/span_per_opening": 1.398}
     before, after = reasons(result)[kind]
     assert list(reasons(result)) == ["launches", kind] and after - before == pytest.approx(200_000)
+
+
+def test_a_bisect_across_a_gain_leaves_no_suspected_regression(cubisect, kernel_history):
+    commits = kernel_history({0: fixed_time(FIT, FIND), 1: fixed_time(("fit", 40_000, {}), FIND)})
+    assert cubisect.json("bisect", *commits[:2])["verdict"] == "no_change"
+    [gain] = cubisect.json("changes", "--check")["changes"]
+    assert gain["state"] == "confirmed" and all(moved["ratio"] < 1 for moved in gain["metrics"])

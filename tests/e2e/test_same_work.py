@@ -188,6 +188,7 @@ def test_side_by_side_the_kernel_whose_code_changed_leads(cubisect, kernel_histo
     assert cubisect.json("compare", *commits[4:6], status=1)["reasons"][0]["metric"] == "kernel/right/time"
     [culprit] = cubisect.json("bisect", commits[0], commits[-1])["culprits"]
     assert (culprit["commit"], culprit["metric"]) == (commits[5], "kernel/right/time")
+    assert [one["metrics"][0]["metric"] for one in cubisect.json("changes")["changes"]] == ["kernel/right/time"]
 
 
 def test_lost_overlap_is_said(compare):
