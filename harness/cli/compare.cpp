@@ -41,7 +41,8 @@ class CompareCommand : public Command {
     const auto [base, head] = ends(project);
     Request request{.base = {.commit = base, .settings = flags::parse_settings(base_settings_)},
                     .head = {.commit = head, .settings = flags::parse_settings(head_settings_)},
-                    .criteria = criteria_.checked()};
+                    .criteria = criteria_.checked(),
+                    .follows_renames = true};
     request.min_pairs = min_pairs_.value_or(request.min_pairs);
     const ComparisonReport result =
         uses_imports(project, request) ? from_imports(project, request) : measured(project, request);

@@ -7,6 +7,8 @@
 #include "harness/base/text.hpp"
 #include "harness/explain/moved_kernel.hpp"
 #include "harness/explain/reasons.hpp"
+#include "harness/stats/renames.hpp"
+#include "probes/metric_path.hpp"
 
 namespace cubisect::investigate {
 namespace {
@@ -23,6 +25,15 @@ std::vector<Reason> measured_reasons(const std::string& metric, const Profiles& 
     }
   }
   return reasons;
+}
+
+/// A renamed kernel is judged under its new name, so its reasons need the base's runs under that too.
+void follow_rename(probes::Profile& base, probes::Metrics head) {
+  std::map<std::string, std::string> renamed;
+  stats::follow_renames({}, base.metrics, head, renamed);
+  for (probes::KernelInstance& instance : base.kernels) {
+    instance.name = renamed.contains(instance.name) ? renamed.at(instance.name) : instance.name;
+  }
 }
 
 std::vector<Reason> build_reasons(Experiment& experiment, const Subject& base, const Subject& head) {
@@ -56,7 +67,12 @@ std::vector<std::vector<Reason>> gather_reasons(Experiment& experiment, const Su
   }
   std::vector<std::vector<Reason>> all;
   for (const std::string& metric : metrics) {
-    std::vector<Reason> reasons = measured_reasons(metric, profiles[Turn::base], profiles[Turn::head]);
+    Profiles before = profiles[Turn::base];
+    const Profiles& after = profiles[Turn::head];
+    for (std::size_t n = 0; probes::kernel_of(metric) && n < std::min(before.size(), after.size()); ++n) {
+      follow_rename(before[n], after[n].metrics);
+    }
+    std::vector<Reason> reasons = measured_reasons(metric, before, after);
     if (all.empty()) {
       std::ranges::move(build_reasons(experiment, base, head), std::back_inserter(reasons));
     } else {

@@ -54,6 +54,7 @@ struct Request {
   /// For `Goal::confirm`, the suspected change. Ruling it out ends the comparison, even with no verdict.
   std::optional<Estimate> suspected;
   /// Where each side has one large kernel that the other lacks, take the two for one, under the head's name.
+  /// Whoever names the old one is told that it went.
   bool follows_renames = false;
   std::map<std::string, std::string> aliases;  ///< Kernels' other names, to the ones that they are filed under.
   bool is_retry = false;                       ///< Run the head even if it has failed before.

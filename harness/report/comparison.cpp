@@ -44,11 +44,11 @@ std::vector<std::string> caveats(const Comparison& series) {
                                   slow.decide ? "Its figures are means." : "That may be chance."));
     }
   }
-  if (series.series.is_exact() && !series.renamed.empty()) {
+  if (!series.renamed.empty()) {
     const auto& [old_name, new_name] = *series.renamed.begin();
-    lines.push_back(
-        fmt::format("{} is taken to be the former {}{}.", new_name, old_name,
-                    series.renamed.size() > 1 ? fmt::format(", and {} more likewise", series.renamed.size() - 1) : ""));
+    lines.push_back(fmt::format(
+        "{} is taken to be the former {}{}.", shortened(new_name, name_width), shortened(old_name, name_width),
+        series.renamed.size() > 1 ? fmt::format(", and {} more likewise", series.renamed.size() - 1) : ""));
   }
   if (!series.origin.empty()) {
     lines.insert(lines.begin(),

@@ -105,8 +105,11 @@ std::string doubt_about_gain(const Comparison& comparison) {
   const auto kernel = same_code == comparison.reasons.end() ? std::nullopt : probes::kernel_of(same_code->metric);
   const MetricResult* threads = kernel ? comparison.find(probes::kernel_metric(*kernel, "threads")) : nullptr;
   const bool has_fewer_threads = threads != nullptr && has_changed(threads) && threads->head < threads->base;
-  return has_fewer_launches || has_fewer_threads ? fmt::format(", but with fewer {}: check that it does the same work",
-                                                               has_fewer_launches ? "launches" : "threads")
+  const MetricResult* all = comparison.find("gpu/launches");
+  const char* what = !has_fewer_launches                        ? "fewer threads"
+                     : all != nullptr && all->head >= all->base ? "other launches"
+                                                                : "fewer launches";
+  return has_fewer_launches || has_fewer_threads ? fmt::format(", but with {}: check that it does the same work", what)
                                                  : "";
 }
 

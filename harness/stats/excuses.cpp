@@ -1,6 +1,7 @@
 #include "harness/stats/excuses.hpp"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,19 @@ double rise_of_lone_kernels(const Comparison& comparison) {
   return overlap_is_unknown(comparison) ? 0 : ns;
 }
 
+/// The metrics of the instances that seem to have taken over the work of others.
+std::set<std::string> fused_instances(const std::vector<LaunchGroup>& kernels) {
+  std::set<std::string> metrics;
+  for (const LaunchGroup& kernel : kernels) {
+    for (const LaunchGroup& instance : kernel.instances) {
+      if (instance.seems_fused) {
+        metrics.insert(instance.prefix + "time_per_launch");
+      }
+    }
+  }
+  return metrics;
+}
+
 }  // namespace
 
 bool is_due_to_overlap(const Comparison& comparison, const MetricResult& time) {
@@ -67,9 +81,11 @@ std::optional<Excuse> excuse_for(const Comparison& comparison, const MetricResul
   if (is_due_to_overlap(comparison, result)) {
     return Excuse::overlap;
   }
-  if (const auto kernel = probes::kernel_of(result.metric);
-      kernel && !is_elapsed(result.metric) && fused_kernels(comparison, large_kernels(comparison)).contains(*kernel)) {
-    return Excuse::fusion;
+  if (const auto kernel = probes::kernel_of(result.metric); kernel && !is_elapsed(result.metric)) {
+    const std::vector<LaunchGroup> kernels = large_kernels(comparison);
+    if (fused_kernels(comparison, kernels).contains(*kernel) || fused_instances(kernels).contains(result.metric)) {
+      return Excuse::fusion;
+    }
   }
   return times_in_former_gaps(comparison).contains(result.metric) ? std::optional(Excuse::former_gaps) : std::nullopt;
 }
@@ -93,7 +109,8 @@ bool may_hold_excused_steps(const Comparison& comparison) {
             kernel.time.rise() >= comparison.request.criteria.threshold * kernel.time.base);
   };
   return (!runs_for_a_fixed_time(comparison, kernels) && std::ranges::any_of(kernels, may_be_excused)) ||
-         !fused_kernels(comparison, kernels).empty() || !times_in_former_gaps(comparison).empty();
+         !fused_kernels(comparison, kernels).empty() || !fused_instances(kernels).empty() ||
+         !times_in_former_gaps(comparison).empty();
 }
 
 }  // namespace cubisect::stats

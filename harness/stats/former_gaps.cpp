@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <vector>
 
 #include "harness/stats/elapsed.hpp"
@@ -55,13 +56,19 @@ std::set<std::string> times_of_new_work(const Comparison& comparison, double sav
   }
   const std::set<std::string> fused = fused_kernels(comparison, kernels, saved_ns);
   const MetricResult* span = whole_span(comparison);
-  // A quicker start-up lowers the wall time too, so that vouches only for kernels that are new.
-  const bool only_new = span != nullptr && probes::is_wall(span->metric);
+  const auto does_new_work = [&](const LaunchGroup& kernel) {
+    // A quicker start-up lowers the wall time too, so that vouches only for kernels that are new.
+    if (span != nullptr && probes::is_wall(span->metric)) {
+      return kernel.launches.base == 0;
+    }
+    // One that seems renamed may be new.
+    return kernel.has_more_launches() || fused.contains(kernel.name()) ||
+           std::ranges::count(std::views::values(comparison.renamed), kernel.name()) > 0;
+  };
   std::set<std::string> times;
   double new_ns = 0;
   for (const LaunchGroup& kernel : kernels) {
-    if ((only_new ? kernel.launches.base == 0 : kernel.has_more_launches() || fused.contains(kernel.name())) &&
-        kernel.time.rise() > 0) {
+    if (does_new_work(kernel) && kernel.time.rise() > 0) {
       times.insert(kernel.prefix + (kernel.warms_up ? "steady_time" : "time"));
       new_ns += kernel.time.rise();
     }
@@ -69,15 +76,19 @@ std::set<std::string> times_of_new_work(const Comparison& comparison, double sav
   if (new_ns == 0 || new_ns > saved_ns) {
     return {};
   }
-  std::vector totals{"gpu/time", "gpu/busy"};
-  if (span != nullptr && span->metric != "gpu/span" && span->summary.centre < 0) {
-    totals.insert(totals.end(), {"gpu/span", "untraced/span"});
-  }
-  for (const char* path : totals) {
+  const auto excuse = [&](const char* path, double added_ns) {
     if (const BothSides total = figure(comparison, path);
-        total.rise() > 0 && total.rise() - new_ns < comparison.request.criteria.threshold * total.base) {
+        total.rise() > 0 && total.rise() - added_ns < comparison.request.criteria.threshold * total.base) {
       times.insert(path);
     }
+  };
+  excuse("gpu/time", new_ns);
+  excuse("gpu/busy", new_ns);
+  if (span != nullptr && span->metric != "gpu/span" && span->summary.centre < 0) {
+    // A new first or last kernel also brings the copies beside it into the span.
+    const double added_ns = new_ns + std::max(0.0, copies_of(comparison).time.rise());
+    excuse("gpu/span", added_ns);
+    excuse("untraced/span", added_ns);
   }
   return times;
 }

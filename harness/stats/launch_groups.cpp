@@ -77,21 +77,25 @@ void pair_shapes(const Comparison& comparison, const BothSides& total, LaunchGro
 }
 
 void pair_instances(const Comparison& comparison, const BothSides& total, LaunchGroup& kernel) {
-  const std::vector<LaunchGroup> instances = parts_below(comparison, kernel.prefix + "instance/");
+  std::vector<LaunchGroup> instances = parts_below(comparison, kernel.prefix + "instance/");
   double gone_ns = 0;
+  double lost_launches = 0;
   for (const LaunchGroup& instance : instances) {
     // A lambda that comes or goes shifts the numbers of the others.
     if (!instance.time.is_on_both() && probes::without_lambda_numbers(instance.prefix) != instance.prefix) {
       return;
     }
     gone_ns += instance.time.head == 0 ? instance.time.base : 0;
+    lost_launches -= instance.time.is_on_both() ? 0 : instance.launches.rise();
   }
   const double threshold = comparison.request.criteria.threshold;
-  std::ranges::copy_if(instances, std::back_inserter(kernel.instances), [&](const LaunchGroup& instance) {
-    const bool may_have_taken_over = gone_ns > 0 && instance.time.rise() - gone_ns < threshold * instance.time.base;
-    return instances.size() > 1 && instance.time.is_on_both() && instance.time.reaches(least_share, total) &&
-           !may_have_taken_over;
-  });
+  for (LaunchGroup& instance : instances) {
+    const double beyond_noise = instance.time.rise() - threshold * instance.time.base;
+    instance.seems_fused = lost_launches > 0 && beyond_noise > 0 && beyond_noise < gone_ns;
+    if (instances.size() > 1 && instance.time.is_on_both() && instance.time.reaches(least_share, total)) {
+      kernel.instances.push_back(instance);
+    }
+  }
 }
 
 bool spans_the_run(const Comparison& comparison, const LaunchGroup& kernel) {

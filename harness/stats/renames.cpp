@@ -1,5 +1,6 @@
 #include "harness/stats/renames.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "harness/stats/exact.hpp"
@@ -47,7 +48,9 @@ void follow_renames(const Request& request, probes::Metrics& base, probes::Metri
   const auto come = kernels_only_in(head, base);
   if (is_exact(head)) {
     renamed.merge(renamed_in_code(base, head));
-  } else if (gone.size() == 1 && come.size() == 1) {
+  } else if (gone.size() == 1 && come.size() == 1 &&
+             std::ranges::none_of(request.criteria.watch,
+                                  [&](const std::string& glob) { return probes::kernel_of(glob) == gone.front(); })) {
     renamed.emplace(gone.front(), come.front());
   }
   for (const auto& [old_name, new_name] : renamed) {

@@ -45,7 +45,8 @@ std::string leaf_to_watch(const Comparison& comparison, const LaunchGroup& kerne
 
 void watch_parts(Comparison& comparison, const LaunchGroup& kernel) {
   const auto watch = [&](const LaunchGroup& part) {
-    if (!part.launches.differs() || comparison.fixed_time || fills_its_time(part)) {
+    const bool is_excused = part.seems_fused && comparison.request.excuses_kernels;
+    if (!is_excused && (!part.launches.differs() || comparison.fixed_time || fills_its_time(part))) {
       // Where grids vary with the data, so do the launches that fall into a part.
       watch_metric(comparison, part.prefix + "time_per_launch", true);
     }

@@ -3,13 +3,14 @@
 import pytest
 from fake_gpu import kernels_command
 from support import cost_recipe
-from workloads import slower
+from workloads import reasons, slower
 
 ON_THE_HOST = "fit=200000,gap=600000 copy=100000 " * 20 + "fit=200000"
 PORTED = "fit=200000 sort=150000 " * 20 + "fit=200000"
 MOVES = {
     "a port": (ON_THE_HOST, PORTED),
     "a port to a known kernel": (ON_THE_HOST, PORTED.replace("sort", "fit")),
+    "a port that ends a kernel": ("fit=200000 pack=20000,gap=600000 " * 20 + "fit=200000", PORTED),
     "a memset": ("fit=200000 copy=100000 " * 20 + "fit=200000", "fit=230000,launches=21"),
     "a launch-bound fusion": ("a=40000,gap=80000 b=30000,gap=80000 " * 20, "a=90000,gap=80000 " * 20),
     "a kernel for a memset": (
@@ -66,7 +67,7 @@ def test_a_port_at_the_edge_of_a_range_is_faster(cubisect, kernel_history, head)
     ("head", "host_seconds", "verdict"),
     [
         ("sort=400000 fit=900000", 0, "faster"),
-        ("fit=900000 sort=400000", 0, "faster"),
+        ("fit=900000 copy=200000 sort=400000", 0, "faster"),
         ("sort=400000 fit=900000", 1, "slower"),
         ("fit=900000,launches=2", 0, "slower"),
         ("sort=400000 fit=1100000", 0, "slower"),
@@ -107,6 +108,34 @@ def test_an_instance_that_goes_excuses_only_its_own_time(compare):
     others = "_Z2ewIfEvPT_={} _Z2ewIiEvPT_={}"
     result, _ = compare(others.format(200_000, 400_000) + " _Z2ewIdEvPT_=20000", others.format(280_000, 300_000), 1)
     assert slower(result) == {"kernel/ew/instance/ew<float>(float%2A)/time_per_launch": 1.4}
+
+
+def test_an_instance_that_is_replaced_excuses_nothing(compare):
+    base, head = "_Z2ewIfEvPT_=100000 _Z2ewIdEvPT_=400000", "_Z2ewIfEvPT_=200000 _Z2ewIiEvPT_=250000"
+    assert slower(compare(base, head, status=1)[0]) == {"kernel/ew/instance/ew<float>(float%2A)/time_per_launch": 2}
+
+
+@pytest.mark.parametrize(("slowed_at", "verdict"), [(2, "no_change"), (5, "found")])
+def test_a_bisect_excuses_an_instance_only_where_another_goes(cubisect, kernel_history, slowed_at, verdict):
+    changes = {0: "_Z2ewIfEvPT_=200000 _Z2ewIdEvPT_=100000", 2: "_Z2ewIfEvPT_=200000"}
+    commits = kernel_history(changes | {slowed_at: "_Z2ewIfEvPT_=260000"})
+    result = cubisect.json("bisect", commits[0], commits[-1])
+    [step] = result["culprits" if verdict == "found" else "excused"]
+    assert (result["verdict"], step["commit"]) == (verdict, commits[slowed_at])
+
+
+def test_a_kernel_that_is_renamed_and_slowed_is_followed(cubisect, kernel_history):
+    commits = kernel_history({0: "find=100000 fit=900000", 1: "seek=112000,registers=64 fit=900000"})[:2]
+    for options in [], ["--kernel", "seek"]:
+        result = cubisect.json("compare", *commits, *options, status=1)
+        assert slower(result) == {"kernel/seek/time": 1.12} and reasons(result)["registers"] == (32, 64)
+        assert "seek is taken to be the former find." in result["benchmarks"][0]["remarks"]
+    [named] = cubisect.json("compare", *commits, "--kernel", "find", status=3)["metrics"]
+    assert named["verdict"] == "removed"
+
+
+def test_a_gain_with_more_launches_is_not_said_to_have_fewer(compare):
+    assert "but with other launches: check" in compare("fit=900000", "first=200000 second=200000")[1]
 
 
 def test_a_faster_kernel_does_not_excuse_more_launches_of_another(compare):
