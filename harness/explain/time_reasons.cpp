@@ -46,7 +46,7 @@ double figure(const Profile& run, const std::string& path) {
 
 std::set<std::string> kernel_names(const Profile& profile) {
   std::set<std::string> names;
-  for (const KernelInstance& instance : profile.kernels) {
+  for (const probes::KernelInstance& instance : profile.kernels) {
     names.insert(instance.name);
   }
   return names;
