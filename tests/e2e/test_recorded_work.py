@@ -1,4 +1,4 @@
-"""Verdicts on traces of tests/gpu/work, which work_checks.py recorded on an H100 or H200."""
+"""Verdicts on traces of tests/gpu/work, traccc and ggml, which were recorded on an H100 or H200."""
 
 import lzma
 
@@ -67,6 +67,21 @@ def test_a_launch_bound_in_traccc_shows_among_cubs_waiting_kernels(compare):
     kernels = {path: ratio for path, ratio in slower(result).items() if path.startswith("kernel/")}
     assert kernels == {"kernel/propagate_to_next_surface/time": pytest.approx(1.05, abs=0.01)}
     assert reasons(result)["registers"] == (128, 64)
+
+
+def test_a_bisect_names_the_launch_bound_in_traccc(compare, cubisect, repo):
+    compare(["traccc-0"] * 5 + ["traccc-1"] * 4, status=0, **TRACCC)
+    [culprit] = cubisect.json("bisect", "main~8", "main")["culprits"]
+    assert culprit["commit"] == repo.git("rev-parse", "main~3").strip()
+    assert culprit["metric"] == "kernel/propagate_to_next_surface/time" and reasons(culprit)["occupancy"] == (25, 50)
+
+
+def test_ggmls_fixed_time_is_judged_for_each_launch(compare):
+    result = compare(["ggml-0", "ggml-1"], status=1)
+    shapes = {path: ratio for path, ratio in slower(result).items() if "/shape/" in path}
+    assert result["benchmarks"][0]["fixed_time"] and len(shapes) == 7
+    # Its own timer gives 17.38 and 21.38 µs for this size.
+    assert shapes["kernel/soft_max_f32/shape/20480_by_128/time_per_launch"] == pytest.approx(1.22, abs=0.02)
 
 
 def test_cut_names_of_cubs_instances_keep_their_kernel(compare, cubisect):
