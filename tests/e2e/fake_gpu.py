@@ -14,6 +14,7 @@ import random
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -44,9 +45,9 @@ class Trace:
 
     def __init__(self):
         self.data = bytearray(b"cubisect trace 1")
-        self.shapes = self.calls = self.probe_cost = 0
+        self.shapes = self.calls = self.launches = self.probe_cost = 0
         self.numbers = {}
-        self.has_ranges = False
+        self.has_ranges = self.varies = False
         self.clock = self.start = self.end = 1_700_000_000 * 10**9
         self.record(START, "IiiI", os.getpid(), -1, -1, 130001)
         self.record(DEVICE, "10I16s", 0, *H100, bytes(range(16)), text="Test GPU 0")
@@ -61,7 +62,9 @@ class Trace:
             self.record(SAMPLE, "dd", achieved, ns, text=name)
             return
         number = self.add_shape(name, **shape)
+        self.varies |= vary > 0
         for launch in range(launches + random.randint(0, vary)):
+            self.launches += 1
             self.calls += not (graph and launch)
             if self.has_ranges:
                 self.record(CALL, "QII", self.clock, 1, self.calls)
@@ -104,9 +107,9 @@ class Trace:
         Path(os.environ["CUBISECT_TRACE_DIR"], f"{os.getpid()}.trace").write_bytes(self.data)
 
 
-if __name__ == "__main__":
+def trace_of(arguments):
     trace = Trace()
-    for argument in sys.argv[1:]:
+    for argument in arguments:
         for word in Path(argument[1:]).read_text().split() if argument.startswith("@") else [argument]:
             (name, ns), *keys = (part.split("=") for part in word.split(","))
             if name[0] in "+-":
@@ -117,4 +120,22 @@ if __name__ == "__main__":
                 trace.copy(int(ns))
             else:
                 trace.add(name, int(ns), **{key: int(value) for key, value in keys})
-    trace.save()
+    return trace
+
+
+def unlike_the_last_run(trace):
+    """A few random draws can all agree, and the count would then seem fixed. So no two runs of a folder in a row do."""
+    if not trace.varies or not os.environ.get("CUBISECT_TRACE_DIR") or "XDG_DATA_HOME" not in os.environ:
+        return True
+    last = Path(os.environ["XDG_DATA_HOME"], f"launches-{zlib.crc32(os.getcwdb())}")
+    if last.exists() and last.read_text() == str(trace.launches):
+        return False
+    last.parent.mkdir(parents=True, exist_ok=True)
+    last.write_text(str(trace.launches))
+    return True
+
+
+if __name__ == "__main__":
+    while not unlike_the_last_run(drawn := trace_of(sys.argv[1:])):
+        pass
+    drawn.save()

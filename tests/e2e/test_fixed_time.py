@@ -78,7 +78,7 @@ def test_launches_that_are_merged_in_a_fixed_time_are_not_slower(compare):
 
 @pytest.mark.parametrize("batch_ns", [100_000, 80_000], ids=["as fast", "faster"])
 def test_a_larger_batch_in_a_fixed_time_is_not_blamed_for_a_later_slowdown(cubisect, kernel_history, batch_ns):
-    loops = {0: (50_000, 1024), 2: (batch_ns, 2048), 5: (170_000, 2048)}
+    loops = {0: (50_000, 1024), 2: (batch_ns, 2048), 5: (150_000, 2048)}
     commits = kernel_history({n: fixed_time(("infer", ns, {"grid": grid})) for n, (ns, grid) in loops.items()})
     result = cubisect.json("bisect", commits[0], commits[-1])
     assert [one["commit"] for one in result["culprits"]] == [commits[5]]
