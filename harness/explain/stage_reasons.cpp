@@ -7,20 +7,15 @@
 #include <functional>
 #include <map>
 
+#include "harness/explain/time_reasons.hpp"
 #include "probes/metric_path.hpp"
 
 namespace cubisect::explain {
 namespace {
 
-/// 0 for a stage that no thread entered.
-double stage_value(const probes::Profile& run, const std::string& path) {
-  const auto found = run.metrics.find(path);
-  return found == run.metrics.end() ? 0 : found->second.value;
-}
-
 double usual_figure(const std::vector<probes::Profile>& runs, const std::string& path) {
   std::vector<double> values;
-  std::ranges::transform(runs, std::back_inserter(values), [&](const auto& run) { return stage_value(run, path); });
+  std::ranges::transform(runs, std::back_inserter(values), [&](const auto& run) { return figure(run, path); });
   std::ranges::sort(values);
   return values.empty() ? 0 : values[values.size() / 2];
 }
@@ -99,7 +94,7 @@ std::vector<Reason> stage_figures(const KernelStage& moved, const probes::Profil
                                   const probes::Profile& after) {
   std::vector<Reason> figures;
   const auto add = [&](ReasonKind kind, const std::string& path, const char* unit, const std::string& remark) {
-    figures.push_back({kind, stage_value(before, path), stage_value(after, path), unit, remark});
+    figures.push_back({kind, figure(before, path), figure(after, path), unit, remark});
   };
   if (!moved.stage.empty()) {
     const auto path = [&](const char* leaf) { return probes::stage_metric(moved.kernel, moved.stage, leaf); };

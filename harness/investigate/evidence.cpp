@@ -28,12 +28,16 @@ std::vector<Reason> measured_reasons(const std::string& metric, const Profiles& 
 }
 
 /// A renamed kernel is judged under its new name, so its reasons need the base's runs under that too.
-void follow_rename(probes::Profile& base, probes::Metrics head) {
-  std::map<std::string, std::string> renamed;
-  stats::follow_renames({}, base.metrics, head, renamed);
-  for (probes::KernelInstance& instance : base.kernels) {
-    instance.name = renamed.contains(instance.name) ? renamed.at(instance.name) : instance.name;
+Profiles under_new_names(Profiles base, const Profiles& head) {
+  for (std::size_t n = 0; n < std::min(base.size(), head.size()); ++n) {
+    std::map<std::string, std::string> renamed;
+    probes::Metrics later = head[n].metrics;
+    stats::follow_renames({}, base[n].metrics, later, renamed);
+    for (probes::KernelInstance& instance : base[n].kernels) {
+      instance.name = renamed.contains(instance.name) ? renamed.at(instance.name) : instance.name;
+    }
   }
+  return base;
 }
 
 std::vector<Reason> build_reasons(Experiment& experiment, const Subject& base, const Subject& head) {
@@ -65,14 +69,12 @@ std::vector<std::vector<Reason>> gather_reasons(Experiment& experiment, const Su
       profiles[run.pairing->side].push_back(std::move(run.profile));
     }
   }
+  const Profiles renamed = under_new_names(profiles[Turn::base], profiles[Turn::head]);
   std::vector<std::vector<Reason>> all;
   for (const std::string& metric : metrics) {
-    Profiles before = profiles[Turn::base];
-    const Profiles& after = profiles[Turn::head];
-    for (std::size_t n = 0; probes::kernel_of(metric) && n < std::min(before.size(), after.size()); ++n) {
-      follow_rename(before[n], after[n].metrics);
-    }
-    std::vector<Reason> reasons = measured_reasons(metric, before, after);
+    // The reasons of a total list the kernels that went and came, so they need the old names.
+    const Profiles& before = probes::kernel_of(metric) ? renamed : profiles[Turn::base];
+    std::vector<Reason> reasons = measured_reasons(metric, before, profiles[Turn::head]);
     if (all.empty()) {
       std::ranges::move(build_reasons(experiment, base, head), std::back_inserter(reasons));
     } else {

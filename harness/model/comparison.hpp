@@ -64,8 +64,7 @@ struct Observed {
   std::vector<flags::MetricCheck> checks;              ///< The Plan's checks on metrics.
   std::map<std::string, std::vector<double>> checked;  ///< The values of those metrics.
   int runs = 0;
-  std::set<std::string> kernels;                      ///< By name.
-  std::map<std::string, std::set<std::string>> code;  ///< By kernel, the hashes of its instances.
+  std::map<std::string, std::set<std::string>> kernels;  ///< By name, the hashes of their machine code.
 };
 
 /// Stands for a check on text, where a result needs a metric.

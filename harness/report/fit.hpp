@@ -19,7 +19,7 @@ inline constexpr std::size_t name_width = 48;
 /// A kernel's full name, from its short name on.
 [[nodiscard]] std::string without_namespace(const std::string& instance);
 
-/// Keeps the two ends, which say most, and the shape or stage in a metric's path.
+/// Keeps the two ends, which say most, and the shape, stage or instance in a metric's path.
 [[nodiscard]] std::string shortened(const std::string& name, std::size_t width);
 
 /// "a, b, c and 5 more".

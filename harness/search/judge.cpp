@@ -66,8 +66,7 @@ Observed observe(const std::vector<Run>& runs, const flags::Plan& plan) {
   for (const Run& run : runs) {
     ++observed.runs;
     for (const probes::KernelInstance& kernel : run.profile.kernels) {
-      observed.kernels.insert(kernel.name);
-      observed.code[kernel.name].insert(kernel.code_hash);
+      observed.kernels[kernel.name].insert(kernel.code_hash);
     }
     observed.printed_workloads.insert(run.workload);
     std::ranges::copy_if(run.failed_checks, std::back_inserter(observed.failed_checks), [&](const std::string& check) {

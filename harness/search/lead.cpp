@@ -22,9 +22,10 @@ bool runs_beside_others(const Comparison& comparison, const MetricResult& result
 
 bool keeps_its_code(const Comparison& comparison, const MetricResult& result) {
   const std::string kernel = probes::kernel_of(result.metric).value_or("");
-  const auto before = comparison.base.code.find(kernel);
-  const auto after = comparison.head.code.find(kernel);
-  return before != comparison.base.code.end() && after != comparison.head.code.end() && before->second == after->second;
+  const auto before = comparison.base.kernels.find(kernel);
+  const auto after = comparison.head.kernels.find(kernel);
+  return before != comparison.base.kernels.end() && after != comparison.head.kernels.end() &&
+         before->second == after->second;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "harness/search/renames.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "probes/metric_path.hpp"
 
@@ -8,7 +9,7 @@ namespace cubisect::search {
 
 bool went_without_heir(const std::string& kernel, const Observed& base, const Observed& later) {
   return later.runs > 0 && base.kernels.contains(kernel) && !later.kernels.contains(kernel) &&
-         std::ranges::includes(base.kernels, later.kernels);
+         std::ranges::includes(std::views::keys(base.kernels), std::views::keys(later.kernels));
 }
 
 void stop_following(Comparison& ends, const std::string& kernel) {

@@ -45,8 +45,8 @@ struct LaunchGroup {
   bool warms_up = false;       ///< For a threshold's worth of its time. Its figures then leave that out.
   bool overlaps = false;       ///< Likewise.
   bool spans_the_run = false;  ///< It is launched again and again, from start to end.
-  bool seems_fused =
-      false;  ///< An instance that gained no more than the time of others, which went with none in their place.
+  /// An instance that gained no more than the time of others, which went with none in their place.
+  bool seems_fused = false;
   std::vector<LaunchGroup> shapes;
   std::vector<LaunchGroup> instances;  ///< Of a template, where it has several.
   std::vector<std::string> displaced;  ///< The prefixes of shapes that both sides have, but for other work.
